@@ -1,0 +1,1 @@
+"""Token ids in, numbers out. Callers send whole prompts; what they share is computed once."""

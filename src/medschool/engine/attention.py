@@ -1,0 +1,89 @@
+"""The attention function that stock `transformers` models call in place of their own."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import AttentionInterface
+
+from medschool.engine import varlen
+from medschool.engine.scheduler import Step
+from medschool.engine.store import KeyValueStore
+from medschool.engine.tiles import Tile, attend_tiles, plan_tiles
+
+IMPLEMENTATION = "medschool_tree"
+
+
+class TreePass:
+    """One step's tensors. Index plans are made by the first layer that needs them, for all."""
+
+    def __init__(
+        self, step: Step, store: KeyValueStore, device: torch.device, last_layer: int
+    ) -> None:
+        columns = [
+            np.concatenate([s.tokens for s in step.segments]),
+            np.concatenate([np.arange(s.start, len(s.path)) for s in step.segments]),
+            np.concatenate([s.path[s.start :] for s in step.segments]),
+        ]
+        self.tokens, self.positions, self._slots = torch.from_numpy(np.stack(columns)).to(device)
+        self._step, self._store, self._last_layer = step, store, last_layer
+        self._tiles: dict[tuple[int | None, int, bool], list[Tile]] = {}
+        self._sequences: varlen.Sequences | None = None
+
+    def attend(
+        self,
+        layer: int,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        scaling: float,
+        window: int | None,
+        softcap: float | None,
+        sinks: Tensor | None,
+    ) -> Tensor:
+        """Inputs and result are `(tokens, heads, head_size)`."""
+        stored = self._store.write(layer, self._slots, key, value)
+        query = query.to(stored.dtype)
+        if varlen.usable(query, softcap):
+            if self._sequences is None:
+                self._sequences = varlen.Sequences(self._step.segments, query.device)
+            return self._sequences.attend(query, stored, scaling, window, sinks)
+
+        # After the last layer only the rows that reach the output head matter.
+        last = layer == self._last_layer
+        output = (query.new_zeros if last else query.new_empty)(query.shape)
+        by_head, kv_heads = query.transpose(0, 1), key.shape[1]
+        plan = (window, kv_heads, last)
+        if plan not in self._tiles:
+            rows = np.array(sorted(self._step.readout.rows)) if last else np.arange(len(query))
+            self._tiles[plan] = plan_tiles(self._step.segments, rows, window, by_head, kv_heads)
+        tiles = self._tiles[plan]
+        attend_tiles(tiles, by_head, stored, output.transpose(0, 1), scaling, softcap, sinks)
+        return output
+
+
+def _tree_attention(
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    *,
+    tree_pass: TreePass,
+    scaling: float | None = None,
+    sliding_window: int | None = None,
+    softcap: float | None = None,
+    s_aux: Tensor | None = None,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """`tree_pass` has no default, so a model that drops extra arguments fails the load check."""
+    query, key, value = (states[0].transpose(0, 1) for states in (query, key, value))
+    scaling = query.shape[-1] ** -0.5 if scaling is None else scaling
+    output = tree_pass.attend(
+        module.layer_idx, query, key, value, scaling, sliding_window, softcap, s_aux
+    )
+    return output[None], None
+
+
+AttentionInterface.register(IMPLEMENTATION, _tree_attention)

@@ -1,0 +1,194 @@
+"""The worker thread that owns a model and answers scoring requests."""
+
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from itertools import islice
+from typing import Any, Self
+
+import torch
+
+from medschool.engine import memory, onednn, support
+from medschool.engine.check import ParityCheck
+from medschool.engine.paths import TreePath, run_plain
+from medschool.engine.requests import Branch, Request
+from medschool.engine.residual import widen_residual
+from medschool.errors import MedschoolError, OutOfMemoryError
+
+# The store starts with room for this many passes, and grows only when a prompt needs it to.
+STORED_PASSES = 8
+PLAIN_LOOKAHEAD = 256
+
+
+class Engine:
+    """Scores continuations of prompts, from any thread.
+
+    `load` is called on the worker thread: once a second thread has used OpenMP, its threads
+    outnumber the cores and it sleeps between operators instead of spinning. The engine takes the
+    model over, and may repack its weights. `memory_budget` is in bytes and excludes the weights;
+    by default it is half of what they leave free.
+    """
+
+    def __init__(
+        self,
+        load: Callable[[], Any],
+        *,
+        memory_budget: int | None = None,
+        step_tokens: int | None = None,
+    ) -> None:
+        self.plain_reason: str | None = None
+        """Why this model takes the plain path. None means that it runs on the prefix tree."""
+        self.computed_tokens = 0
+        self._inbox: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
+        self._waiting: deque[Branch] = deque()
+        self._tree_path: TreePath | None = None
+        self._closed = False
+        self._closing = threading.Lock()
+        ready: Future[None] = Future()
+        self._worker = threading.Thread(
+            target=self._work, args=(load, memory_budget, step_tokens, ready), daemon=True
+        )
+        self._worker.start()
+        try:
+            ready.result()
+        except BaseException:
+            self._inbox.put(None)
+            raise
+
+    def score(
+        self, prompt: Sequence[int], continuations: Sequence[Sequence[int]]
+    ) -> Future[list[float]]:
+        """The summed log-probability of each continuation. Cancel the future to drop the work."""
+        request = Request(prompt, continuations)
+        with self._closing:
+            if self._closed:
+                raise MedschoolError("This model has been closed.")
+            self._inbox.put(request)
+        return request.future
+
+    @property
+    def stored_bytes(self) -> int:
+        return self._tree_path.store.bytes if self._tree_path else 0
+
+    def close(self) -> None:
+        """Finish the pass in flight, cancel the rest and let go of the model."""
+        with self._closing:
+            self._closed = True
+            self._inbox.put(None)
+        self._worker.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _work(
+        self, load: Callable[[], Any], budget: int | None, step: int | None, ready: Future[None]
+    ) -> None:
+        try:
+            self._model = load().eval()
+            with torch.inference_mode():
+                self._prepare(budget, step)
+        except BaseException as error:
+            ready.set_exception(error)
+            return
+        ready.set_result(None)
+        with torch.inference_mode():
+            while self._admit():
+                self._advance()
+        for branch in self._waiting:
+            branch.request.future.cancel()
+        self._model = self._tree_path = None
+
+    def _prepare(self, budget: int | None, step_tokens: int | None) -> None:
+        model = self._model
+        memory.keep_freed_memory()
+        self._packable_length = support.packable_length(model)
+        self.plain_reason = support.obstacle(model)
+        if self.plain_reason is None:
+            check = ParityCheck(model)
+            widen_residual(model)
+            if model.device.type == "cpu" and onednn.available(model.dtype):
+                onednn.pack_weights(model.get_decoder())
+            try:
+                self.plain_reason = check.obstacle()
+            except Exception as error:
+                if memory.is_out_of_memory(error):
+                    raise
+                self.plain_reason = f"the check at load failed ({type(error).__name__}: {error})"
+        self.memory_budget = budget or memory.free_bytes(model.device) // 2
+        self._step_tokens = step_tokens or memory.step_tokens(model, self.memory_budget)
+        if self.plain_reason is None:
+            # A quarter is for a pass's activations, and a quarter for attention and the head.
+            self._max_stored = self.memory_budget // 2 // check.bytes_per_token
+
+    def _admit(self) -> bool:
+        """Take in new requests, waiting if there is no work. False means that it is time to stop."""
+        while True:
+            while self._waiting and self._waiting[0].finished:
+                self._waiting.popleft()
+            try:
+                request = self._inbox.get(block=not self._waiting)
+            except queue.Empty:
+                return True
+            if request is None:
+                return False
+            self._waiting.extend(request.branches)
+
+    def _advance(self) -> None:
+        first = self._waiting[0]
+        try:
+            self._run_pass(first)
+            return
+        except Exception as error:
+            # The traceback would keep the failed pass's tensors alive.
+            failure = error.with_traceback(None) if memory.is_out_of_memory(error) else error
+        stored = self._tree_path.store.capacity if self._tree_path else 0
+        self._tree_path = None
+        if not memory.is_out_of_memory(failure):
+            # Which request is at fault is unknown, so all hear of it.
+            for branch in self._waiting:
+                branch.request.fail(failure)
+        elif self._step_tokens > memory.MIN_STEP_TOKENS:
+            self._step_tokens = max(memory.MIN_STEP_TOKENS, self._step_tokens // 2)
+            if stored:
+                self._max_stored = min(self._max_stored, stored)
+        else:
+            first.request.fail(self._no_room(first))
+
+    def _run_pass(self, first: Branch) -> None:
+        waiting = (
+            branch
+            for branch in self._waiting
+            if not branch.finished and len(branch.tokens) <= self._packable_length
+        )
+        if len(first.tokens) > self._packable_length:
+            computed, readout, logprobs = run_plain(self._model, [first], self._step_tokens)
+        elif self.plain_reason is not None:
+            nearby = [first, *(b for b in islice(waiting, PLAIN_LOOKAHEAD) if b is not first)]
+            computed, readout, logprobs = run_plain(self._model, nearby, self._step_tokens)
+        elif len(first.tokens) > self._max_stored:
+            first.request.fail(self._no_room(first))
+            return
+        else:
+            path = self._path_with_room(len(first.tokens))
+            computed, readout, logprobs = path.run(waiting, self._step_tokens)
+        self.computed_tokens += computed
+        readout.deliver(logprobs)
+
+    def _path_with_room(self, length: int) -> TreePath:
+        needed = min(self._max_stored, length + 2 * self._step_tokens)
+        if self._tree_path is None or self._tree_path.store.capacity < needed:
+            capacity = max(2 * length, length + STORED_PASSES * self._step_tokens)
+            self._tree_path = TreePath(self._model, min(self._max_stored, capacity))
+        return self._tree_path
+
+    def _no_room(self, branch: Branch) -> OutOfMemoryError:
+        return OutOfMemoryError(
+            f"There is too little memory for a prompt of {len(branch.tokens):,} tokens (the "
+            f"budget is {self.memory_budget / 1e9:.2g} GB). Close other programs, raise --memory, "
+            "use fewer shots or choose a smaller model."
+        )

@@ -1,0 +1,55 @@
+"""How much memory there is, and how a budget is shared between a pass and the store."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+STEP_TOKENS = {"cpu": 1024, "cuda": 8192}
+MIN_STEP_TOKENS = 16
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + cached
+    free: int = psutil.virtual_memory().available
+    # A container is killed at its own limit, however much the host has free.
+    with suppress(OSError, ValueError, KeyError):
+        group = Path("/sys/fs/cgroup")
+        usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+        free = min(free, int((group / "memory.max").read_text()) - int(usage["anon"]))
+    return free
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # The CPU allocator, mmap and MPS raise plain errors that only their text tells apart.
+    text = str(error).lower()
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        sign in text for sign in ("allocate memory", "out of memory", "bad_alloc")
+    )
+
+
+def working_bytes_per_token(model: Any) -> int:
+    """A generous estimate of what one layer holds at once for each token of a pass."""
+    config = model.config.get_text_config()
+    inner = getattr(config, "intermediate_size", None)
+    inner = inner if isinstance(inner, int) else 4 * config.hidden_size
+    experts = getattr(config, "num_experts_per_tok", None) or 1
+    return int(4 * (12 * config.hidden_size + 3 * inner * experts))
+
+
+def step_tokens(model: Any, budget: int) -> int:
+    """The device's best pass size, cut down until a pass needs at most a quarter of the budget."""
+    best = STEP_TOKENS.get(model.device.type, STEP_TOKENS["cpu"])
+    return max(MIN_STEP_TOKENS, min(best, budget // 4 // working_bytes_per_token(model)))
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each layer's temporaries to the kernel and faulting them in again.
+
+    Freeing one mapped block raises its thresholds to that block's size, up to 32 MB (mallopt(3)).
+    """
+    torch.empty(31 << 20, dtype=torch.uint8)

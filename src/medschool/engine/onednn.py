@@ -1,0 +1,91 @@
+"""Faster CPU matrix products through oneDNN, which ships inside PyTorch. The arithmetic is the same."""
+
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+
+# Tells oneDNN which layout to pack for. Any number of rows works afterwards.
+_TYPICAL_ROWS = 1024
+# These classes compute exactly `down_proj(act_fn(gate_proj(x)) * up_proj(x))`.
+_GATED_BLOCKS = {
+    f"{family}MLP"
+    for family in ("Llama", "Mistral", "Qwen2", "Qwen3", "Olmo", "Olmo2", "Olmo3", "Granite", "Cohere", "SmolLM3")
+}
+
+
+class PackedLinear(nn.Module):
+    """A linear layer whose weight is stored in the order that the kernel reads it."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.data, _TYPICAL_ROWS)
+        self.bias = linear.bias
+
+    def forward(self, states: Tensor, activation: str = "none") -> Tensor:
+        output: Tensor = torch.ops.mkldnn._linear_pointwise(
+            states, self.weight, self.bias, activation, [], ""
+        )
+        return output
+
+    def times(self, states: Tensor, factor: Tensor) -> Tensor:
+        output: Tensor = torch.ops.mkldnn._linear_pointwise.binary(
+            states, factor, self.weight, self.bias, "mul"
+        )
+        return output
+
+
+class FusedGatedBlock(nn.Module):
+    """A gated feed-forward block whose activation and product happen inside the matrix kernels."""
+
+    def __init__(self, gate: PackedLinear, up: PackedLinear, down: PackedLinear) -> None:
+        super().__init__()
+        self.gate_proj, self.up_proj, self.down_proj = gate, up, down
+
+    def forward(self, states: Tensor) -> Tensor:
+        output: Tensor = self.down_proj(self.up_proj.times(states, self.gate_proj(states, "swish")))
+        return output
+
+
+@cache
+def available(dtype: torch.dtype) -> bool:
+    """These operators are private and depend on the processor, so they are tried, not assumed."""
+    try:
+        linear = nn.utils.skip_init(nn.Linear, 32, 16, bias=False, dtype=dtype)
+        linear.weight.data = torch.linspace(-1, 1, 16 * 32, dtype=dtype).view(16, 32)
+        states = torch.linspace(-1, 1, 3 * 32, dtype=dtype).view(1, 3, 32)
+        packed, plain = PackedLinear(linear), linear(states)
+        fused = packed.times(states, packed(states, "swish"))
+        return torch.allclose(fused, nn.functional.silu(plain) * plain, rtol=0.05, atol=0.01)
+    except (AttributeError, RuntimeError):
+        return False
+
+
+def pack_weights(parent: nn.Module) -> None:
+    """Swap the layers below `parent` for packed ones, in place. They can no longer be trained."""
+    for name, child in parent.named_children():
+        # LoRA's own matrices are too thin to gain, and its variants read the base weight.
+        if name.startswith("lora_") or getattr(child, "lora_variant", None):
+            continue
+        if type(child) is nn.Linear:
+            setattr(parent, name, PackedLinear(child))
+            continue
+        pack_weights(child)
+        if type(child).__name__ in _GATED_BLOCKS and "SiLU" in type(child.act_fn).__name__:
+            parts = [child.gate_proj, child.up_proj, child.down_proj]
+            packed = [part for part in parts if isinstance(part, PackedLinear)]
+            if len(packed) == len(parts):  # not so where an adapter wraps one
+                setattr(parent, name, FusedGatedBlock(*packed))
+
+
+def scaled_product(left: Tensor, right: Tensor, scale: float) -> Tensor:
+    """`scale * left @ right` over a batch, rounded once."""
+    if left.dtype == torch.float32 and not left.is_cuda and available(left.dtype):
+        # PyTorch gives float32 products to MKL, which runs at half speed on AMD processors.
+        left = left if scale == 1 else left * scale
+        linear = torch.ops.mkldnn._linear_pointwise
+        return torch.stack(
+            [linear(a, b.T, None, "none", [], "") for a, b in zip(left, right, strict=True)]
+        )
+    output = left.new_empty(*left.shape[:2], right.shape[2])
+    return output.baddbmm_(left, right, beta=0, alpha=scale)

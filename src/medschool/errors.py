@@ -1,0 +1,55 @@
+"""The failures that users see. A message names the cause and the fix, and quotes no patient text."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar
+
+
+class MedschoolError(Exception):
+    """A job could not be finished."""
+
+    kind: ClassVar[str] = "failed"
+    exit_code: ClassVar[int] = 1
+
+
+class InputError(MedschoolError):
+    """A file, name or option is wrong."""
+
+    kind = "bad_input"
+    exit_code = 2
+
+
+class RefusedError(MedschoolError):
+    """The request is well formed, but carrying it out would mix or destroy results."""
+
+    kind = "refused"
+    exit_code = 2
+
+
+class TooLongError(MedschoolError):
+    """A prompt does not fit the model's context window."""
+
+
+class ItemError(MedschoolError):
+    """One item has no usable result. The others can go on."""
+
+
+class OutOfMemoryError(MedschoolError):
+    """The job does not fit in memory, even in its smallest steps."""
+
+
+@contextmanager
+def writing_to(place: object) -> Iterator[None]:
+    """Explain a failure to write to `place`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise MedschoolError(
+                f"The disk is full or over its quota, so {place} can't be written. "
+                "Free some space and run the same command again: it continues where it stopped."
+            ) from error
+        raise MedschoolError(
+            f"Can't write {place}: {error.strerror or error}. Choose a place that you may write to."
+        ) from error
