@@ -1,0 +1,25 @@
+"""Send a language model to medical school, on your own hardware."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from medschool.errors import InputError, MedschoolError, RefusedError
+
+if TYPE_CHECKING:
+    from medschool.school.exam.job import exam
+    from medschool.school.exam.results import ExamResult
+
+__all__ = ["ExamResult", "InputError", "MedschoolError", "RefusedError", "exam"]
+
+# Loaded on first use, so that importing the package and `medschool --help` stay instant.
+_LAZY = {"exam": "medschool.school.exam.job", "ExamResult": "medschool.school.exam.results"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'medschool' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,9 +1,9 @@
-"""The failures that users see. A message names the cause and the fix, and quotes no patient text."""
+"""Failures that users see. A message names the cause and the fix, and quotes no patient text."""
 
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 class MedschoolError(Exception):
@@ -11,6 +11,8 @@ class MedschoolError(Exception):
 
     kind: ClassVar[str] = "failed"
     exit_code: ClassVar[int] = 1
+    result: Any = None
+    """The job's results so far, if it had begun."""
 
 
 class InputError(MedschoolError):
@@ -37,6 +39,14 @@ class ItemError(MedschoolError):
 
 class OutOfMemoryError(MedschoolError):
     """The job does not fit in memory, even in its smallest steps."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a job. It stays a `KeyboardInterrupt`, so that a user's loop stops too."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__()
+        self.result = result
 
 
 @contextmanager

@@ -40,6 +40,8 @@ class Engine:
     ) -> None:
         self.plain_reason: str | None = None
         """Why this model takes the plain path. None means that it runs on the prefix tree."""
+        self.requested_tokens = 0
+        """What the requests would have cost with nothing shared."""
         self.computed_tokens = 0
         self._inbox: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
         self._waiting: deque[Branch] = deque()
@@ -65,6 +67,7 @@ class Engine:
         with self._closing:
             if self._closed:
                 raise MedschoolError("This model has been closed.")
+            self.requested_tokens += sum(branch.length for branch in request.branches)
             self._inbox.put(request)
         return request.future
 
@@ -126,7 +129,7 @@ class Engine:
             self._max_stored = self.memory_budget // 2 // check.bytes_per_token
 
     def _admit(self) -> bool:
-        """Take in new requests, waiting if there is no work. False means that it is time to stop."""
+        """Take in new requests, waiting if there is no work. False means stop."""
         while True:
             while self._waiting and self._waiting[0].finished:
                 self._waiting.popleft()
@@ -163,18 +166,18 @@ class Engine:
         waiting = (
             branch
             for branch in self._waiting
-            if not branch.finished and len(branch.tokens) <= self._packable_length
+            if not branch.finished and branch.length <= self._packable_length
         )
-        if len(first.tokens) > self._packable_length:
+        if first.length > self._packable_length:
             computed, readout, logprobs = run_plain(self._model, [first], self._step_tokens)
         elif self.plain_reason is not None:
             nearby = [first, *(b for b in islice(waiting, PLAIN_LOOKAHEAD) if b is not first)]
             computed, readout, logprobs = run_plain(self._model, nearby, self._step_tokens)
-        elif len(first.tokens) > self._max_stored:
+        elif first.length > self._max_stored:
             first.request.fail(self._no_room(first))
             return
         else:
-            path = self._path_with_room(len(first.tokens))
+            path = self._path_with_room(first.length)
             computed, readout, logprobs = path.run(waiting, self._step_tokens)
         self.computed_tokens += computed
         readout.deliver(logprobs)
@@ -188,7 +191,7 @@ class Engine:
 
     def _no_room(self, branch: Branch) -> OutOfMemoryError:
         return OutOfMemoryError(
-            f"There is too little memory for a prompt of {len(branch.tokens):,} tokens (the "
+            f"There is too little memory for a prompt of {branch.length:,} tokens (the "
             f"budget is {self.memory_budget / 1e9:.2g} GB). Close other programs, raise --memory, "
             "use fewer shots or choose a smaller model."
         )

@@ -1,4 +1,4 @@
-"""Faster CPU matrix products through oneDNN, which ships inside PyTorch. The arithmetic is the same."""
+"""The same matrix products, faster on CPU, through the oneDNN that ships inside PyTorch."""
 
 from functools import cache
 
@@ -10,7 +10,18 @@ _TYPICAL_ROWS = 1024
 # These classes compute exactly `down_proj(act_fn(gate_proj(x)) * up_proj(x))`.
 _GATED_BLOCKS = {
     f"{family}MLP"
-    for family in ("Llama", "Mistral", "Qwen2", "Qwen3", "Olmo", "Olmo2", "Olmo3", "Granite", "Cohere", "SmolLM3")
+    for family in (
+        "Llama",
+        "Mistral",
+        "Qwen2",
+        "Qwen3",
+        "Olmo",
+        "Olmo2",
+        "Olmo3",
+        "Granite",
+        "Cohere",
+        "SmolLM3",
+    )
 }
 
 

@@ -79,18 +79,18 @@ def run_plain(
     """
     first, *others = waiting
     batch = [first]
-    for branch in sorted(others, key=lambda other: abs(len(other.tokens) - len(first.tokens))):
-        lengths = [len(member.tokens) for member in (*batch, branch)]
+    for branch in sorted(others, key=lambda other: abs(other.length - first.length)):
+        lengths = [member.length for member in (*batch, branch)]
         wanted = sum(len(member.targets) for member in (*batch, branch))
         if max(lengths) * len(lengths) > step_tokens or wanted > MAX_HEAD_ROWS:
             break
         batch.append(branch)
-    width = max(len(branch.tokens) for branch in batch)
+    width = max(branch.length for branch in batch)
     tokens = torch.zeros(len(batch), width, dtype=torch.long)
     readout = Readout()
     for number, branch in enumerate(batch):
-        tokens[number, : len(branch.tokens)] = torch.from_numpy(branch.tokens)
-        for position in range(branch.next_wanted, len(branch.tokens)):
+        tokens[number, : branch.length] = torch.from_numpy(branch.tokens())
+        for position in range(branch.next_wanted, branch.length):
             readout.want(branch, position, number * width + position)
     logprobs = read_logprobs(model, readout, input_ids=tokens.to(model.device))
-    return sum(len(branch.tokens) for branch in batch), readout, logprobs
+    return sum(branch.length for branch in batch), readout, logprobs

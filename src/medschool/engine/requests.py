@@ -27,8 +27,7 @@ class Request:
         for number, tokens in enumerate(continuations):
             read = tuple(tokens[:-1])
             if read not in branches:
-                whole = np.concatenate([start, np.asarray(read, np.int64)])
-                branches[read] = Branch(self, whole, next_wanted=len(prompt) - 1)
+                branches[read] = Branch(self, start, read, next_wanted=len(prompt) - 1)
             for position, token in enumerate(tokens, len(prompt) - 1):
                 branches[read].targets.setdefault(position, []).append((token, number))
         self.branches = list(branches.values())
@@ -50,14 +49,23 @@ class Branch:
     """One run of tokens to read. Every position from `next_wanted` on still owes a number."""
 
     request: Request
-    tokens: Ints
+    prompt: Ints
+    tail: tuple[int, ...]
     next_wanted: int
     targets: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
     """By position: the tokens to score after it, each with the continuation that it belongs to."""
 
     @property
+    def length(self) -> int:
+        return len(self.prompt) + len(self.tail)
+
+    def tokens(self) -> Ints:
+        """Joined on demand: a waiting request may have a thousand branches."""
+        return np.concatenate([self.prompt, np.asarray(self.tail, np.int64)])
+
+    @property
     def finished(self) -> bool:
-        return self.next_wanted == len(self.tokens) or self.request.future.done()
+        return self.next_wanted == self.length or self.request.future.done()
 
 
 class Readout:

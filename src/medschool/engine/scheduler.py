@@ -39,22 +39,23 @@ def plan_step(tree: PrefixTree, waiting: Iterable[Branch], step_tokens: int) -> 
     row_of: dict[int, int] = {}
     path_tokens = 0
     for branch in waiting:
-        stored = tree.match(branch.tokens)
+        tokens = branch.tokens()
+        stored = tree.match(tokens)
         # The store has keys and values but no outputs, so a stored token whose output is wanted is
         # computed again, unless this pass already has it.
         start = min(branch.next_wanted, len(stored))
         while start < len(stored) and stored[start] in row_of:
             start += 1
         head_end = branch.next_wanted + MAX_HEAD_ROWS - len(step.readout.rows)
-        path = tree.extend(branch.tokens[: min(start + step_tokens - step.size, head_end)])
+        path = tree.extend(tokens[: min(start + step_tokens - step.size, head_end)])
         if start < len(path):
-            step.segments.append(Segment(branch.tokens[start : len(path)], path))
+            step.segments.append(Segment(tokens[start : len(path)], path))
             for row, slot in enumerate(path[start:].tolist(), step.size):
                 row_of[slot] = row
             step.size += len(path) - start
             path_tokens += len(path)
         for position in range(branch.next_wanted, len(path)):
             step.readout.want(branch, position, row_of[int(path[position])])
-        if len(path) < len(branch.tokens) or path_tokens > PATH_TOKENS_PER_STEP_TOKEN * step_tokens:
+        if len(path) < branch.length or path_tokens > PATH_TOKENS_PER_STEP_TOKEN * step_tokens:
             break
     return step

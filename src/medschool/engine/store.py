@@ -5,14 +5,14 @@ from torch import Tensor
 
 
 class KeyValueStore:
-    """One `(capacity, 2, kv_heads, head_size)` tensor a layer, shaped by the layer's first write."""
+    """One `(capacity, 2, kv_heads, head_size)` tensor a layer, shaped by its first write."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self._layers: dict[int, Tensor] = {}
 
     def write(self, layer: int, slots: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        """Store `(tokens, kv_heads, head_size)` keys and values; return the layer's whole tensor."""
+        """Store `(tokens, kv_heads, head_size)` keys and values; return the layer's tensor."""
         if layer not in self._layers:
             self._layers[layer] = value.new_empty(self.capacity, 2, *value.shape[1:])
         stored = self._layers[layer]

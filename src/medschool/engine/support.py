@@ -49,7 +49,7 @@ def obstacle(model: Any) -> str | None:
 def packable_length(model: Any) -> float:
     """The longest sequence whose result does not depend on what it is batched with.
 
-    Some rotary embeddings change their frequencies once the batch's largest position passes a limit.
+    Some rotary embeddings change frequencies once the batch's largest position passes a limit.
     """
     config = model.config.get_text_config()
     rope = getattr(config, "rope_parameters", None) or {}

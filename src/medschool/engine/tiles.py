@@ -29,7 +29,7 @@ MAX_ROUNDED_SCORE = 32
 class Tile:
     rows: slice | Tensor
     keys: Tensor
-    """`(2 * kv_heads * keys,)`: rows of the flattened store that give keys, then values, by head."""
+    """`(2 * kv_heads * keys,)`: the flattened store's rows of keys, then values, by head."""
     masked_from: int
     """Every query sees the keys before this one."""
     mask: Tensor

@@ -39,7 +39,12 @@ class Sequences:
         self._slots = torch.from_numpy(np.concatenate([s.path for s in segments])).to(device)
 
     def attend(
-        self, query: Tensor, stored: Tensor, scaling: float, window: int | None, sinks: Tensor | None
+        self,
+        query: Tensor,
+        stored: Tensor,
+        scaling: float,
+        window: int | None,
+        sinks: Tensor | None,
     ) -> Tensor:
         """`query` and the result are `(tokens, heads, head_size)`."""
         key, value = stored.index_select(0, self._slots).unbind(1)

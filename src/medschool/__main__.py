@@ -1,0 +1,3 @@
+from medschool.cli import main
+
+main()

@@ -1,0 +1,54 @@
+"""The command line: parse, call a job, print."""
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+import typer
+
+from medschool.cli import exam
+from medschool.cli.output import fail
+from medschool.errors import InputError, MedschoolError, OutOfMemoryError
+
+_CTRL_C = 130  # what typer returns for a KeyboardInterrupt
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(exam.exam)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Send a language model to medical school, on your own hardware."""
+    if context.invoked_subcommand is None:
+        typer.echo(version("medschool") if show_version else context.get_help())
+
+
+def main() -> NoReturn:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    # A usage error comes before the command has parsed --json.
+    as_json = "--json" in sys.argv[1:]
+    try:
+        status = app(standalone_mode=False, prog_name="medschool")
+    except MedschoolError as error:
+        status = fail(error, as_json)
+    except typer.TyperException as error:
+        status = fail(InputError(f"{error.format_message()} See --help."), as_json)
+    except MemoryError:
+        status = fail(
+            OutOfMemoryError("Memory ran out. Close other programs and try again."), as_json
+        )
+    except Exception as error:
+        fail(MedschoolError(f"Unexpected {type(error).__name__}: {error}"), as_json)
+        raise
+    if status == _CTRL_C:
+        fail(MedschoolError("Stopped by Ctrl-C."), as_json)
+        # A model may still be loading on its thread, which would abort a normal exit.
+        sys.stdout.flush()
+        os._exit(MedschoolError.exit_code)
+    sys.exit(status)

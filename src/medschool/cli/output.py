@@ -1,0 +1,21 @@
+"""Results on stdout and everything else on stderr, for people or, with --json, for scripts."""
+
+import json
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from medschool.errors import MedschoolError
+
+
+def print_json(values: Mapping[str, Any]) -> None:
+    print(json.dumps(values, allow_nan=False))
+
+
+def fail(error: MedschoolError, as_json: bool) -> int:
+    """Report a failure, with any results so far, and return its exit status."""
+    print(f"Error: {error}", file=sys.stderr)
+    if as_json:
+        so_far = error.result.to_dict() if error.result else {}
+        print_json({"error": error.kind, "message": str(error), **so_far})
+    return error.exit_code

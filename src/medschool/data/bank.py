@@ -1,0 +1,194 @@
+"""One file of multiple-choice questions, public or a user's own, as `Question` records."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from medschool.data import cells
+from medschool.data.columns import EXPECTED, Columns, find_columns, find_header
+from medschool.data.grids import NoHeaderError
+from medschool.data.keys import AmbiguousKeysError, KeyStyle, Readings, read_key, settle
+from medschool.data.question import LETTERS, Layout, Question
+from medschool.data.rows import Row, RowError, broken_rows
+from medschool.data.tables import read_table
+from medschool.errors import InputError
+
+# Every combination of options is scored: 1,023 of them for ten.
+MAX_SELECT_ALL_OPTIONS = 10
+_PUBMEDQA_OPTIONS = ("yes", "no", "maybe")
+
+
+@dataclass(frozen=True)
+class Bank:
+    questions: tuple[Question, ...]
+    layout: Layout
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """A question whose key may wait for the rest of the file."""
+
+    row: Row
+    columns: Columns
+    question: Question
+    readings: Readings
+
+
+def read_bank(path: Path, keys: KeyStyle | None = None, *, first: int | None = None) -> Bank:
+    """Read every row, or the `first` so many. Broken rows raise one error that names them."""
+    try:
+        table = read_table(path, find_header)
+    except NoHeaderError as error:
+        raise NoHeaderError(f"{error} {EXPECTED}") from error
+    rows = table.rows[:first]
+    if not rows:
+        raise InputError(f"{path} holds no questions. {EXPECTED}")
+
+    drafts, problems = [], {}
+    for row in rows:
+        try:
+            drafts.append(_draft(row, from_hub=table.format == "parquet"))
+        except RowError as error:
+            problems[id(row)] = str(error)
+
+    undecided = [draft for draft in drafts if not draft.question.answer]
+    try:
+        settled = iter(settle([draft.readings for draft in undecided], keys))
+    except AmbiguousKeysError as error:
+        # A broken row may be the one that would have settled it, so those are reported first.
+        problems = problems or {id(undecided[error.row].row): str(error)}
+        drafts = []
+    questions = []
+    for draft in drafts:
+        try:
+            questions.append(_with_answer(draft, draft.question.answer or next(settled)))
+        except RowError as error:
+            problems[id(draft.row)] = str(error)
+    if problems:
+        raise broken_rows(path, [(row, problems[id(row)]) for row in rows if id(row) in problems])
+
+    columns = drafts[0].columns
+    notes = list(table.notes)
+    unused = dict.fromkeys(name for draft in drafts for name in draft.columns.unused)
+    if columns.layout == "own" and unused:
+        notes.append(f"{path}: not shown to the model: {', '.join(list(unused)[:20])}.")
+    return Bank(tuple(questions), columns.layout, tuple(notes))
+
+
+def _draft(row: Row, *, from_hub: bool) -> _Draft:
+    if row.problem:
+        raise RowError(row.problem)
+    values = row.values
+    columns = find_columns(tuple(values))
+    if not columns.question:
+        raise RowError(f"there is no question. {EXPECTED}")
+    if columns.images and values[columns.images]:
+        raise RowError("this question needs an image, and `exam` reads text only. Leave it out.")
+
+    def text(value: object, what: str) -> str:
+        # Public sets keep their stray spaces, so that prompts can equal other tools' exactly.
+        raw = cells.as_text(value, what)
+        return cells.tidy(raw) if columns.layout == "own" else raw
+
+    def optional(column: str | None) -> str | None:
+        value = values[column] if column else None
+        return cells.tidy(str(value)) or None if isinstance(value, str | int) else None
+
+    stems = [text(values[column], "the question") for column in columns.question]
+    if len(stems) > 1:  # beside a stem, "Question" may hold just a number
+        stems = [stem for stem in stems if not re.fullmatch(r"[Qq]?\s*\d*\.?", stem)]
+    stem = "\n".join(stems)
+    if columns.layout == "medxpertqa":  # it repeats its options in the question
+        stem = re.split(r"\s*Answer Choices: \(A\)", stem)[0]
+    if not stem.strip():
+        raise RowError("the question is empty. Fill it in or delete the row.")
+
+    labelled = _labelled_options(values, columns)
+    options = [text(value, f"option {label}") for label, value in labelled]
+    while options and not options[-1].strip():
+        options.pop()
+    _check_options(options, [label for label, _ in labelled], columns)
+    if columns.layout == "own":
+        options = cells.without_labels(options)
+
+    passages = [text(part, "the context") for c in columns.context for part in _parts(values[c])]
+    readings, confirmed = _read_keys(values, columns, options, [label for label, _ in labelled])
+    if columns.counts_from_zero or (from_hub and columns.layout == "mmlu"):
+        confirmed = confirmed or readings.get("from-0", ())
+        if not confirmed and "from-1" in readings:
+            raise RowError(f"in this layout keys run from 0 to {len(options) - 1}. Correct it.")
+    question = Question(
+        text=stem,
+        options=tuple(options),
+        answer=confirmed,
+        context="\n".join(passage for passage in passages if passage),
+        messages=cells.as_messages(values[columns.messages]) if columns.messages else (),
+        subject=optional(columns.subject),
+        id=optional(columns.id),
+        lettered=columns.layout != "pubmedqa",
+    )
+    return _Draft(row, columns, question, readings)
+
+
+def _parts(context: object) -> list[object]:
+    if isinstance(context, Mapping) and "contexts" in context:  # PubMedQA on the Hub
+        context = context["contexts"]
+    return context if isinstance(context, list) else [context]
+
+
+def _labelled_options(values: Mapping[str, object], columns: Columns) -> list[tuple[str, object]]:
+    if columns.layout == "pubmedqa":
+        return list(zip(LETTERS, _PUBMEDQA_OPTIONS, strict=False))
+    if columns.options:
+        return cells.labelled_options(values[columns.options])
+    return [(label, values[column]) for label, column in columns.option_columns]
+
+
+def _check_options(options: list[str], labels: list[str], columns: Columns) -> None:
+    if not (columns.options or labels):
+        raise RowError(f"there are no options. {EXPECTED}")
+    if len(options) < 2:
+        raise RowError("a question needs at least two options. Add them or delete the row.")
+    if len(options) > len(LETTERS):
+        raise RowError(f"a question may have at most {len(LETTERS)} options.")
+    for label, option in zip(labels, options, strict=False):
+        if not option.strip():
+            raise RowError(f"option {label} is empty, but a later one is not. Fill it in.")
+
+
+def _read_keys(
+    values: Mapping[str, object], columns: Columns, options: list[str], labels: list[str]
+) -> tuple[Readings, tuple[int, ...]]:
+    """The key's readings, and its answer too if a second key column confirms just one."""
+    given = [c for c in columns.keys if values[c] not in (None, []) and str(values[c]).strip()]
+    if not given:
+        raise RowError('there is no answer key. Put the right option\'s letter under "answer".')
+    readings, *others = (read_key(values[column], options, labels) for column in given)
+    if columns.layout == "medmcqa":  # `cop` is a position, also where the options are numbers
+        readings.pop("text", None)
+    if not readings:
+        raise RowError(
+            f"the answer key names no single option. Write a letter from A to "
+            f"{LETTERS[len(options) - 1]}, or an option's exact text."
+        )
+    answers = set(readings.values())
+    for column, other in zip(given[1:], others, strict=True):
+        answers &= set(other.values()) or answers
+        if not answers:
+            raise RowError(f'"{given[0]}" and "{column}" name different options. Correct one.')
+    return readings, answers.pop() if any(others) and len(answers) == 1 else ()
+
+
+def _with_answer(draft: _Draft, answer: tuple[int, ...] | RowError) -> Question:
+    if isinstance(answer, RowError):
+        raise answer
+    # FrenchMedMCQA never tells the candidate how many options are right.
+    select_all = len(answer) > 1 or draft.columns.layout == "frenchmedmcqa"
+    if select_all and len(draft.question.options) > MAX_SELECT_ALL_OPTIONS:
+        raise RowError(
+            f"a question with several right answers may have at most {MAX_SELECT_ALL_OPTIONS} "
+            "options. Remove some."
+        )
+    return replace(draft.question, answer=answer, select_all=select_all)

@@ -1,0 +1,169 @@
+"""Which column means what, in the public exams and in banks as people label them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from medschool.data.question import LETTERS, Layout
+from medschool.data.rows import RowError
+
+# Names are compared without case, spaces or punctuation. Earlier ones are preferred.
+_QUESTION = (
+    "questiontext",
+    "question",
+    "questions",
+    "sent1",
+    "leadin",
+    "frage",
+    "pregunta",
+    "题目",
+)
+_STEM = ("questionstem", "stem", "itemstem")
+_CONTEXT = (
+    *("context", "contexts", "abstract", "passage", "vignette", "clinicalvignette"),
+    *("scenario", "clinicalscenario", "case", "clinicalcase"),
+)
+_OPTIONS = ("options", "choices", "answerchoices", "answeroptions", "answers")
+_KEY = (
+    *("answeridx", "answerindex", "answerletter", "answerkey", "correctanswer", "correctanswers"),
+    *("correctoption", "correctoptions", "correctchoice", "correctletter", "rightanswer"),
+    *("correctresponse", "cop", "finaldecision", "answer", "答案"),
+)
+# These also name other things, so they count only where no clearer column exists.
+_VAGUE_KEY = ("key", "correct", "label", "ans", "solution", "gold", "target")
+_SUBJECT = (
+    *("subject", "subjectname", "specialty", "speciality", "bodysystem", "category"),
+    *("topic", "discipline", "metainfo"),
+)
+_ID = ("id", "questionid", "itemid", "qid", "pubid", "questionno", "questionnumber", "no")
+_IMAGES = ("images", "image")
+_OPTION = re.compile(
+    r"(option|opt|op|answerchoice|answeroption|choice|answer|ans|response|alternative|ending|)"
+    r"([a-z]|\d{1,2})"
+)
+
+_MMLU_COLUMNS = ("question", "A", "B", "C", "D", "mmlu key")
+
+EXPECTED = (
+    'A question bank needs a column "question", options in columns "A", "B", … (or "Option A", …, '
+    'or one column "options"), and a column "answer".'
+)
+
+
+@dataclass(frozen=True)
+class Columns:
+    layout: Layout
+    question: tuple[str, ...]
+    """A stem and a lead-in may stand in two columns."""
+    context: tuple[str, ...]
+    options: str | None
+    option_columns: tuple[tuple[str, str], ...]
+    """Each option's label, and its column."""
+    keys: tuple[str, ...]
+    subject: str | None
+    id: str | None
+    messages: str | None
+    images: str | None
+    counts_from_zero: bool
+    """The layout itself says that numeric keys count from 0."""
+    unused: tuple[str, ...]
+
+
+def _plain(name: str) -> str:
+    """Make names comparable: "Answer (A-D)" is "answer", and "Question #" is "questionno"."""
+    name = re.sub(r"(?<=\w\w)\s*\((?![a-zA-Z]\)|\d+\)).*\)", "", name)
+    return re.sub(r"[\W_]+", "", name.casefold().replace("#", "no"))
+
+
+@lru_cache(maxsize=64)
+def find_columns(names: tuple[str, ...]) -> Columns:
+    written: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        written[_plain(name)].append(name)
+    present = set(written)
+    used: set[str] = set()
+
+    def every(candidates: Sequence[str]) -> tuple[str, ...]:
+        found = [written[plain] for plain in candidates if plain in present]
+        for twins in found:
+            if len(twins) > 1:
+                raise RowError(f'two columns are named "{twins[0]}". Rename or remove one.')
+        used.update(twins[0] for twins in found)
+        return tuple(twins[0] for twins in found)
+
+    def first(candidates: Sequence[str]) -> str | None:
+        return next(iter(every([plain for plain in candidates if plain in present][:1])), None)
+
+    labelled = _option_columns(present)
+    option_columns = tuple(zip(labelled, every(list(labelled.values())), strict=True))
+    options = None if labelled else first(_OPTIONS)
+    return Columns(
+        layout=_layout(present),
+        question=tuple(name for name in (first(_STEM), first(_QUESTION)) if name),
+        context=every(_CONTEXT),
+        options=options,
+        option_columns=option_columns,
+        keys=every((*_KEY, "mmlukey")) or every([k for k in _VAGUE_KEY if k in present][:1]),
+        subject=first(_SUBJECT),
+        id=first(_ID),
+        messages=first(("messages",)),
+        images=first(_IMAGES),
+        counts_from_zero="ending0" in present or {"answera", "numbercorrectanswers"} <= present,
+        unused=tuple(name for name in names if name not in used),
+    )
+
+
+def _option_columns(present: set[str]) -> dict[str, str]:
+    """The longest run of columns such as "A", "B", … or "Option 1", "Option 2", …, by label."""
+    groups: dict[tuple[str, bool], dict[str, str]] = defaultdict(dict)
+    for plain in sorted(present):
+        if match := _OPTION.fullmatch(plain):
+            groups[match[1], match[2].isdigit()][match[2].upper()] = plain
+    best: dict[str, str] = {}
+    for (prefix, numbered), columns in groups.items():
+        order = [str(n) for n in range("0" not in columns, 100)] if numbered else list(LETTERS)
+        length = next((n for n, label in enumerate(order) if label not in columns), len(order))
+        # A lone far letter, such as "Q" or "N", is some other column.
+        after_gap = order[length + 1 :] if prefix else order[length + 1 : length + 2]
+        if length and any(label in columns for label in after_gap):
+            raise RowError(f"the column for option {order[length]} is missing. Add or rename it.")
+        if length > max(1, len(best)):
+            best = {label: columns[label] for label in order[:length]}
+    return best
+
+
+def _layout(present: set[str]) -> Layout:
+    signs: list[tuple[Layout, set[str]]] = [
+        ("medmcqa", {"opa", "cop"}),
+        ("pubmedqa", {"finaldecision"}),
+        ("medqa", {"sent1", "ending0"}),
+        ("medqa", {"answeridx", "options"}),
+        ("mmlu", {"mmlukey"}),
+        ("medxpertqa", {"medicaltask", "bodysystem"}),
+        ("frenchmedmcqa", {"correctanswers", "nbrcorrectanswers"}),
+        ("frenchmedmcqa", {"correctanswers", "numbercorrectanswers"}),
+    ]
+    if present == {"question", "subject", "choices", "answer"}:
+        return "mmlu"
+    return next((layout for layout, needed in signs if needed <= present), "own")
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, Sequence[str]] | None:
+    """The first row that names a question and its options or key. MMLU's files have none."""
+    for number, row in enumerate(rows):
+        present = {_plain(cell) for cell in row if len(cell) < 80}
+        has_options = any(_OPTION.fullmatch(plain) for plain in present) or present & {*_OPTIONS}
+        if present & {*_QUESTION, *_STEM} and (has_options or present & {*_KEY, *_VAGUE_KEY}):
+            return number + 1, row
+    start = next((n for n, row in enumerate(rows) if sum(map(bool, row)) > 1), len(rows))
+    # A first cell that is one word is more likely an id than a question.
+    like_mmlu = sum(
+        len(row) >= 6
+        and not any(row[6:])
+        and row[5].upper() in tuple("ABCD")
+        and not re.fullmatch(r"[A-Za-z0-9_.-]*", row[0])
+        for row in rows[start:]
+    )
+    return (start, _MMLU_COLUMNS) if like_mmlu * 2 > len(rows) - start else None

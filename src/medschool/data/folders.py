@@ -1,0 +1,122 @@
+"""Which of a folder's files are the exam, and which hold its exemplars."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from medschool.data.columns import find_header
+from medschool.data.tables import read_table
+from medschool.errors import InputError
+
+MAX_ENTRIES = 10_000
+_SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".xlsx",
+    ".xlsm",
+    ".xls",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".parquet",
+}
+_SPLITS = {
+    "test": "test",
+    "validation": "val",
+    "valid": "val",
+    "val": "val",
+    "dev": "dev",
+    "train": "train",
+}
+_NOT_QUESTIONS = re.compile(
+    r"([.~]|__|readme|licen[cs]e|dataset_info).*"
+    # PubMedQA's list of test ids, and its parts that no expert labelled
+    r"|(test_ground_truth|ori_pqa[au]|pqa_artificial|pqa_unlabeled).*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Paper:
+    """One dataset's files."""
+
+    exam: Path
+    exemplars: list[Path] = field(default_factory=list)
+
+
+def find_papers(folder: Path) -> tuple[list[Paper], list[Path]]:
+    """The papers in a folder, and the data files that are in none of them."""
+    files = _data_files(folder)
+    if not files:
+        raise InputError(f"{folder} holds no CSV, TSV, XLSX, JSON, JSONL or Parquet file.")
+    splits = {file: _split(file.relative_to(folder)) for file in files}
+    named = {split for split in splits.values() if split}
+    # "blood_test.csv" beside "renal.csv" is not a test split.
+    if "train" not in named and (len(named) < 2 or None in splits.values()):
+        return [Paper(file) for file in files], []
+
+    groups: dict[tuple[str, ...], dict[str, list[Path]]] = {}
+    for file, split in splits.items():
+        if split:
+            groups.setdefault(_group(file.relative_to(folder)), {}).setdefault(split, []).append(
+                file
+            )
+    papers = []
+    for group in groups.values():
+        scored = next((split for split in ("test", "val", "dev") if split in group), None)
+        if scored == "test" and _withholds_keys(group["test"][0]):
+            scored = next((split for split in ("val", "dev") if split in group), scored)
+        if scored:
+            pool = [f for s in ("train", "dev", "val") if s != scored for f in group.get(s, [])]
+            papers += [Paper(file, pool) for file in group[scored]]
+    if not papers:
+        return [Paper(file) for file in files], []
+    used = {paper.exam for paper in papers} | {f for paper in papers for f in paper.exemplars}
+    return papers, [file for file in files if file not in used]
+
+
+def subject_in_name(file: Path) -> str:
+    """MMLU says its subject only in the name: "anatomy_test.csv"."""
+    return re.sub(rf"[_-]({'|'.join(_SPLITS)})$", "", file.stem)
+
+
+def _data_files(folder: Path) -> list[Path]:
+    files, pending, seen = [], [folder], 0
+    while pending:
+        try:
+            entries = list(pending.pop().iterdir())
+        except OSError as error:
+            raise InputError(f"Can't read {error.filename}: {error.strerror}.") from error
+        if (seen := seen + len(entries)) > MAX_ENTRIES:
+            raise InputError(f"{folder} holds over {MAX_ENTRIES:,} files. Name a folder inside it.")
+        if any(entry.name == "run.json" for entry in entries):
+            continue  # results kept beside the questions
+        for entry in entries:
+            if _NOT_QUESTIONS.fullmatch(entry.name):
+                continue
+            if entry.is_dir():
+                pending.append(entry)
+            elif entry.suffix.lower() in _SUFFIXES:
+                files.append(entry)
+    return sorted(files)
+
+
+def _split(file: Path) -> str | None:
+    words = [*reversed(re.split(r"[\W_]+", file.stem.lower())), file.parent.name.lower()]
+    return next((_SPLITS[word] for word in words if word in _SPLITS), None)
+
+
+def _group(file: Path) -> tuple[str, ...]:
+    """Splits belong together if they share a folder or, in folders named by split, a name."""
+    if file.parent.name.lower() in _SPLITS:
+        return (*file.parent.parent.parts, subject_in_name(file))
+    return file.parent.parts
+
+
+def _withholds_keys(file: Path) -> bool:
+    """MedMCQA publishes its test split without keys; everyone scores the validation split."""
+    rows = read_table(file, find_header).rows
+    return bool(rows) and all(
+        "opa" in row.values and row.values.get("cop") in (None, -1) for row in rows
+    )

@@ -1,0 +1,129 @@
+"""Rows from JSON and JSON Lines, each with the line that it starts on."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from medschool.data.rows import Row, Table
+from medschool.errors import InputError
+
+_BETWEEN_VALUES = re.compile(r"[\s,:]*")
+
+
+def _refuse_repeated_names(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError("an object has the same name twice, so one value would be lost")
+    return members
+
+
+# Decimals stay text: an option written 2.50 is shown as 2.50.
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_refuse_repeated_names,
+    parse_float=str,
+    parse_constant=lambda _: None,
+    strict=False,
+)
+_SKIPPER = json.JSONDecoder(strict=False)
+_UNREADABLE = (ValueError, RecursionError)
+
+
+def looks_like_json(text: str) -> bool:
+    # A bracket alone is not enough: a spreadsheet's title may be "[Draft] Renal questions".
+    return re.match(r"""\s*(\{\s*["'}]|\[\s*[{\[\]])""", text) is not None
+
+
+def json_table(path: Path, text: str) -> Table:
+    """Read JSON Lines, an array, an object keyed by id, or an object that wraps one array."""
+    lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    # Members of a printed array or object are indented or end in a comma; JSON Lines are neither.
+    whole_lines = sum(line.startswith("{") and line.rstrip().endswith("}") for _, line in lines)
+    if len(lines) > 1 and lines[0][1].lstrip().startswith("{") and whole_lines * 2 >= len(lines):
+        return Table("json", [_line_row(number, line) for number, line in lines])
+    try:
+        rows: list[Row] = []
+        line, counted = 1, 0
+        for name, offset in _record_offsets(text):
+            line, counted = line + text.count("\n", counted, offset), offset
+            place = f"line {line}" if len(lines) > 1 else f"line {line}, item {len(rows) + 1}"
+            rows.append(_row(place, text, offset, name))
+    except _UNREADABLE as error:
+        where = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"{path}{where}: {_explain(error)}") from error
+    return Table("json", rows)
+
+
+def _record_offsets(text: str) -> Iterator[tuple[str | None, int]]:
+    """Where each record starts, and its name if the records are keyed."""
+    offset = _skip(text, 0)
+    while offset < len(text):
+        value, end = _SKIPPER.raw_decode(text, offset)
+        named = value if isinstance(value, dict) else {}
+        is_record = any(
+            "question" in name.casefold() and isinstance(named[name], str) for name in named
+        )
+        arrays = [name for name, item in named.items() if _holds_records(item)]
+        if isinstance(value, list) or (
+            named and all(isinstance(item, dict) for item in named.values())
+        ):
+            yield from _members(text, offset)
+        elif arrays and not is_record:
+            for name, start in _members(text, offset):
+                if name in arrays:
+                    yield from _members(text, start)
+        else:
+            yield None, offset
+        offset = _skip(text, end)
+
+
+def _holds_records(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _members(text: str, start: int) -> Iterator[tuple[str | None, int]]:
+    """Walk an array or object that is known to be valid."""
+    offset = _skip(text, start + 1)
+    while text[offset] not in "]}":
+        name = None
+        if text[start] == "{":
+            name, end = _SKIPPER.raw_decode(text, offset)
+            offset = _skip(text, end)
+        yield name, offset
+        offset = _skip(text, _SKIPPER.raw_decode(text, offset)[1])
+
+
+def _skip(text: str, offset: int) -> int:
+    match = _BETWEEN_VALUES.match(text, offset)
+    return match.end() if match else offset
+
+
+def _line_row(number: int, line: str) -> Row:
+    try:
+        return _record(f"line {number}", _DECODER.decode(line.strip().removesuffix(",")), None)
+    except _UNREADABLE as error:
+        return Row(f"line {number}", {}, _explain(error))
+
+
+def _row(place: str, text: str, offset: int, name: str | None) -> Row:
+    try:
+        return _record(place, _DECODER.raw_decode(text, offset)[0], name)
+    except _UNREADABLE as error:
+        return Row(place, {}, _explain(error))
+
+
+def _record(place: str, value: object, name: str | None) -> Row:
+    if not isinstance(value, dict):
+        return Row(place, {}, 'this is not a JSON object. Write each row as {"name": value, …}.')
+    return Row(place, value if name is None else {"id": name, **value})
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "the JSON is nested too deeply. Flatten it."
+    if isinstance(error, json.JSONDecodeError):
+        return (
+            f"not valid JSON near column {error.colno} ({error.msg}). "
+            "Check the quotes, commas and brackets there."
+        )
+    return f"{error}. Correct the JSON."

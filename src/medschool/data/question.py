@@ -1,0 +1,88 @@
+"""The records that every reader produces."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from string import ascii_uppercase
+from typing import Literal, NamedTuple
+
+LETTERS = ascii_uppercase
+
+Layout = Literal["medqa", "medmcqa", "pubmedqa", "mmlu", "frenchmedmcqa", "medxpertqa", "own"]
+
+
+class Message(NamedTuple):
+    role: str
+    content: str
+
+
+def letters(indexes: Iterable[int]) -> str:
+    """Name a set of options: `(0, 2)` is "AC"."""
+    return "".join(LETTERS[index] for index in sorted(indexes))
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    options: tuple[str, ...]
+    answer: tuple[int, ...]
+    """Indexes of the right options, ascending."""
+    context: str = ""
+    messages: tuple[Message, ...] = ()
+    """Turns of a conversation that come before the question."""
+    subject: str | None = None
+    id: str | None = None
+    select_all: bool = False
+    """The candidate is told that several options may be right, and must name exactly those."""
+    lettered: bool = True
+    """False where the options are themselves the reply (yes, no, maybe)."""
+
+    @property
+    def key(self) -> str:
+        return letters(self.answer)
+
+    @property
+    def chance(self) -> float:
+        """How often a uniform guess is right."""
+        count = len(self.options)
+        return 1 / ((1 << count) - 1 if self.select_all else count)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two copies of a question, whatever their case, spacing and punctuation.
+
+        Options are left out: a copy with reordered or fewer options gives the answer away too.
+        """
+        wording = " ".join([*(turn.content for turn in self.messages), self.context, self.text])
+        folded = re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", wording).casefold())
+        return hashlib.sha256(folded.encode()).hexdigest()[:16]
+
+
+def digest(questions: Iterable[Question]) -> str:
+    """Hash what was read, so that saving the same questions another way changes nothing."""
+    hashed = hashlib.sha256()
+    for q in questions:
+        shown = [q.text, q.options, q.answer, q.context, q.messages, q.select_all, q.lettered]
+        hashed.update(json.dumps([*shown, q.subject]).encode())
+    return hashed.hexdigest()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    questions: tuple[Question, ...]
+    layout: Layout
+    source: str
+    """The file or Hub repository that it was read from."""
+    title: str
+    """What a report calls it."""
+    standard: bool = False
+    """It is the whole of a public test split, so others' published scores are comparable."""
+    exemplars: tuple[Question, ...] = ()
+    """Solved questions from the training split, where there is one and it was asked for."""
+    notes: tuple[str, ...] = ()
+    """What the reader left out or noticed, for the user to check."""

@@ -1,0 +1,139 @@
+"""DATA as users give it (a benchmark's name, a folder or a file) to datasets."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from medschool.data import hub
+from medschool.data.bank import read_bank
+from medschool.data.folders import Paper, find_papers, subject_in_name
+from medschool.data.keys import KeyStyle
+from medschool.data.question import Dataset, Question, digest
+from medschool.data.standard import BENCHMARKS, BUNDLED, Standard, pubmedqa_test_ids, recognise
+from medschool.errors import InputError
+
+Source = str | os.PathLike[str]
+
+SAMPLE = "sample"
+# Enough to settle how a training file's keys count, and to replace those that are test questions.
+_SPARE_EXEMPLARS = 200
+
+
+def load_datasets(
+    sources: Sequence[Source], *, keys: KeyStyle | None = None, exemplars: int = 0
+) -> list[Dataset]:
+    """Read each source. Training splits are read only if some `exemplars` are wanted."""
+    datasets = [dataset for source in sources for dataset in _load(source, keys, exemplars)]
+    contents: dict[str, Dataset] = {}
+    for dataset in datasets:
+        earlier = contents.setdefault(digest(dataset.questions), dataset)
+        if earlier is not dataset:
+            raise InputError(
+                f"{earlier.source} and {dataset.source} hold the same questions, which would be "
+                "counted twice. Give only one of them."
+            )
+    return _with_distinct_names(datasets)
+
+
+def _load(source: Source, keys: KeyStyle | None, exemplars: int) -> list[Dataset]:
+    if source == SAMPLE:
+        (sample,) = _load(BUNDLED / SAMPLE, None, exemplars)
+        return [
+            replace(sample, name=SAMPLE, source=SAMPLE, title="Sample questions (model-written)")
+        ]
+    if isinstance(source, str) and source in BENCHMARKS:
+        return [_download(standard, exemplars) for standard in BENCHMARKS[source]]
+    path = Path(source).expanduser()
+    if not os.path.exists(path) or source == "":  # noqa: PTH110 - Path.exists raises on long names
+        names = [*BENCHMARKS, SAMPLE]
+        close = get_close_matches(str(source).lower(), names, 1)
+        hint = f"Did you mean {close[0]}?" if close else f"The benchmarks are {', '.join(names)}."
+        raise InputError(f"There is no file, folder or benchmark named {source}. {hint}")
+    if not path.is_dir():
+        return [_read(Paper(path), keys, exemplars, whole=True)]
+    papers, left_out = find_papers(path)
+    datasets = [_read(paper, keys, exemplars) for paper in papers]
+    if left_out:
+        listed = ", ".join(str(file.relative_to(path)) for file in left_out[:10])
+        note = f"{path} has splits, so {len(left_out)} other file(s) were left out: {listed}."
+        datasets[0] = replace(datasets[0], notes=(*datasets[0].notes, note))
+    return datasets
+
+
+def _download(standard: Standard, exemplars: int) -> Dataset:
+    files = standard.files if exemplars else standard.files[:1]
+    folder = hub.download(standard.repository, "dataset", files)
+    exam, *pool = (folder / name for name in files)
+    dataset = _read(Paper(exam, pool), "from-0", exemplars)
+    count, notes = len(dataset.questions), dataset.notes
+    if count != standard.size:
+        notes += (
+            f"{standard.repository} has {count:,} questions, not the usual {standard.size:,}.",
+        )
+    return replace(
+        dataset,
+        name=standard.name,
+        title=standard.title,
+        source=f"{standard.repository}@{folder.name}/{files[0]}",
+        standard=count == standard.size,
+        notes=notes,
+    )
+
+
+def _read(paper: Paper, keys: KeyStyle | None, exemplars: int, *, whole: bool = False) -> Dataset:
+    bank = read_bank(paper.exam, keys)
+    questions, notes = bank.questions, list(bank.notes)
+    pool: list[Question] = []
+    if bank.layout == "mmlu":
+        subject = subject_in_name(paper.exam)
+        questions = tuple(replace(q, subject=q.subject or subject) for q in questions)
+    if bank.layout == "pubmedqa":
+        test_ids = pubmedqa_test_ids()
+        test = tuple(question for question in questions if question.id in test_ids)
+        if not whole and test:
+            questions, pool = test, [q for q in questions if q.id not in test_ids]
+        elif len(test_ids) == len(test) < len(questions):
+            notes.append(
+                f"{paper.exam} is used whole. For PubMedQA's official 500, give its folder instead."
+            )
+    for file in paper.exemplars if exemplars else ():
+        if len(pool) < exemplars + _SPARE_EXEMPLARS:
+            pool += read_bank(file, keys, first=exemplars + _SPARE_EXEMPLARS).questions
+
+    repeats = len(questions) - len({(q.text, q.context, q.messages, q.options) for q in questions})
+    if repeats:
+        notes.append(
+            f"{paper.exam}: {repeats:,} question(s) repeat an earlier row; each row counts."
+        )
+    standard = recognise(questions)
+    return Dataset(
+        name=standard.name if standard else paper.exam.stem,
+        title=standard.title if standard else paper.exam.stem,
+        questions=questions,
+        layout=bank.layout,
+        source=str(paper.exam),
+        standard=standard is not None,
+        exemplars=tuple(pool),
+        notes=tuple(notes),
+    )
+
+
+def _with_distinct_names(datasets: list[Dataset]) -> list[Dataset]:
+    """Rows are stored by dataset name, so two files called test.csv must not share one."""
+    counts = Counter(dataset.name for dataset in datasets)
+    taken: set[str] = set()
+    renamed = []
+    for dataset in datasets:
+        name = dataset.name
+        if counts[name] > 1:
+            path = Path(dataset.source).absolute()
+            name = f"{path.parent.name}/{path.name}"
+        while name in taken:
+            name += "+"
+        taken.add(name)
+        same = name == dataset.name
+        renamed.append(dataset if same else replace(dataset, name=name, title=name))
+    return renamed

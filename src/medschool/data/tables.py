@@ -1,0 +1,75 @@
+"""The one table reader: any supported file becomes rows that know where they came from."""
+
+from pathlib import Path
+
+import charset_normalizer
+
+from medschool.data.grids import delimited_table, workbook_table
+from medschool.data.json_rows import json_table, looks_like_json
+from medschool.data.rows import MAX_BYTES, HeaderFinder, Row, Table
+from medschool.errors import InputError
+
+
+def read_table(path: Path, find_header: HeaderFinder) -> Table:
+    """Read CSV, TSV, XLSX, JSON, JSON Lines or Parquet, recognised from the content.
+
+    `find_header` gets the first rows of a sheet or delimited file. It returns the index of the
+    first row of data and the columns' names, or None if these rows are not the wanted table.
+    """
+    content = _read_bytes(path)
+    if content.startswith(b"PAR1"):
+        return _parquet_table(path)
+    if content.startswith(b"PK\x03\x04"):
+        return workbook_table(path, content, find_header)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(
+            f"{path} is an old or password-protected Office file. Save it as plain XLSX or CSV."
+        )
+    text = _decode(path, content)
+    if looks_like_json(text):
+        return json_table(path, text)
+    return delimited_table(path, text, find_header)
+
+
+def read_text(path: Path) -> str:
+    """Read a text file as people save them, with every line ending as a newline."""
+    return _decode(path, _read_bytes(path))
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            # The size is checked first so that refusal is quick; the bounded read covers pipes.
+            if path.stat().st_size <= MAX_BYTES:
+                content = file.read(MAX_BYTES + 1)
+                if len(content) <= MAX_BYTES:
+                    return content
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from error
+    raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB. Split it into several files.")
+
+
+def _decode(path: Path, content: bytes) -> str:
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
+        raise InputError(
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 "
+            '(in Excel, "CSV UTF-8").'
+        )
+    return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _parquet_table(path: Path) -> Table:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(path)
+        groups = (file.metadata.row_group(i) for i in range(file.num_row_groups))
+        if sum(group.total_byte_size for group in groups) > MAX_BYTES:
+            raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB. Split it.")
+        records = file.read().to_pylist()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{path} is a damaged Parquet file. Copy or download it again.") from error
+    return Table("parquet", [Row(f"row {n}", record) for n, record in enumerate(records, 1)])

@@ -1,0 +1,117 @@
+"""Loading a model's weights and adapters, whole or not at all."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+from safetensors import safe_open
+
+from medschool.engine import memory
+from medschool.errors import InputError, MedschoolError, OutOfMemoryError
+from medschool.models.locate import ModelSpec, read_json
+
+_GENERATIVE = ("CausalLM", "LMHead", "ConditionalGeneration")
+
+
+@contextmanager
+def loading(spec: ModelSpec) -> Iterator[None]:
+    """Keep the libraries quiet, and turn whatever they raise into one message."""
+    logging = transformers.utils.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except MedschoolError:
+        raise
+    except Exception as error:
+        if memory.is_out_of_memory(error):
+            raise _too_large(spec, "does not fit in the memory that is free") from error
+        reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        raise InputError(f"{spec.name} can't be loaded: {reason}") from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def load_weights(spec: ModelSpec, device: str, dtype_name: str) -> Any:
+    config = read_json(spec.base.folder / "config.json")
+    kinds = config.get("architectures") or ["CausalLM"]
+    if config.get("is_encoder_decoder") or not any(
+        g in kind for kind in kinds for g in _GENERATIVE
+    ):
+        raise InputError(
+            f"{spec.name} is a {kinds[0]}. Choose a causal (decoder-only) language model."
+        )
+    dtype = getattr(torch, dtype_name)
+    if "quantization_config" not in config:
+        _check_room(spec, torch.device(device), dtype)
+    loader: Any = transformers.AutoModelForCausalLM
+    model, found = loader.from_pretrained(
+        spec.base.folder,
+        dtype=dtype,
+        device_map=None if device == "cpu" else device,
+        use_safetensors=True,
+        trust_remote_code=False,
+        output_loading_info=True,
+        # Older releases' default attention drops Gemma 2's cap without a word.
+        attn_implementation="eager" if config.get("attn_logit_softcapping") else None,
+    )
+    # transformers fills gaps with random numbers, which would then be given a score.
+    if missing := sorted(found["missing_keys"]):
+        raise InputError(
+            f"{spec.name} lacks {len(missing)} of its weights, such as {missing[0]}. "
+            "Copy or download it again."
+        )
+    return _with_adapters(model, spec) if spec.adapters else model
+
+
+def _check_room(spec: ModelSpec, device: torch.device, dtype: torch.dtype) -> None:
+    """Refuse early: Linux would let the load begin, and then kill the process without a word."""
+    parameters = 0
+    for path in spec.base.folder.glob("model*.safetensors"):
+        with safe_open(path, "pt") as file:
+            names = file.keys()
+            parameters += sum(math.prod(file.get_slice(name).get_shape()) for name in names)
+    needed, free = parameters * dtype.itemsize, memory.free_bytes(device)
+    if needed > free:
+        raise _too_large(
+            spec, f"needs {needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free"
+        )
+
+
+def _too_large(spec: ModelSpec, problem: str) -> OutOfMemoryError:
+    return OutOfMemoryError(
+        f"{spec.name} {problem}. Close other programs or choose a smaller model; "
+        "--dtype bfloat16 needs half as much as float32."
+    )
+
+
+def _with_adapters(model: Any, spec: ModelSpec) -> Any:
+    """Adapters stay unmerged: their weighted deltas add up, and bfloat16 can't round them away."""
+    import peft
+    from peft.tuners.lora import LoraLayer
+
+    weights = {f"adapter{n}": weight for n, (_, weight) in enumerate(spec.adapters)}
+    wrapped: Any = None
+    for name, (files, _) in zip(weights, spec.adapters, strict=True):
+        if wrapped is None:
+            config = peft.PeftConfig.from_pretrained(str(files.folder))
+            config.base_model_name_or_path = None  # or PEFT warns that the folder has another name
+            wrapped = peft.PeftModel(model, config, name)
+        found = wrapped.load_adapter(str(files.folder), name, torch_device=str(model.device))
+        if unmatched := [*found.missing_keys, *found.unexpected_keys]:
+            raise InputError(
+                f"The adapter {files.folder} is incomplete or was made for another model: "
+                f"{len(unmatched)} weights don't match, such as {unmatched[0]}."
+            )
+    wrapped.base_model.set_adapter(list(weights))
+    for layer in model.modules():
+        if isinstance(layer, LoraLayer):
+            for name, weight in weights.items():
+                layer.set_scale(name, weight)
+    return model

@@ -1,0 +1,1 @@
+"""Strategies: each is a small async function over one question."""

@@ -1,0 +1,63 @@
+"""A whole prompt: the exemplars, then the question, as plain text or as turns of a chat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from medschool.data.question import LETTERS, Message, Question
+from medschool.models.protocol import Chat, Prompt
+from medschool.reasoning.templates import Template
+
+SEPARATOR = ","
+
+
+@dataclass(frozen=True)
+class Prompter:
+    lettered: Template
+    worded: Template
+    exemplars: tuple[Question, ...]
+    chat: bool
+
+    def prompt(self, question: Question) -> Prompt:
+        template = self._template(question)
+        header = template.fill_header(question)
+        if not self.chat:
+            return f"{header}{self._solved_text}{self._as_text(question)}"
+        system = [Message("system", header)] if header else []
+        turns = (*system, *self._solved_turns, *self._as_turns(question))
+        return Chat(turns, template.cue if template.prefill else "")
+
+    def reply(self, question: Question, choice: Sequence[int]) -> str:
+        """The text that gives `choice` straight after the prompt."""
+        names = [LETTERS[n] if question.lettered else question.options[n] for n in choice]
+        starts_turn = self.chat and not self._template(question).prefill
+        return ("" if starts_turn else " ") + f"{SEPARATOR} ".join(names)
+
+    def _template(self, question: Question) -> Template:
+        return self.lettered if question.lettered else self.worded
+
+    def _as_text(self, question: Question) -> str:
+        template = self._template(question)
+        earlier = "".join(f"{turn.role.title()}: {turn.content}\n" for turn in question.messages)
+        return f"{earlier}{template.fill(question)}\n{template.cue}"
+
+    def _as_turns(self, question: Question) -> list[Message]:
+        template = self._template(question)
+        cue = "" if template.prefill else f"\n{template.cue}"
+        return [*question.messages, Message("user", template.fill(question) + cue)]
+
+    @cached_property
+    def _solved_text(self) -> str:
+        return "".join(f"{self._as_text(q)}{self.reply(q, q.answer)}\n\n" for q in self.exemplars)
+
+    @cached_property
+    def _solved_turns(self) -> list[Message]:
+        turns = []
+        for exemplar in self.exemplars:
+            template = self._template(exemplar)
+            reply = (template.cue if template.prefill else "") + self.reply(
+                exemplar, exemplar.answer
+            )
+            asked = [turn for turn in self._as_turns(exemplar) if turn.role != "system"]
+            turns += [*asked, Message("assistant", reply)]
+        return turns

@@ -1,0 +1,1 @@
+"""Tables, charts and parts of pages. Knows no job."""

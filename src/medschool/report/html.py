@@ -1,0 +1,33 @@
+"""Self-contained pages: everything is escaped, and nothing is fetched."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from medschool.report import numbers
+
+
+def render(package: str, name: str, /, **values: Any) -> Iterator[str]:
+    """Stream a template from `package`'s folder `templates`. It may extend "page.html"."""
+    loader = ChoiceLoader([PackageLoader(package), PackageLoader(__package__)])
+    environment = Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "percent": numbers.percent,
+        "span": numbers.span,
+        "thousands": "{:,}".format,
+        "sha256": _content_policy_hash,
+    }
+    return environment.get_template(name).generate(**values)
+
+
+def _content_policy_hash(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

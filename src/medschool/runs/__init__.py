@@ -1,0 +1,1 @@
+"""The run folder, and the one resumable loop over items."""

@@ -1,0 +1,1 @@
+"""Jobs that make and measure a model."""

@@ -1,0 +1,1 @@
+"""Examine a model on multiple-choice questions."""

@@ -1,0 +1,97 @@
+"""`report.html`, which holds figures only, and `answers.html`, which holds the questions."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from medschool.data.question import LETTERS, Question
+from medschool.data.standard import BENCHMARKS
+from medschool.report import charts
+from medschool.report.html import render
+from medschool.runs.folder import RunFolder
+from medschool.school.exam import published
+from medschool.school.exam.plan import Part
+from medschool.school.exam.results import ExamResult, marked_questions, misfit_note
+from medschool.school.exam.rows import AnswerRow, Rows
+from medschool.school.exam.scores import DetailedScore
+
+SUBJECTS_SHOWN = 60
+
+
+def write_pages(folder: RunFolder, result: ExamResult, parts: Sequence[Part], rows: Rows) -> None:
+    by_name = {part.dataset.name: part for part in parts}
+    marked = {name: marked_questions(part, rows) for name, part in by_name.items()}
+    overall = result.overall
+    shared = {"result": result, "parts": by_name, "record": folder.record}
+    folder.write(
+        "report.html",
+        render(
+            __package__,
+            "report.html",
+            **shared,
+            settings=folder.record["settings"],
+            overall=overall,
+            verdict=verdict_sentence(overall),
+            # The result's other notes name files and columns, which this page must not.
+            misfits=list(
+                filter(None, (misfit_note(name, pairs) for name, pairs in marked.items()))
+            ),
+            calibration_chart=overall.calibration and charts.calibration_chart(overall.calibration),
+            deferral_chart=overall.deferral
+            and charts.deferral_chart(overall.deferral, overall.chance),
+            published_columns=published.COLUMNS,
+            published_rows=_published_rows(result, by_name),
+            subjects_shown=SUBJECTS_SHOWN,
+        ),
+    )
+    folder.write(
+        "answers.html",
+        render(__package__, "answers.html", **shared, marked=marked, options_of=_options),
+    )
+
+
+def verdict_sentence(score: DetailedScore) -> str:
+    chance, commonest = f"{score.chance:.1%}", f"{score.commonest_key:.1%}"
+    return {
+        "below chance": f"That is below the {chance} that guessing would score.",
+        "chance": f"That can't be told apart from guessing, which would score {chance}.",
+        "commonest key": (
+            f"That is above guessing ({chance}), but not clearly above always giving the commonest "
+            f"answer ({commonest})."
+        ),
+        "above": (
+            f"That is above guessing ({chance}) and above always giving the commonest answer "
+            f"({commonest})."
+        ),
+    }[score.verdict]
+
+
+def _published_rows(result: ExamResult, parts: dict[str, Part]) -> list[dict[str, Any]]:
+    """This run's score stands beside others' only where the questions are the same."""
+    own = {s.dataset: s for s in result.results if parts[s.dataset].dataset.standard}
+    standards = BENCHMARKS["multimedqa"]
+    shown = [standard for standard in standards if standard.name in own] or standards[:3]
+    return [
+        {
+            "title": s.title,
+            "size": s.size,
+            "own": own.get(s.name),
+            "others": published.SCORES[s.name],
+        }
+        for s in shown
+    ]
+
+
+def _options(question: Question, row: AnswerRow) -> list[tuple[str, str, float | None]]:
+    """Each option, with the share of the probability that answers including it were given."""
+    best = max(row.logprobs.values()) if row.logprobs else 0.0
+    weights = {name: math.exp(value - best) for name, value in (row.logprobs or {}).items()}
+    total = sum(weights.values())
+    return [
+        (
+            letter,
+            text,
+            sum(w for name, w in weights.items() if letter in name) / total if total else None,
+        )
+        for letter, text in zip(LETTERS, question.options, strict=False)
+    ]

@@ -1,0 +1,146 @@
+"""The figures that a set of answered questions gives."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, Literal, get_args
+
+from medschool.data.question import LETTERS, Question
+from medschool.school.exam.rows import AnswerRow, Status
+from medschool.stats.confidence import Calibration, Deferral, calibration, deferral
+from medschool.stats.intervals import wilson
+
+Marked = Sequence[tuple[Question, AnswerRow]]
+Verdict = Literal["below chance", "chance", "commonest key", "above"]
+
+
+@dataclass(frozen=True)
+class Score:
+    questions: int
+    """All that were asked. One without an answer counts as wrong."""
+    correct: int
+    accuracy: float
+    interval: tuple[float, float]
+    """Wilson, 95%."""
+    chance: float
+    """What uniform guessing would score."""
+
+
+@dataclass(frozen=True)
+class SubjectScore(Score):
+    subject: str
+
+
+@dataclass(frozen=True)
+class ShuffleCheck:
+    questions: int
+    """Those whose options could be reordered. The figures below are on these."""
+    accuracy: float
+    shuffled_accuracy: float
+    """The mean over all shuffles."""
+    changed: float
+    """The share of questions where some shuffle changed the chosen option."""
+    changed_interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class DetailedScore(Score):
+    commonest_key: float
+    """What always giving each dataset's commonest key would score."""
+    verdict: Verdict
+    """The highest of those two baselines that the interval clears, or fails to."""
+    statuses: dict[str, int] = field(repr=False)
+    calibration: Calibration | None = field(repr=False)
+    deferral: tuple[Deferral, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class DatasetScore(DetailedScore):
+    dataset: str
+    planned: int
+    """More than `questions` if the run stopped early."""
+    subjects: tuple[SubjectScore, ...] = field(repr=False)
+    chosen: dict[str, int] = field(repr=False)
+    """How often each letter was chosen, and in `keyed`, how often it was right."""
+    keyed: dict[str, int] = field(repr=False)
+    shuffle: ShuffleCheck | None = field(repr=False)
+
+
+def overall_score(marked: Marked) -> DetailedScore:
+    return DetailedScore(**_details(marked))
+
+
+def dataset_score(name: str, planned: int, marked: Marked) -> DatasetScore:
+    by_subject = defaultdict(list)
+    for question, row in marked:
+        by_subject[question.subject].append((question, row))
+    subjects = [
+        SubjectScore(**_basics(group), subject=subject or "(none given)")
+        for subject, group in by_subject.items()
+        if set(by_subject) != {None}
+    ]
+    letters = LETTERS[: max((len(question.options) for question, _ in marked), default=0)]
+    chosen = Counter(letter for _, row in marked for letter in row.choice or "")
+    keyed = Counter(letter for _, row in marked for letter in row.key)
+    return DatasetScore(
+        **_details(marked),
+        dataset=name,
+        planned=planned,
+        subjects=tuple(sorted(subjects, key=lambda score: (-score.questions, score.subject))),
+        chosen={letter: chosen[letter] for letter in letters},
+        keyed={letter: keyed[letter] for letter in letters},
+        shuffle=_shuffle_check([row for _, row in marked if row.shuffles]),
+    )
+
+
+def _basics(marked: Marked) -> dict[str, Any]:
+    correct = sum(row.correct for _, row in marked)
+    return {
+        "questions": len(marked),
+        "correct": correct,
+        "accuracy": correct / max(len(marked), 1),
+        "interval": wilson(correct, len(marked)),
+        "chance": fmean(question.chance for question, _ in marked) if marked else 0.0,
+    }
+
+
+def _details(marked: Marked) -> dict[str, Any]:
+    basics = _basics(marked)
+    keys: dict[str, Counter[str]] = defaultdict(Counter)
+    for _, row in marked:
+        keys[row.dataset][row.key] += 1
+    commonest = sum(max(counts.values()) for counts in keys.values()) / max(len(marked), 1)
+    statuses = Counter(row.status for _, row in marked)
+    confidences = [row.confidence for _, row in marked if row.confidence is not None]
+    correct = [row.correct for _, row in marked if row.confidence is not None]
+    return basics | {
+        "commonest_key": commonest,
+        "verdict": _verdict(basics["interval"], basics["chance"], commonest),
+        "statuses": {status: statuses[status] for status in get_args(Status)},
+        "calibration": calibration(confidences, correct),
+        "deferral": deferral(confidences, correct),
+    }
+
+
+def _verdict(interval: tuple[float, float], chance: float, commonest: float) -> Verdict:
+    low, high = interval
+    if high < chance:
+        return "below chance"
+    if low <= chance:
+        return "chance"
+    # A third of MedMCQA's keys are A, so a model that always says A is "above chance".
+    return "commonest key" if low <= commonest else "above"
+
+
+def _shuffle_check(rows: Sequence[AnswerRow]) -> ShuffleCheck | None:
+    if not rows:
+        return None
+    changed = sum(any(other.choice != row.choice for other in row.shuffles) for row in rows)
+    return ShuffleCheck(
+        questions=len(rows),
+        accuracy=fmean(row.correct for row in rows),
+        shuffled_accuracy=fmean(fmean(other.correct for other in row.shuffles) for row in rows),
+        changed=changed / len(rows),
+        changed_interval=wilson(changed, len(rows)),
+    )
