@@ -1,5 +1,6 @@
 """The attention function that stock `transformers` models call in place of their own."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,18 @@ IMPLEMENTATION = "medschool_tree"
 
 
 class TreePass:
-    """One step's tensors. Index plans are made by the first layer that needs them, for all."""
+    """One forward pass's tensors. The first layer that needs an index plan makes it for all.
+
+    A pass may run beside an `earlier` one whose keys it reads, as long as it stays behind it.
+    """
 
     def __init__(
-        self, step: Step, store: KeyValueStore, device: torch.device, last_layer: int
+        self,
+        step: Step,
+        store: KeyValueStore,
+        device: torch.device,
+        layers: int,
+        earlier: "TreePass | None",
     ) -> None:
         columns = [
             np.concatenate([s.tokens for s in step.segments]),
@@ -27,7 +36,8 @@ class TreePass:
             np.concatenate([s.path[s.start :] for s in step.segments]),
         ]
         self.tokens, self.positions, self._slots = torch.from_numpy(np.stack(columns)).to(device)
-        self._step, self._store, self._last_layer = step, store, last_layer
+        self.step, self._store, self._layers, self._earlier = step, store, layers, earlier
+        self._layers_stored = threading.Semaphore(0)
         self._tiles: dict[tuple[int | None, int, bool], list[Tile]] = {}
         self._sequences: varlen.Sequences | None = None
 
@@ -44,23 +54,30 @@ class TreePass:
     ) -> Tensor:
         """Inputs and result are `(tokens, heads, head_size)`."""
         stored = self._store.write(layer, self._slots, key, value)
+        if self._earlier:
+            self._earlier._layers_stored.acquire()
+        self._layers_stored.release()
         query = query.to(stored.dtype)
         if varlen.usable(query, softcap):
             if self._sequences is None:
-                self._sequences = varlen.Sequences(self._step.segments, query.device)
+                self._sequences = varlen.Sequences(self.step.segments, query.device)
             return self._sequences.attend(query, stored, scaling, window, sinks)
 
         # After the last layer only the rows that reach the output head matter.
-        last = layer == self._last_layer
+        last = layer == self._layers - 1
         output = (query.new_zeros if last else query.new_empty)(query.shape)
         by_head, kv_heads = query.transpose(0, 1), key.shape[1]
         plan = (window, kv_heads, last)
         if plan not in self._tiles:
-            rows = np.array(sorted(self._step.readout.rows)) if last else np.arange(len(query))
-            self._tiles[plan] = plan_tiles(self._step.segments, rows, window, by_head, kv_heads)
+            rows = np.unique([w.row for w in self.step.wanted]) if last else np.arange(len(query))
+            self._tiles[plan] = plan_tiles(self.step.segments, rows, window, by_head, kv_heads)
         tiles = self._tiles[plan]
         attend_tiles(tiles, by_head, stored, output.transpose(0, 1), scaling, softcap, sinks)
         return output
+
+    def end(self) -> None:
+        """Also after a failure, so that a later pass is not left waiting."""
+        self._layers_stored.release(self._layers)
 
 
 def _tree_attention(

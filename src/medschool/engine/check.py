@@ -4,8 +4,10 @@ from typing import Any
 
 import torch
 
+from medschool.engine.head import Head
+from medschool.engine.lanes import Lanes
 from medschool.engine.paths import TreePath, attention_as
-from medschool.engine.requests import Request
+from medschool.engine.requests import Request, deliver
 
 # Mean difference in log-probability. Rounding stays well below these; a tree that leaks between
 # branches or ignores a feature of the model is off by 0.4 or more.
@@ -28,7 +30,7 @@ class ParityCheck:
         self._expected = logprobs.gather(2, tokens[:, _PROMPT:, None]).flatten()
         self.bytes_per_token = 0
 
-    def obstacle(self) -> str | None:
+    def obstacle(self, head: Head, lanes: Lanes) -> str | None:
         """Why the tree must not be used, if so. Also measures `bytes_per_token` of the store."""
         requests = [
             Request(row[:position], [[row[position]]])
@@ -36,11 +38,11 @@ class ParityCheck:
             for position in range(len(row) - 1, _PROMPT - 1, -1)
         ]
         branches = [request.branches[0] for request in requests]
-        path = TreePath(self._model, capacity=64)
-        # Short passes, so that prefixes are read both from the same pass and from the store.
+        path = TreePath(head, lanes, capacity=64)
+        # Short steps, so that prefixes are read both from the same step and from the store.
         while waiting := [branch for branch in branches if not branch.finished]:
-            _, readout, logprobs = path.run(waiting, step_tokens=24)
-            readout.deliver(logprobs)
+            _, wanted, logprobs = path.run(waiting, step_tokens=24)
+            deliver(wanted, logprobs)
         if path.store.layers != self._model.config.get_text_config().num_hidden_layers:
             return "some of its layers don't use the attention interface"
         self.bytes_per_token = path.store.bytes // path.store.capacity

@@ -12,13 +12,15 @@ import torch
 
 from medschool.engine import memory, onednn, support
 from medschool.engine.check import ParityCheck
+from medschool.engine.head import Head
+from medschool.engine.lanes import Lanes
 from medschool.engine.paths import TreePath, run_plain
-from medschool.engine.requests import Branch, Request
+from medschool.engine.requests import Branch, Request, deliver
 from medschool.engine.residual import widen_residual
 from medschool.errors import MedschoolError, OutOfMemoryError
 
-# The store starts with room for this many passes, and grows only when a prompt needs it to.
-STORED_PASSES = 8
+# The store starts with room for this many steps, and grows only when a prompt needs it to.
+STORED_STEPS = 2
 PLAIN_LOOKAHEAD = 256
 
 
@@ -76,7 +78,7 @@ class Engine:
         return self._tree_path.store.bytes if self._tree_path else 0
 
     def close(self) -> None:
-        """Finish the pass in flight, cancel the rest and let go of the model."""
+        """Finish the step in flight, cancel the rest and let go of the model."""
         with self._closing:
             self._closed = True
             self._inbox.put(None)
@@ -92,9 +94,7 @@ class Engine:
         self, load: Callable[[], Any], budget: int | None, step: int | None, ready: Future[None]
     ) -> None:
         try:
-            self._model = load().eval()
-            with torch.inference_mode():
-                self._prepare(budget, step)
+            self._prepare(load().eval(), budget, step)
         except BaseException as error:
             ready.set_exception(error)
             return
@@ -104,10 +104,13 @@ class Engine:
                 self._advance()
         for branch in self._waiting:
             branch.request.future.cancel()
-        self._model = self._tree_path = None
+        self._lanes.close()
+        self._tree_path = None
+        del self._head
 
-    def _prepare(self, budget: int | None, step_tokens: int | None) -> None:
-        model = self._model
+    @torch.inference_mode()
+    def _prepare(self, model: Any, budget: int | None, step_tokens: int | None) -> None:
+        self._head, self._lanes = Head(model), Lanes(model.device)
         memory.keep_freed_memory()
         self._packable_length = support.packable_length(model)
         self.plain_reason = support.obstacle(model)
@@ -116,8 +119,9 @@ class Engine:
             widen_residual(model)
             if model.device.type == "cpu" and onednn.available(model.dtype):
                 onednn.pack_weights(model.get_decoder())
+            self._head.narrow_last_block()
             try:
-                self.plain_reason = check.obstacle()
+                self.plain_reason = check.obstacle(self._head, self._lanes)
             except Exception as error:
                 if memory.is_out_of_memory(error):
                     raise
@@ -125,7 +129,7 @@ class Engine:
         self.memory_budget = budget or memory.free_bytes(model.device) // 2
         self._step_tokens = step_tokens or memory.step_tokens(model, self.memory_budget)
         if self.plain_reason is None:
-            # A quarter is for a pass's activations, and a quarter for attention and the head.
+            # A quarter is for a step's activations, and a quarter for attention and the head.
             self._max_stored = self.memory_budget // 2 // check.bytes_per_token
 
     def _admit(self) -> bool:
@@ -144,10 +148,10 @@ class Engine:
     def _advance(self) -> None:
         first = self._waiting[0]
         try:
-            self._run_pass(first)
+            self._run_step(first)
             return
         except Exception as error:
-            # The traceback would keep the failed pass's tensors alive.
+            # The traceback would keep the failed step's tensors alive.
             failure = error.with_traceback(None) if memory.is_out_of_memory(error) else error
         stored = self._tree_path.store.capacity if self._tree_path else 0
         self._tree_path = None
@@ -162,31 +166,31 @@ class Engine:
         else:
             first.request.fail(self._no_room(first))
 
-    def _run_pass(self, first: Branch) -> None:
+    def _run_step(self, first: Branch) -> None:
         waiting = (
             branch
             for branch in self._waiting
             if not branch.finished and branch.length <= self._packable_length
         )
         if first.length > self._packable_length:
-            computed, readout, logprobs = run_plain(self._model, [first], self._step_tokens)
+            computed, wanted, logprobs = run_plain(self._head, [first], self._step_tokens)
         elif self.plain_reason is not None:
             nearby = [first, *(b for b in islice(waiting, PLAIN_LOOKAHEAD) if b is not first)]
-            computed, readout, logprobs = run_plain(self._model, nearby, self._step_tokens)
+            computed, wanted, logprobs = run_plain(self._head, nearby, self._step_tokens)
         elif first.length > self._max_stored:
             first.request.fail(self._no_room(first))
             return
         else:
             path = self._path_with_room(first.length)
-            computed, readout, logprobs = path.run(waiting, self._step_tokens)
+            computed, wanted, logprobs = path.run(waiting, self._step_tokens)
         self.computed_tokens += computed
-        readout.deliver(logprobs)
+        deliver(wanted, logprobs)
 
     def _path_with_room(self, length: int) -> TreePath:
-        needed = min(self._max_stored, length + 2 * self._step_tokens)
+        needed = min(self._max_stored, length + self._step_tokens)
         if self._tree_path is None or self._tree_path.store.capacity < needed:
-            capacity = max(2 * length, length + STORED_PASSES * self._step_tokens)
-            self._tree_path = TreePath(self._model, min(self._max_stored, capacity))
+            capacity = max(2 * length, length + STORED_STEPS * self._step_tokens)
+            self._tree_path = TreePath(self._head, self._lanes, min(self._max_stored, capacity))
         return self._tree_path
 
     def _no_room(self, branch: Branch) -> OutOfMemoryError:

@@ -1,62 +1,89 @@
-"""The output head: only on the rows where a number is wanted, and in float32 where it counts."""
+"""The model's last steps: only on the rows where a number is wanted, in float32 where it counts."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from medschool.engine.requests import Readout
+from medschool.engine.requests import Wanted
 
 # Nearly all of the probability lies on these, so the normaliser is as exact as the options are.
 EXACT_TOP_TOKENS = 64
 
 
-@contextmanager
-def hooks(
-    module: nn.Module, before: Callable[[Tensor], Tensor], after: Callable[[Tensor, Any], Any]
-) -> Iterator[None]:
-    """For one pass, change a module's first input and its output. The model itself stays stock."""
-    with (
-        module.register_forward_pre_hook(lambda _, inputs: (before(inputs[0]), *inputs[1:])),
-        module.register_forward_hook(lambda _, inputs, output: after(inputs[0], output)),
-    ):
-        yield
+class _Reading(threading.local):
+    rows: Tensor | None = None
+    """None outside `Head.read`, where the hooks leave the model as it was."""
+    tokens: Tensor
+    narrowed: bool
+    shape: torch.Size
 
 
-def read_logprobs(model: Any, readout: Readout, **inputs: Any) -> list[float]:
-    """Run the model's own `forward`, so that its scaling or capping of logits still applies.
+class Head:
+    """Hooks into the model's own `forward`, so that its scaling or capping of logits applies."""
 
-    Rows count through the batch as if it were flattened.
-    """
-    rows, head_rows, tokens = (
-        torch.tensor(list(values), dtype=torch.long, device=model.device)
-        for values in (readout.rows, readout.head_rows, readout.tokens)
-    )
-    head = model.get_output_embeddings()
-    narrowed = False
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self._reading = _Reading()
+        head = model.get_output_embeddings()
+        head.register_forward_pre_hook(self._narrow)
+        head.register_forward_hook(self._sharpen)
 
-    def narrow(hidden: Tensor) -> Tensor:
-        nonlocal narrowed
-        narrowed = True
-        return hidden.flatten(0, 1)[rows][None]
+    def narrow_last_block(self) -> None:
+        """Skip the last feed-forward block for tokens that only supply keys and values."""
+        blocks = [m.mlp for m in self.model.get_decoder().modules() if hasattr(m, "mlp")]
+        if len(blocks) == self.model.config.get_text_config().num_hidden_layers:
+            blocks[-1].register_forward_pre_hook(self._narrow)
+            blocks[-1].register_forward_hook(self._widen)
 
-    def sharpen(hidden: Tensor, logits: Tensor) -> Tensor:
-        # Rounding a logit near 20 to bfloat16 moves it by up to 0.06, which ties close options.
+    def read(self, wanted: Sequence[Wanted], **inputs: Any) -> list[float]:
+        """Run the model on `inputs`. Rows count through the batch as if it were flattened."""
+        # Not every kernel takes zero rows, so a pass that only fills the store reads one too.
+        pairs = np.array([(item.row, item.token) for item in wanted] or [(0, 0)])
+        rows, numbers, tokens = (
+            torch.from_numpy(np.ascontiguousarray(array)).to(self.model.device)
+            for array in (*np.unique(pairs[:, 0], return_inverse=True), pairs[:, 1])
+        )
+        reading = self._reading
+        reading.rows, reading.tokens, reading.narrowed = rows, tokens, False
+        try:
+            logits = self.model(**inputs, use_cache=False).logits.flatten(0, 1)
+        finally:
+            reading.rows = None
+        if not reading.narrowed:  # the model used the head's weight without calling the head
+            logits = logits[rows]
+        logprobs: list[float] = logits.float().log_softmax(-1)[numbers, tokens].tolist()
+        return logprobs[: len(wanted)]
+
+    def _narrow(self, _: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        if self._reading.rows is None:
+            return inputs
+        self._reading.shape = inputs[0].shape
+        return (inputs[0].flatten(0, 1)[self._reading.rows][None], *inputs[1:])
+
+    def _widen(self, block: nn.Module, inputs: tuple[Tensor, ...], output: Any) -> Any:
+        if self._reading.rows is None:
+            return output
+        if isinstance(output, tuple):  # expert blocks also return their routing
+            return (self._widen(block, inputs, output[0]), *output[1:])
+        whole = output.new_zeros(self._reading.shape)
+        whole.flatten(0, 1)[self._reading.rows] = output[0]
+        return whole
+
+    def _sharpen(self, head: nn.Module, inputs: tuple[Tensor, ...], logits: Tensor) -> Tensor:
+        """Rounding a logit near 20 to bfloat16 moves it by up to 0.06, which ties close options."""
+        if self._reading.rows is None:
+            return logits
+        self._reading.narrowed = True
         if logits.dtype == torch.float32 or type(head) is not nn.Linear:
             return logits.float()
         exact = logits[0].float()
         top = exact.topk(min(EXACT_TOP_TOKENS, exact.shape[-1]), sorted=False).indices
-        columns = torch.cat([top.flatten(), tokens]).unique()
+        columns = torch.cat([top.flatten(), self._reading.tokens]).unique()
         bias = None if head.bias is None else head.bias[columns].float()
         weight = head.weight[columns].float()
-        exact[:, columns] = nn.functional.linear(hidden[0].float(), weight, bias)
+        exact[:, columns] = nn.functional.linear(inputs[0][0].float(), weight, bias)
         return exact[None]
-
-    with hooks(head, narrow, sharpen):
-        logits = model(**inputs, use_cache=False).logits.flatten(0, 1)
-    if not narrowed:  # the model used the head's weight without calling the head
-        logits = logits[rows]
-    logprobs: list[float] = logits.float().log_softmax(-1)[head_rows, tokens].tolist()
-    return logprobs

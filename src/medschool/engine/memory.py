@@ -1,4 +1,4 @@
-"""How much memory there is, and how a budget is shared between a pass and the store."""
+"""How much memory there is, and how a budget is shared between a step and the store."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import psutil
 import torch
 
-STEP_TOKENS = {"cpu": 1024, "cuda": 8192}
+STEP_TOKENS = {"cpu": 2048, "cuda": 8192}
 MIN_STEP_TOKENS = 16
 
 
@@ -33,7 +33,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def working_bytes_per_token(model: Any) -> int:
-    """A generous estimate of what one layer holds at once for each token of a pass."""
+    """A generous estimate of what one layer holds at once for each token of a step."""
     config = model.config.get_text_config()
     inner = getattr(config, "intermediate_size", None)
     inner = inner if isinstance(inner, int) else 4 * config.hidden_size
@@ -42,7 +42,7 @@ def working_bytes_per_token(model: Any) -> int:
 
 
 def step_tokens(model: Any, budget: int) -> int:
-    """The device's best pass size, cut down until a pass needs at most a quarter of the budget."""
+    """The device's best step size, cut down until a step needs at most a quarter of the budget."""
     best = STEP_TOKENS.get(model.device.type, STEP_TOKENS["cpu"])
     return max(MIN_STEP_TOKENS, min(best, budget // 4 // working_bytes_per_token(model)))
 

@@ -1,18 +1,23 @@
-"""The two ways to run a forward pass: packed on the prefix tree, or as a plain padded batch."""
+"""The two ways to run a step: packed on the prefix tree, or as a plain padded batch."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import torch
-from torch import Tensor
 
-from medschool.engine import attention
-from medschool.engine.head import hooks, read_logprobs
-from medschool.engine.requests import Branch, Readout
+from medschool.engine.attention import IMPLEMENTATION, TreePass
+from medschool.engine.head import Head
+from medschool.engine.lanes import Lanes
+from medschool.engine.requests import Branch, Wanted, wanted_at
 from medschool.engine.scheduler import MAX_HEAD_ROWS, plan_step
 from medschool.engine.store import KeyValueStore
 from medschool.engine.tree import PrefixTree
+
+Outcome = tuple[int, list[Wanted], list[float]]
+"""How many tokens were computed, what was wanted of them, and those log-probabilities."""
 
 
 @contextmanager
@@ -27,70 +32,59 @@ def attention_as(model: Any, implementation: str) -> Iterator[None]:
 
 
 class TreePath:
-    """Computes each distinct prefix once, and keeps up to `capacity` tokens for later passes."""
+    """Computes each distinct prefix once, and keeps up to `capacity` tokens for later steps."""
 
-    def __init__(self, model: Any, capacity: int) -> None:
-        self._model = model
+    def __init__(self, head: Head, lanes: Lanes, capacity: int) -> None:
+        self._head, self._lanes = head, lanes
         self._tree = PrefixTree(capacity)
         self.store = KeyValueStore(capacity)
-        self._last_layer = model.config.get_text_config().num_hidden_layers - 1
-        blocks = [module.mlp for module in model.get_decoder().modules() if hasattr(module, "mlp")]
-        self._last_block = blocks[-1] if len(blocks) == self._last_layer + 1 else None
 
-    def run(self, waiting: Iterable[Branch], step_tokens: int) -> tuple[int, Readout, list[float]]:
-        """Run one pass. After a failure the store is half written, and this object is spent."""
+    def run(self, waiting: Iterable[Branch], step_tokens: int) -> Outcome:
+        """Run one step. After a failure the store is half written, and this object is spent."""
         step = plan_step(self._tree, waiting, step_tokens)
-        if not step.size:
-            return 0, step.readout, []
-        tree_pass = attention.TreePass(step, self.store, self._model.device, self._last_layer)
-        with (
-            attention_as(self._model, attention.IMPLEMENTATION),
-            self._narrow_last_block(step.readout, step.size),
-        ):
-            logprobs = read_logprobs(
-                self._model,
-                step.readout,
+        model, count = self._head.model, self._lanes.count_for(step.size)
+        layers = model.config.get_text_config().num_hidden_layers
+        passes: list[TreePass] = []
+        for first, end in pairwise(step.size * n // count for n in range(count + 1)):
+            earlier = passes[-1] if passes else None
+            passes.append(
+                TreePass(step.rows(first, end), self.store, model.device, layers, earlier)
+            )
+        with attention_as(model, IMPLEMENTATION):
+            logprobs = self._lanes.run([partial(self._forward, tree_pass) for tree_pass in passes])
+        wanted = [item for tree_pass in passes for item in tree_pass.step.wanted]
+        return step.size, wanted, [value for values in logprobs for value in values]
+
+    def _forward(self, tree_pass: TreePass) -> list[float]:
+        try:
+            return self._head.read(
+                tree_pass.step.wanted,
                 input_ids=tree_pass.tokens[None],
                 position_ids=tree_pass.positions[None],
                 tree_pass=tree_pass,
             )
-        return step.size, step.readout, logprobs
-
-    def _narrow_last_block(self, readout: Readout, size: int) -> AbstractContextManager[None]:
-        """Other tokens only supply keys and values, which the last layer has made by then."""
-        if self._last_block is None:
-            return nullcontext()
-        rows = torch.tensor(list(readout.rows) or [0], device=self._model.device)
-
-        def widen(_: Tensor, output: Any) -> Any:
-            if isinstance(output, tuple):  # expert blocks also return their routing
-                return (widen(_, output[0]), *output[1:])
-            return output.new_zeros(1, size, output.shape[-1]).index_copy_(1, rows, output)
-
-        return hooks(self._last_block, lambda hidden: hidden[:, rows], widen)
+        finally:
+            tree_pass.end()
 
 
-def run_plain(
-    model: Any, waiting: Iterable[Branch], step_tokens: int
-) -> tuple[int, Readout, list[float]]:
+def run_plain(head: Head, waiting: Iterable[Branch], step_tokens: int) -> Outcome:
     """Run the first branch, and others of about its length, through the model's own attention.
 
     Padding goes on the right, where a causal model of any kind can't see it.
     """
     first, *others = waiting
-    batch = [first]
+    batch, width, head_rows = [first], first.length, len(first.targets)
     for branch in sorted(others, key=lambda other: abs(other.length - first.length)):
-        lengths = [member.length for member in (*batch, branch)]
-        wanted = sum(len(member.targets) for member in (*batch, branch))
-        if max(lengths) * len(lengths) > step_tokens or wanted > MAX_HEAD_ROWS:
+        head_rows += len(branch.targets)
+        if max(width, branch.length) * (len(batch) + 1) > step_tokens or head_rows > MAX_HEAD_ROWS:
             break
         batch.append(branch)
-    width = max(branch.length for branch in batch)
+        width = max(width, branch.length)
     tokens = torch.zeros(len(batch), width, dtype=torch.long)
-    readout = Readout()
+    wanted = []
     for number, branch in enumerate(batch):
         tokens[number, : branch.length] = torch.from_numpy(branch.tokens())
         for position in range(branch.next_wanted, branch.length):
-            readout.want(branch, position, number * width + position)
-    logprobs = read_logprobs(model, readout, input_ids=tokens.to(model.device))
-    return sum(branch.length for branch in batch), readout, logprobs
+            wanted += wanted_at(branch, position, number * width + position)
+    logprobs = head.read(wanted, input_ids=tokens.to(head.model.device))
+    return sum(branch.length for branch in batch), wanted, logprobs

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -68,25 +69,22 @@ class Branch:
         return self.next_wanted == self.length or self.request.future.done()
 
 
-class Readout:
-    """The rows of one forward pass where the output head is needed, and who waits for them."""
+class Wanted(NamedTuple):
+    """One log-probability that a pass must give: of `token`, after the pass's row `row`."""
 
-    def __init__(self) -> None:
-        self.rows: dict[int, int] = {}
-        """A row of the pass, and its number among the head's rows."""
-        self.head_rows: list[int] = []
-        self.tokens: list[int] = []
-        self._waiting: list[tuple[Branch, int, int]] = []
+    row: int
+    token: int
+    branch: Branch
+    position: int
+    continuation: int
 
-    def want(self, branch: Branch, position: int, row: int) -> None:
-        head_row = self.rows.setdefault(row, len(self.rows))
-        for token, continuation in branch.targets[position]:
-            self.head_rows.append(head_row)
-            self.tokens.append(token)
-            self._waiting.append((branch, position, continuation))
 
-    def deliver(self, logprobs: list[float]) -> None:
-        """Branches move on only here, so a pass that fails can simply be planned again."""
-        for (branch, position, continuation), logprob in zip(self._waiting, logprobs, strict=True):
-            branch.next_wanted = position + 1
-            branch.request.add(continuation, logprob)
+def wanted_at(branch: Branch, position: int, row: int) -> list[Wanted]:
+    return [Wanted(row, token, branch, position, n) for token, n in branch.targets[position]]
+
+
+def deliver(wanted: Sequence[Wanted], logprobs: Sequence[float]) -> None:
+    """Branches move on only here, so a pass that fails can simply be planned again."""
+    for item, logprob in zip(wanted, logprobs, strict=True):
+        item.branch.next_wanted = max(item.branch.next_wanted, item.position + 1)
+        item.branch.request.add(item.continuation, logprob)

@@ -1,9 +1,9 @@
-"""Packs waiting branches into one forward pass, without padding and without repeats."""
+"""Packs waiting branches into one step, without padding and without repeats."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from medschool.engine.requests import Branch, Readout
+from medschool.engine.requests import Branch, Wanted, wanted_at
 from medschool.engine.tree import Ints, PrefixTree
 
 # Each row of the output head costs a float32 vector as long as the vocabulary.
@@ -14,7 +14,7 @@ PATH_TOKENS_PER_STEP_TOKEN = 32
 
 @dataclass(frozen=True)
 class Segment:
-    """Consecutive tokens that a pass computes. They are the last ones of `path`."""
+    """Consecutive tokens that a step computes. They are the last ones of `path`."""
 
     tokens: Ints
     path: Ints
@@ -27,26 +27,41 @@ class Segment:
 
 @dataclass
 class Step:
+    """Its rows are its segments' tokens, end to end. A row depends on earlier rows only."""
+
     segments: list[Segment] = field(default_factory=list)
-    readout: Readout = field(default_factory=Readout)
+    wanted: list[Wanted] = field(default_factory=list)
     size: int = 0
+
+    def rows(self, first: int, end: int) -> "Step":
+        """Some of the rows, as a step that can run once the earlier ones are stored."""
+        part, offset = Step(size=end - first), 0
+        for segment in self.segments:
+            low, high = max(first - offset, 0), min(end - offset, len(segment.tokens))
+            if low < high:
+                path = segment.path[: segment.start + high]
+                part.segments.append(Segment(segment.tokens[low:high], path))
+            offset += len(segment.tokens)
+        part.wanted = [w._replace(row=w.row - first) for w in self.wanted if first <= w.row < end]
+        return part
 
 
 def plan_step(tree: PrefixTree, waiting: Iterable[Branch], step_tokens: int) -> Step:
-    """Take branches in order until the pass is full. The last may be cut, and goes on next time."""
+    """Take branches in order until the step is full. The last may be cut, and goes on next time."""
     tree.begin_step()
     step = Step()
     row_of: dict[int, int] = {}
+    head_rows: set[int] = set()
     path_tokens = 0
     for branch in waiting:
         tokens = branch.tokens()
         stored = tree.match(tokens)
         # The store has keys and values but no outputs, so a stored token whose output is wanted is
-        # computed again, unless this pass already has it.
+        # computed again, unless this step already has it.
         start = min(branch.next_wanted, len(stored))
         while start < len(stored) and stored[start] in row_of:
             start += 1
-        head_end = branch.next_wanted + MAX_HEAD_ROWS - len(step.readout.rows)
+        head_end = branch.next_wanted + MAX_HEAD_ROWS - len(head_rows)
         path = tree.extend(tokens[: min(start + step_tokens - step.size, head_end)])
         if start < len(path):
             step.segments.append(Segment(tokens[start : len(path)], path))
@@ -55,7 +70,9 @@ def plan_step(tree: PrefixTree, waiting: Iterable[Branch], step_tokens: int) -> 
             step.size += len(path) - start
             path_tokens += len(path)
         for position in range(branch.next_wanted, len(path)):
-            step.readout.want(branch, position, row_of[int(path[position])])
+            row = row_of[int(path[position])]
+            head_rows.add(row)
+            step.wanted += wanted_at(branch, position, row)
         if len(path) < branch.length or path_tokens > PATH_TOKENS_PER_STEP_TOKEN * step_tokens:
             break
     return step

@@ -14,7 +14,8 @@ class KeyValueStore:
     def write(self, layer: int, slots: Tensor, key: Tensor, value: Tensor) -> Tensor:
         """Store `(tokens, kv_heads, head_size)` keys and values; return the layer's tensor."""
         if layer not in self._layers:
-            self._layers[layer] = value.new_empty(self.capacity, 2, *value.shape[1:])
+            # Two lanes may arrive together, and must end up with the same tensor.
+            self._layers.setdefault(layer, value.new_empty(self.capacity, 2, *value.shape[1:]))
         stored = self._layers[layer]
         # index_copy_ moves one element at a time, so wider elements make it several times faster.
         wide = torch.int64 if value.shape[-1] % 4 == 0 else stored.dtype

@@ -16,7 +16,7 @@ from medschool.engine import onednn
 from medschool.engine.scheduler import Segment
 from medschool.engine.tree import Ints
 
-TILE_ROWS = {"cpu": 128, "cuda": 1024}
+TILE_ROWS = {"cpu": 96, "cuda": 1024}
 MAX_SCORES = {"cpu": 1 << 23, "cuda": 1 << 27}
 # oneDNN compiles a kernel for each new shape, so key counts are rounded up to few distinct values.
 KEY_MULTIPLE = 32
