@@ -1,5 +1,6 @@
 """The one table reader: any supported file becomes rows that know where they came from."""
 
+import math
 from pathlib import Path
 
 import charset_normalizer
@@ -8,6 +9,10 @@ from medschool.data.grids import delimited_table, workbook_table
 from medschool.data.json_rows import json_table, looks_like_json
 from medschool.data.rows import MAX_BYTES, HeaderFinder, Row, Table
 from medschool.errors import InputError
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# Windows-1252 decodes almost any bytes, so only this much noise tells other encodings from it.
+_NOISE = 0.5
 
 
 def read_table(path: Path, find_header: HeaderFinder) -> Table:
@@ -50,10 +55,12 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _decode(path: Path, content: bytes) -> str:
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in str(match):
+    # Medical symbols look like noise to the detector, which would then pass over valid UTF-8.
+    matches = charset_normalizer.from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if match is None or "\0" in str(match) or (match.encoding == "cp1252" and match.chaos > _NOISE):
         raise InputError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 "
             '(in Excel, "CSV UTF-8").'

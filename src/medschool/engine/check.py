@@ -6,7 +6,7 @@ import torch
 
 from medschool.engine.head import Head
 from medschool.engine.lanes import Lanes
-from medschool.engine.paths import TreePath, attention_as
+from medschool.engine.paths import TreePath
 from medschool.engine.requests import Request, deliver
 
 # Mean difference in log-probability. Rounding stays well below these; a tree that leaks between
@@ -24,8 +24,7 @@ class ParityCheck:
         tokens = torch.randint(vocabulary, (3, _PROMPT + _BRANCH), generator=generator)
         tokens[:, :_PROMPT] = tokens[0, :_PROMPT].clone()
         self._tokens = tokens.tolist()
-        with attention_as(model, "eager"):
-            logits = model(input_ids=tokens.to(model.device), use_cache=False).logits.cpu()
+        logits = model(input_ids=tokens.to(model.device), use_cache=False).logits.cpu()
         logprobs = logits[:, _PROMPT - 1 : -1].float().log_softmax(-1)
         self._expected = logprobs.gather(2, tokens[:, _PROMPT:, None]).flatten()
         self.bytes_per_token = 0

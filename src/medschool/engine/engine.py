@@ -119,13 +119,15 @@ class Engine:
             widen_residual(model)
             if model.device.type == "cpu" and onednn.available(model.dtype):
                 onednn.pack_weights(model.get_decoder())
-            self._head.narrow_last_block()
+            hooks = self._head.narrow_last_block()
             try:
                 self.plain_reason = check.obstacle(self._head, self._lanes)
             except Exception as error:
                 if memory.is_out_of_memory(error):
                     raise
                 self.plain_reason = f"the check at load failed ({type(error).__name__}: {error})"
+            for hook in hooks if self.plain_reason else ():
+                hook.remove()
         self.memory_budget = budget or memory.free_bytes(model.device) // 2
         self._step_tokens = step_tokens or memory.step_tokens(model, self.memory_budget)
         if self.plain_reason is None:

@@ -21,10 +21,10 @@ Outcome = tuple[int, list[Wanted], list[float]]
 
 
 @contextmanager
-def attention_as(model: Any, implementation: str) -> Iterator[None]:
+def _tree_attention(model: Any) -> Iterator[None]:
     config = model.config.get_text_config()
     before = config._attn_implementation
-    config._attn_implementation = implementation
+    config._attn_implementation = IMPLEMENTATION
     try:
         yield
     finally:
@@ -50,7 +50,7 @@ class TreePath:
             passes.append(
                 TreePass(step.rows(first, end), self.store, model.device, layers, earlier)
             )
-        with attention_as(model, IMPLEMENTATION):
+        with _tree_attention(model):
             logprobs = self._lanes.run([partial(self._forward, tree_pass) for tree_pass in passes])
         wanted = [item for tree_pass in passes for item in tree_pass.step.wanted]
         return step.size, wanted, [value for values in logprobs for value in values]

@@ -1,5 +1,7 @@
 """A conversation as the text that a model was trained to read, ready for its answer."""
 
+import json
+import re
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
@@ -11,6 +13,7 @@ from medschool.errors import InputError, ItemError
 
 # Some templates print today's date, which would change a score from one day to the next.
 TEMPLATE_DATE = date(2025, 1, 1)
+_TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 # What opens a model's thinking, what closes it, and the space that follows.
 THINKING_MARKS = (
@@ -27,6 +30,9 @@ _PROBE = "medschool probe"
 class ChatFormat:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
+        self._template = _TODAY.sub(
+            lambda call: json.dumps(TEMPLATE_DATE.strftime(call[2])), tokenizer.get_chat_template()
+        )
         try:
             self.opening = self._apply([Message("user", _PROBE)])
             """A whole prompt up to where the reply would start."""
@@ -63,12 +69,12 @@ class ChatFormat:
             add_generation_prompt=True,
             enable_thinking=False,
             thinking=False,
-            strftime_now=TEMPLATE_DATE.strftime,
+            chat_template=self._template,
         )
         return text
 
     def _thinking_to_skip(self) -> str:
-        template = self._tokenizer.get_chat_template()
+        template = self._template
         reply = self.opening.rpartition(_PROBE)[2]
         if _FINAL_CHANNEL in template:
             return "" if _FINAL_CHANNEL in reply else _FINAL_CHANNEL

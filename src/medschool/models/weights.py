@@ -1,6 +1,7 @@
 """Loading a model's weights and adapters, whole or not at all."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,7 +25,8 @@ def loading(spec: ModelSpec) -> Iterator[None]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except MedschoolError:
         raise
     except Exception as error:
