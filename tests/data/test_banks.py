@@ -7,9 +7,13 @@ import json
 import zipfile
 
 import openpyxl
+import PIL.Image
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.drawing.image import Image
 
 from medschool.data import tables
 from medschool.data.bank import read_bank
@@ -280,9 +284,100 @@ def test_size_limits(tmp_path, read, monkeypatch):
         file.truncate(513 << 20)
     with pytest.raises(InputError, match="larger than 512 MB"):
         read_bank(tmp_path / "huge.csv")
-    monkeypatch.setattr("medschool.data.grids.MAX_BYTES", 1 << 20)
+    monkeypatch.setattr("medschool.data.workbooks.MAX_BYTES", 1 << 20)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * (2 << 20))
     with pytest.raises(InputError, match="unpacks to more than"):
         read(packed.getvalue())
+
+
+def test_a_vignette_merged_down_several_questions_belongs_to_each(tmp_path):
+    book = workbook(
+        Cases=[["Vignette", *HEADER], ["A man.", *ROWS[0]], [None, *ROWS[1]], [None, *ROWS[2]]]
+    )
+    book["Cases"].merge_cells("A2:A3")
+    book["Cases"]["XFD900000"].number_format = "0%"  # formatted, empty and far away
+    book.save(tmp_path / "cases.xlsx")
+    assert [q.context for q in read_bank(tmp_path / "cases.xlsx").questions] == [
+        "A man.",
+        "A man.",
+        "",
+    ]
+
+
+def test_a_workbooks_superscripts_and_symbols_keep_their_meaning(read):
+    def styled(before, text, after, **font):
+        return CellRichText(before, TextBlock(InlineFont(**font), text), after)
+
+    row = [
+        styled("WBC is 12 × 10", "9", "/L. Dose?", vertAlign="superscript"),
+        styled("5 ", "m", "g", rFont="Symbol"),
+        styled("5", "00", " mg", strike=True),
+        styled("O", "2", " only", vertAlign="subscript"),
+        styled("Do ", "not", " treat", b=True),
+        "A",
+    ]
+    assert read(workbook(Doses=[HEADER, row])) == [
+        ("WBC is 12 × 10⁹/L. Dose?", ("5 µg", "5 mg", "O₂ only", "Do not treat"), "A")
+    ]
+
+
+def test_a_picture_beside_a_question_is_refused_but_a_logo_is_not(read, tmp_path):
+    PIL.Image.new("RGB", (4, 4)).save(tmp_path / "picture.png")
+    book = workbook(Skin=[["Our hospital"], HEADER, *ROWS])
+    book["Skin"].add_image(Image(tmp_path / "picture.png"), "A1")
+    assert read(book) == EXPECTED
+    book["Skin"].add_image(Image(tmp_path / "picture.png"), "G4")
+    with pytest.raises(InputError, match="row 4: this question has a picture"):
+        read(book)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options"),
+    [
+        ("options", '"A. w\nB. x\nc) y"', ("w", "x", "y")),
+        ("A,B,C,D", "w,x,-,-", ("w", "x")),
+        ("A,B", "+,-", ("+", "-")),
+        ("A %,B %,Option A,Option B", "40,60,w,x", ("w", "x")),
+        ("A,B,Image", "w,x,No", ("w", "x")),
+    ],
+)
+def test_what_is_an_option(read, header, row, options):
+    assert read(f"question,answer,{header}\nWhich?,A,{row}\n") == [("Which?", options, "A")]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "complaint"),
+    [
+        ("options", "A. Shigella B. Toxigenic C. difficile", "can't be told apart"),
+        ("options", "A. w B. x C) y", "uneven or unclear at C"),
+        ("options", '"A. w\nB. x\nD. y"', "uneven or unclear at C"),
+        ("A,B,Key", "w,x,B", "name different options"),
+    ],
+)
+def test_what_would_be_a_guess(read, header, row, complaint):
+    with pytest.raises(InputError, match=f"line 2: .*{complaint}"):
+        read(f"question,answer,{header}\nWhich?,A,{row}\n")
+
+
+def test_options_that_a_spreadsheet_replaced_are_pointed_out(write_rows):
+    rows = [RECORDS[0] | {"options": ["x", option]} for option in ("y", "#NAME?", "2-Jan")]
+    assert "2 row(s), from line 2" in read_bank(write_rows(rows)).notes[0]
+
+
+def test_a_file_in_two_encodings_is_refused(read):
+    with pytest.raises(InputError, match="mixes encodings: line 2"):
+        read(delimited([HEADER, ROWS[0]]).encode() + delimited([ROWS[1]]).encode("cp1252"))
+
+
+def test_questions_take_the_vignette_that_wraps_them(write_rows):
+    bank = read_bank(write_rows([{"vignette": "A man.", "questions": RECORDS[:2]}]))
+    assert [question.context for question in bank.questions] == ["A man."] * 2
+
+
+def test_a_question_with_one_key_may_be_asked_as_select_all(write_rows):
+    bank = read_bank(
+        write_rows([RECORDS[0] | {"Select all": flag} for flag in ("yes", "no", True)])
+    )
+    assert [question.select_all for question in bank.questions] == [True, False, True]

@@ -261,3 +261,25 @@ def test_the_sample_is_balanced_and_marked_model_written():
     (sample,) = load_datasets(["sample"])
     assert Counter(question.key for question in sample.questions) == dict.fromkeys("ABCD", 10)
     assert "model-written" in sample.title
+
+
+def test_an_altered_benchmark_is_not_called_the_standard_one(public_data, write_rows):
+    rows = lines(public_data / "medqa/us_4_options/phrases_no_exclude_test.jsonl")
+    assert sizes(load_datasets([write_rows(rows[::-1], "mine.jsonl")])) == {"medqa": 1273}
+    rows[9]["question"] += " The patient is a smoker."
+    assert sizes(load_datasets([write_rows(rows, "mine.jsonl")])) == {"mine": 1273}
+
+
+def test_each_subject_gets_its_own_exemplars(write_rows, tmp_path):
+    for number, name in enumerate(["heart_test", "heart_dev", "renal_test", "renal_dev"]):
+        write_rows(bank(1, number), f"{name}.jsonl")
+    datasets = load_datasets([tmp_path], exemplars=1)
+    assert [[q.options[0] for q in d.exemplars] for d in datasets] == [["Aspirin 1"], ["Aspirin 3"]]
+
+
+def test_no_spreadsheet_in_a_folder_is_passed_over_in_silence(write_rows, tmp_path):
+    write_rows(bank(2), "Licence exam.jsonl")
+    assert sizes(load_datasets([tmp_path])) == {"Licence exam": 2}
+    (tmp_path / "more.ods").write_bytes(b"PK\x03\x04")
+    with pytest.raises(InputError, match="Save it as XLSX or CSV"):
+        load_datasets([tmp_path])

@@ -109,3 +109,20 @@ def test_closing_frees_the_model_and_its_threads():
     assert torch.get_num_threads() == torch_threads
     with pytest.raises(MedschoolError, match="closed"):
         engine.score(SHOTS, OPTIONS)
+
+
+def test_a_passing_shortage_leaves_no_trace(monkeypatch):
+    monkeypatch.setattr("medschool.engine.engine.STEPS_BEFORE_REGROWTH", 2)
+    sizes, shortages = [], []
+
+    def allocate(size):
+        sizes.append(size)
+        if shortages:
+            raise shortages.pop()
+
+    with Engine(lambda: watched(allocate), step_tokens=128) as engine:
+        shortages += [MemoryError()] * 3
+        engine.score(SHOTS[:20], OPTIONS).result()
+        engine.score(SHOTS * 5, OPTIONS).result()
+    assert 16 in sizes
+    assert sizes[-2] == 128

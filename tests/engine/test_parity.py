@@ -60,7 +60,9 @@ def test_bfloat16_is_about_as_close_to_float32_as_stock_bfloat16_is(name, device
             for e in endings
         ]
     )
-    with Engine(lambda: half.to(device), step_tokens=300) as engine:
+    with Engine(
+        lambda: tiny_model(name, dtype=torch.bfloat16).to(device), step_tokens=300
+    ) as engine:
         assert engine.plain_reason is None
         # Medians, as a rounding that picks another expert is an outlier on either side.
         assert errors(engine, exact, requests).median() < 2 * stock_errors.abs().median()

@@ -31,7 +31,11 @@ def page():
 
 @pytest.fixture
 def result(model_folder, write_rows, tmp_path):
-    rows = bank(20, subject="Renal") + bank(1, 20, subject=HOSTILE, question=f"Secret {HOSTILE}")
+    rows = (
+        bank(18, subject="Renal")
+        + bank(2, 18, subject=HOSTILE)
+        + bank(1, 20, subject="Secret patient", question=f"Secret {HOSTILE}")
+    )
     data = [write_rows(rows), write_rows(bank(4, 30, secret_column="x"), "other.jsonl")]
     return medschool.exam(
         model_folder, data, system="Secret ward", shuffles=1, limit=21, out=tmp_path / "run"

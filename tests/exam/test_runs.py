@@ -58,7 +58,7 @@ def test_a_torn_line_and_a_damaged_one_are_asked_again(sit, out):
 
 
 def test_failed_rows_are_redone_and_the_last_row_counts(sit, out):
-    failed = sit(memory=1e-6)
+    failed = sit(memory=3e-5)
     assert failed.results[0].statuses["error"] == 12
     assert "too little memory" in failed.incomplete
     assert sit().results[0].statuses["answered"] == 12
@@ -173,3 +173,12 @@ def test_a_stopped_process_resumes_with_each_item_once(sit, out, model_folder, w
     assert answers.read_bytes().startswith(kept)
     assert sorted(row["index"] for row in stored(out)) == list(range(2500))
     assert result.results[0].correct == sum(row["correct"] for row in stored(out))
+
+
+def test_rows_from_another_rendering_of_the_prompt_are_not_mixed_in(sit, out, monkeypatch):
+    sit()
+    (out / "answers.jsonl").write_text(json.dumps(stored(out)[0]) + "\n")
+    monkeypatch.setattr("medschool.models.chat.ChatFormat._thinking_to_skip", lambda _: "new")
+    with pytest.raises(RefusedError, match="other prompts"):
+        sit()
+    assert len(stored(out)) == 1

@@ -40,7 +40,7 @@ def expect(model_folder):
 
 
 def first_prompt(result):
-    (prompt,) = json.loads((result.folder / "run.json").read_text())["first_prompts"].values()
+    (prompt,) = json.loads((result.folder / "first-prompts.json").read_text()).values()
     return prompt
 
 

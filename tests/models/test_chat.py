@@ -55,3 +55,9 @@ def test_a_system_prompt_reaches_a_model_whose_template_has_no_place_for_it(temp
 
 def test_a_template_that_prints_the_date_prints_the_same_one_every_day():
     assert rendered("{{ strftime_now('%d %b %Y') }}" + CHAT).startswith("01 Jan 2025<s>")
+
+
+def test_the_reply_begins_as_the_templates_own_replies_do():
+    template = "{% for m in messages %}{{ '[INST] ' + m.content + ' [/INST]' if m.role == 'user' "
+    template += "else ' ' + m.content + eos_token }}{% endfor %}"
+    assert rendered(template) == "[INST] Q? [/INST] Answer:"

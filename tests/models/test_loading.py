@@ -141,9 +141,9 @@ def test_a_model_that_starts_thinking_unasked_has_its_thinking_closed(tmp_path, 
         result = medschool.exam(
             folder, write_rows(bank(1)), out=tmp_path / f"run{ord(expected[1])}"
         )
-        assert json.loads((result.folder / "run.json").read_text())["first_prompts"][
-            "bank"
-        ].endswith(expected)
+        assert json.loads((result.folder / "first-prompts.json").read_text())["bank"].endswith(
+            expected
+        )
         model.save_pretrained(folder)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from medschool.cli import exam
-from medschool.cli.output import fail
+from medschool.cli.output import fail, leave_at_once
 from medschool.errors import InputError, MedschoolError, OutOfMemoryError
 
 _CTRL_C = 130  # what typer returns for a KeyboardInterrupt
@@ -47,8 +47,5 @@ def main() -> NoReturn:
         fail(MedschoolError(f"Unexpected {type(error).__name__}: {error}"), as_json)
         raise
     if status == _CTRL_C:
-        fail(MedschoolError("Stopped by Ctrl-C."), as_json)
-        # A model may still be loading on its thread, which would abort a normal exit.
-        sys.stdout.flush()
-        os._exit(MedschoolError.exit_code)
+        leave_at_once(fail(MedschoolError("Stopped by Ctrl-C."), as_json))
     sys.exit(status)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option
 
 import medschool
-from medschool.cli.output import print_json
+from medschool.cli.output import fail, leave_at_once, print_json
 from medschool.errors import Interrupted, MedschoolError
 from medschool.report.numbers import percent, span
 
@@ -81,11 +81,11 @@ def exam(
       medschool exam ./my-model medqa our-bank.xlsx --out runs/baseline
     """
     options = {k: v for k, v in context.params.items() if k not in ("model", "data", "as_json")}
-    failure = None
+    failure, stopped = None, False
     try:
         result = medschool.exam(model, *data, **options)
     except Interrupted as interrupted:
-        result = interrupted.result
+        result, stopped = interrupted.result, True
     except MedschoolError as error:
         if error.result is None:
             raise
@@ -95,6 +95,8 @@ def exam(
     if failure is None and result.incomplete:
         failure = MedschoolError(f"The run is incomplete. {result.incomplete}")
         failure.result = result
+    if failure and stopped:
+        leave_at_once(fail(failure, as_json))
     if failure:
         raise failure
     if as_json:

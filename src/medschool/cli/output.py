@@ -1,9 +1,10 @@
 """Results on stdout and everything else on stderr, for people or, with --json, for scripts."""
 
 import json
+import os
 import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from medschool.errors import MedschoolError
 
@@ -19,3 +20,10 @@ def fail(error: MedschoolError, as_json: bool) -> int:
         so_far = error.result.to_dict() if error.result else {}
         print_json({"error": error.kind, "message": str(error), **so_far})
     return error.exit_code
+
+
+def leave_at_once(status: int) -> NoReturn:
+    """After Ctrl-C a model may still be loading on its thread, which would abort a normal exit."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

@@ -1,7 +1,7 @@
 """One file of multiple-choice questions, public or a user's own, as `Question` records."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +16,10 @@ from medschool.errors import InputError
 
 # Every combination of options is scored: 1,023 of them for ten.
 MAX_SELECT_ALL_OPTIONS = 10
+# What a spreadsheet makes of a typed 1/2 or -ve.
+_MANGLED = re.compile(
+    r"\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)|#(NAME\?|REF!|VALUE!|DIV/0!|N/A)"
+)
 _PUBMEDQA_OPTIONS = ("yes", "no", "maybe")
 
 
@@ -39,7 +43,7 @@ class _Draft:
 def read_bank(path: Path, keys: KeyStyle | None = None, *, first: int | None = None) -> Bank:
     """Read every row, or the `first` so many. Broken rows raise one error that names them."""
     try:
-        table = read_table(path, find_header)
+        table = read_table(path, find_header, first)
     except NoHeaderError as error:
         raise NoHeaderError(f"{error} {EXPECTED}") from error
     rows = table.rows[:first]
@@ -69,12 +73,31 @@ def read_bank(path: Path, keys: KeyStyle | None = None, *, first: int | None = N
     if problems:
         raise broken_rows(path, [(row, problems[id(row)]) for row in rows if id(row) in problems])
 
-    columns = drafts[0].columns
-    notes = list(table.notes)
-    unused = dict.fromkeys(name for draft in drafts for name in draft.columns.unused)
-    if columns.layout == "own" and unused:
-        notes.append(f"{path}: not shown to the model: {', '.join(list(unused)[:20])}.")
-    return Bank(tuple(questions), columns.layout, tuple(notes))
+    notes = [f"{path}: {note}" for note in _notes(drafts, questions)]
+    return Bank(tuple(questions), drafts[0].columns.layout, (*table.notes, *notes))
+
+
+def _notes(drafts: list[_Draft], questions: list[Question]) -> Iterator[str]:
+    """What may be as its author meant it, but is worth a look."""
+    if drafts[0].columns.layout != "own":
+        return
+    if unused := list(dict.fromkeys(name for draft in drafts for name in draft.columns.unused)):
+        yield f"these columns are not shown to the model: {', '.join(unused[:20])}."
+    several = sum(question.select_all for question in questions)
+    if 0 < several < len(questions) and not drafts[0].columns.select_all:
+        yield (
+            f"{several:,} question(s) have several keys, and only those are asked as "
+            '"select all". To ask others so too, add a column "select all".'
+        )
+    mangled = [d.row.place for d in drafts if any(map(_MANGLED.fullmatch, d.question.options))]
+    if mangled:
+        yield (
+            f"{len(mangled):,} row(s), from {mangled[0]}, have an option like 2-Jan or #NAME?. "
+            "A spreadsheet may have replaced what was typed."
+        )
+    fillers = sum(q.options[-1].casefold() in ("n/a", "na", "nan", "null") for q in questions)
+    if fillers > 1:
+        yield f"{fillers:,} rows end in an option like N/A. If it stands for no option, empty it."
 
 
 def _draft(row: Row, *, from_hub: bool) -> _Draft:
@@ -84,7 +107,7 @@ def _draft(row: Row, *, from_hub: bool) -> _Draft:
     columns = find_columns(tuple(values))
     if not columns.question:
         raise RowError(f"there is no question. {EXPECTED}")
-    if columns.images and values[columns.images]:
+    if columns.images and cells.is_set(values[columns.images]):
         raise RowError("this question needs an image, and `exam` reads text only. Leave it out.")
 
     def text(value: object, what: str) -> str:
@@ -97,17 +120,18 @@ def _draft(row: Row, *, from_hub: bool) -> _Draft:
         return cells.tidy(str(value)) or None if isinstance(value, str | int) else None
 
     stems = [text(values[column], "the question") for column in columns.question]
-    if len(stems) > 1:  # beside a stem, "Question" may hold just a number
-        stems = [stem for stem in stems if not re.fullmatch(r"[Qq]?\s*\d*\.?", stem)]
-    stem = "\n".join(stems)
+    stem = "\n".join(stem for stem in stems if not re.fullmatch(r"[Qq]?\s*\d*\.?", stem))
     if columns.layout == "medxpertqa":  # it repeats its options in the question
         stem = re.split(r"\s*Answer Choices: \(A\)", stem)[0]
     if not stem.strip():
-        raise RowError("the question is empty. Fill it in or delete the row.")
+        raise RowError("the question is empty, or only a number. Fill it in or delete the row.")
 
     labelled = _labelled_options(values, columns)
     options = [text(value, f"option {label}") for label, value in labelled]
-    while options and not options[-1].strip():
+    # A dash fills an unused column, unless the options are signs such as + and -.
+    signs = any(option and not re.search(r"\w", option) for option in options[:2])
+    fillers = ("",) if signs or columns.layout != "own" else ("", "-", "--", "–", "—")
+    while options and options[-1].strip() in fillers:
         options.pop()
     _check_options(options, [label for label, _ in labelled], columns)
     if columns.layout == "own":
@@ -127,6 +151,7 @@ def _draft(row: Row, *, from_hub: bool) -> _Draft:
         messages=cells.as_messages(values[columns.messages]) if columns.messages else (),
         subject=optional(columns.subject),
         id=optional(columns.id),
+        select_all=bool(columns.select_all and cells.is_set(values[columns.select_all])),
         lettered=columns.layout != "pubmedqa",
     )
     return _Draft(row, columns, question, readings)
@@ -173,11 +198,15 @@ def _read_keys(
             f"the answer key names no single option. Write a letter from A to "
             f"{LETTERS[len(options) - 1]}, or an option's exact text."
         )
+    for column in columns.possible_keys:
+        if re.fullmatch(r"[A-Za-z]", letter := str(values[column]).strip()):
+            given.append(column)
+            others.append(read_key(letter, options, labels))
     answers = set(readings.values())
     for column, other in zip(given[1:], others, strict=True):
         answers &= set(other.values()) or answers
         if not answers:
-            raise RowError(f'"{given[0]}" and "{column}" name different options. Correct one.')
+            raise RowError(f'"{given[0]}" and "{column}" name different options. Keep one.')
     return readings, answers.pop() if any(others) and len(answers) == 1 else ()
 
 
@@ -185,7 +214,9 @@ def _with_answer(draft: _Draft, answer: tuple[int, ...] | RowError) -> Question:
     if isinstance(answer, RowError):
         raise answer
     # FrenchMedMCQA never tells the candidate how many options are right.
-    select_all = len(answer) > 1 or draft.columns.layout == "frenchmedmcqa"
+    select_all = (
+        len(answer) > 1 or draft.question.select_all or draft.columns.layout == "frenchmedmcqa"
+    )
     if select_all and len(draft.question.options) > MAX_SELECT_ALL_OPTIONS:
         raise RowError(
             f"a question with several right answers may have at most {MAX_SELECT_ALL_OPTIONS} "

@@ -10,6 +10,7 @@ from contextlib import suppress
 from medschool.data.question import LETTERS, Message
 from medschool.data.rows import RowError
 
+_NOTHING = {"", "no", "n", "false", "0", "none", "n/a", "na", "-", "[]"}
 _ROLES = ("system", "user", "assistant")
 
 
@@ -33,6 +34,11 @@ def tidy(text: str) -> str:
     text = re.sub(r"\r\n?", "\n", text.replace("\xa0", " "))
     lines = re.sub("[\u200b\ufeff]", "", text).split("\n")
     return "\n".join(line.rstrip() for line in lines).strip()
+
+
+def is_set(value: object) -> bool:
+    """Whether a cell says yes, or holds anything but a way of saying no."""
+    return bool(value) and str(value).strip().casefold() not in _NOTHING
 
 
 def unpacked(value: object) -> object:
@@ -88,11 +94,12 @@ def _in_order(options: list[tuple[str, object]]) -> list[tuple[str, object]]:
 def _split_options(text: str) -> list[str]:
     text = text.strip()
     if "\n" in text:
-        lines = [line for line in text.split("\n") if line.strip()]
-        return _split_at_labels(text, r"\n\s*") or lines
+        return _split_at_labels(text, inline=False) or list(filter(str.strip, text.split("\n")))
     if "|" in text:
         return text.split("|")
-    if options := _split_at_labels(text, r"[,;]?\s+"):
+    options = _split_at_labels(text, inline=True)
+    # After "D. Enterotoxigenic", "E. coli" is no fifth option.
+    if options and not (text[1] == "." and options[-1][:1].islower() > options[0][:1].islower()):
         return options
     if not text:
         return []
@@ -102,19 +109,25 @@ def _split_options(text: str) -> list[str]:
     )
 
 
-def _split_at_labels(text: str, gap: str) -> list[str] | None:
-    style = re.match(r"(\(?)([Aa])([.):])\s*", text)
-    if not style:
+def _split_at_labels(text: str, *, inline: bool) -> list[str] | None:
+    """A label that starts a line may have any style. Inside a line it must be like the first."""
+    first = re.match(r"(\(?)([Aa])([.):])\s*", text)
+    if not first:
         return None
-    options, rest = [], text[style.end() :]
-    for letter in LETTERS[1:] if style[2] == "A" else LETTERS[1:].lower():
-        parts = re.split(f"{gap}{re.escape(style[1] + letter + style[3])}\\s*", rest)
-        if len(parts) > 2:  # as in "B. cereus": which one is the label would be a guess
-            raise RowError(f'"{letter}{style[3]}" occurs twice in the options. Give each a column.')
-        options.append(parts[0])
-        if len(parts) == 1:
+    options, rest = [], text[first.end() :]
+    for letter in LETTERS[1:] if first[2] == "A" else LETTERS[1:].lower():
+        alike = r"[,;]?\s+" + re.escape(first[1] + letter + first[3])
+        label = alike if inline else rf"\n\s*\(?(?i:{letter})[.):]"
+        option, *later = re.split(rf"{label}\s*", rest)
+        options.append(option)
+        if len(later) == 1:
+            rest = later[0]
+        elif later or re.search(rf"(?i)\s\(?{letter}[.)]\s|\n\(?[a-z][.)]\s", rest):
+            raise RowError(
+                f"the options' labels are uneven or unclear at {letter}. Give each a column."
+            )
+        else:
             break
-        rest = parts[1]
     return options if len(options) > 1 else None
 
 

@@ -11,14 +11,8 @@ from medschool.data.rows import RowError
 
 # Names are compared without case, spaces or punctuation. Earlier ones are preferred.
 _QUESTION = (
-    "questiontext",
-    "question",
-    "questions",
-    "sent1",
-    "leadin",
-    "frage",
-    "pregunta",
-    "题目",
+    *("questiontext", "itemtext", "question", "questions", "sent1"),
+    *("frage", "pregunta", "题目"),
 )
 _STEM = ("questionstem", "stem", "itemstem")
 _CONTEXT = (
@@ -31,14 +25,14 @@ _KEY = (
     *("correctoption", "correctoptions", "correctchoice", "correctletter", "rightanswer"),
     *("correctresponse", "cop", "finaldecision", "answer", "答案"),
 )
-# These also name other things, so they count only where no clearer column exists.
-_VAGUE_KEY = ("key", "correct", "label", "ans", "solution", "gold", "target")
+# These also name other things. Beside a clearer column they only serve as a check on it.
+_VAGUE_KEY = ("key", "correct", "gold", "solution", "ans", "target", "label")
 _SUBJECT = (
     *("subject", "subjectname", "specialty", "speciality", "bodysystem", "category"),
     *("topic", "discipline", "metainfo"),
 )
 _ID = ("id", "questionid", "itemid", "qid", "pubid", "questionno", "questionnumber", "no")
-_IMAGES = ("images", "image")
+_IMAGES = ("images", "image", "imagefile", "imagepath", "imageurl", "figure", "picture")
 _OPTION = re.compile(
     r"(option|opt|op|answerchoice|answeroption|choice|answer|ans|response|alternative|ending|)"
     r"([a-z]|\d{1,2})"
@@ -56,12 +50,14 @@ EXPECTED = (
 class Columns:
     layout: Layout
     question: tuple[str, ...]
-    """A stem and a lead-in may stand in two columns."""
+    """A stem and a lead-in may have columns of their own."""
     context: tuple[str, ...]
     options: str | None
     option_columns: tuple[tuple[str, str], ...]
     """Each option's label, and its column."""
     keys: tuple[str, ...]
+    possible_keys: tuple[str, ...]
+    select_all: str | None
     subject: str | None
     id: str | None
     messages: str | None
@@ -74,7 +70,7 @@ class Columns:
 def _plain(name: str) -> str:
     """Make names comparable: "Answer (A-D)" is "answer", and "Question #" is "questionno"."""
     name = re.sub(r"(?<=\w\w)\s*\((?![a-zA-Z]\)|\d+\)).*\)", "", name)
-    return re.sub(r"[\W_]+", "", name.casefold().replace("#", "no"))
+    return re.sub(r"[\W_]+", "", name.casefold().replace("#", "no").replace("%", "percent"))
 
 
 @lru_cache(maxsize=64)
@@ -99,13 +95,19 @@ def find_columns(names: tuple[str, ...]) -> Columns:
     labelled = _option_columns(present)
     option_columns = tuple(zip(labelled, every(list(labelled.values())), strict=True))
     options = None if labelled else first(_OPTIONS)
+    vague = [plain for plain in _VAGUE_KEY if plain in present]
+    keys = every((*_KEY, "mmlukey")) or every(vague[:1])
     return Columns(
         layout=_layout(present),
-        question=tuple(name for name in (first(_STEM), first(_QUESTION)) if name),
+        question=tuple(
+            name for name in (first(_STEM), first(_QUESTION), first(("leadin",))) if name
+        ),
         context=every(_CONTEXT),
         options=options,
         option_columns=option_columns,
-        keys=every((*_KEY, "mmlukey")) or every([k for k in _VAGUE_KEY if k in present][:1]),
+        keys=keys,
+        possible_keys=tuple(name for plain in vague for name in written[plain] if name not in keys),
+        select_all=first(("selectall", "selectallthatapply")),
         subject=first(_SUBJECT),
         id=first(_ID),
         messages=first(("messages",)),
@@ -122,7 +124,8 @@ def _option_columns(present: set[str]) -> dict[str, str]:
         if match := _OPTION.fullmatch(plain):
             groups[match[1], match[2].isdigit()][match[2].upper()] = plain
     best: dict[str, str] = {}
-    for (prefix, numbered), columns in groups.items():
+    # "Option A" wins a tie with a bare "A", which may then be a statistic of that option.
+    for (prefix, numbered), columns in sorted(groups.items(), key=lambda group: -len(group[0][0])):
         order = [str(n) for n in range("0" not in columns, 100)] if numbered else list(LETTERS)
         length = next((n for n, label in enumerate(order) if label not in columns), len(order))
         # A lone far letter, such as "Q" or "N", is some other column.

@@ -10,16 +10,8 @@ from medschool.errors import InputError
 
 MAX_ENTRIES = 10_000
 _SUFFIXES = {
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".xlsx",
-    ".xlsm",
-    ".xls",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".parquet",
+    *(".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".parquet"),
+    *(".xls", ".xlsb", ".ods", ".numbers"),  # unreadable, but not to be passed over in silence
 }
 _SPLITS = {
     "test": "test",
@@ -30,7 +22,7 @@ _SPLITS = {
     "train": "train",
 }
 _NOT_QUESTIONS = re.compile(
-    r"([.~]|__|readme|licen[cs]e|dataset_info).*"
+    r"([.~]|__).*|(readme|licen[cs]e|dataset_infos?)\.\w+"
     # PubMedQA's list of test ids, and its parts that no expert labelled
     r"|(test_ground_truth|ori_pqa[au]|pqa_artificial|pqa_unlabeled).*",
     re.IGNORECASE,
@@ -53,7 +45,8 @@ def find_papers(folder: Path) -> tuple[list[Paper], list[Path]]:
     splits = {file: _split(file.relative_to(folder)) for file in files}
     named = {split for split in splits.values() if split}
     # "blood_test.csv" beside "renal.csv" is not a test split.
-    if "train" not in named and (len(named) < 2 or None in splits.values()):
+    by_folder = len({file.parent.name.lower() for file in files} & set(_SPLITS)) > 1
+    if not by_folder and "train" not in named and (len(named) < 2 or None in splits.values()):
         return [Paper(file) for file in files], []
 
     groups: dict[tuple[str, ...], dict[str, list[Path]]] = {}
@@ -69,7 +62,9 @@ def find_papers(folder: Path) -> tuple[list[Paper], list[Path]]:
             scored = next((split for split in ("val", "dev") if split in group), scored)
         if scored:
             pool = [f for s in ("train", "dev", "val") if s != scored for f in group.get(s, [])]
-            papers += [Paper(file, pool) for file in group[scored]]
+            for file in group[scored]:
+                own = [other for other in pool if subject_in_name(other) == subject_in_name(file)]
+                papers.append(Paper(file, own or pool))
     if not papers:
         return [Paper(file) for file in files], []
     used = {paper.exam for paper in papers} | {f for paper in papers for f in paper.exemplars}
@@ -116,7 +111,7 @@ def _group(file: Path) -> tuple[str, ...]:
 
 def _withholds_keys(file: Path) -> bool:
     """MedMCQA publishes its test split without keys; everyone scores the validation split."""
-    rows = read_table(file, find_header).rows
+    rows = read_table(file, find_header, 20).rows
     return bool(rows) and all(
         "opa" in row.values and row.values.get("cop") in (None, -1) for row in rows
     )

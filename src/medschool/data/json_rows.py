@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from medschool.data.rows import Row, Table
@@ -34,28 +34,28 @@ def looks_like_json(text: str) -> bool:
     return re.match(r"""\s*(\{\s*["'}]|\[\s*[{\[\]])""", text) is not None
 
 
-def json_table(path: Path, text: str) -> Table:
+def json_table(path: Path, text: str, first: int | None) -> Table:
     """Read JSON Lines, an array, an object keyed by id, or an object that wraps one array."""
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
     # Members of a printed array or object are indented or end in a comma; JSON Lines are neither.
     whole_lines = sum(line.startswith("{") and line.rstrip().endswith("}") for _, line in lines)
     if len(lines) > 1 and lines[0][1].lstrip().startswith("{") and whole_lines * 2 >= len(lines):
-        return Table("json", [_line_row(number, line) for number, line in lines])
+        return Table("json", [_line_row(number, line) for number, line in lines[:first]])
     try:
         rows: list[Row] = []
         line, counted = 1, 0
-        for name, offset in _record_offsets(text):
+        for inherited, offset in _record_offsets(text):
             line, counted = line + text.count("\n", counted, offset), offset
             place = f"line {line}" if len(lines) > 1 else f"line {line}, item {len(rows) + 1}"
-            rows.append(_row(place, text, offset, name))
+            rows.append(_row(place, text, offset, inherited))
     except _UNREADABLE as error:
         where = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(f"{path}{where}: {_explain(error)}") from error
     return Table("json", rows)
 
 
-def _record_offsets(text: str) -> Iterator[tuple[str | None, int]]:
-    """Where each record starts, and its name if the records are keyed."""
+def _record_offsets(text: str) -> Iterator[tuple[Mapping[str, object], int]]:
+    """Where each record starts, and what it takes from around it: its id, or a shared vignette."""
     offset = _skip(text, 0)
     while offset < len(text):
         value, end = _SKIPPER.raw_decode(text, offset)
@@ -64,16 +64,17 @@ def _record_offsets(text: str) -> Iterator[tuple[str | None, int]]:
             "question" in name.casefold() and isinstance(named[name], str) for name in named
         )
         arrays = [name for name, item in named.items() if _holds_records(item)]
-        if isinstance(value, list) or (
-            named and all(isinstance(item, dict) for item in named.values())
-        ):
-            yield from _members(text, offset)
+        if isinstance(value, list):
+            yield from (({}, start) for _, start in _members(text, offset))
+        elif named and all(isinstance(item, dict) for item in named.values()):
+            yield from (({"id": str(name)}, start) for name, start in _members(text, offset))
         elif arrays and not is_record:
-            for name, start in _members(text, offset):
+            shared = {name: item for name, item in named.items() if name not in arrays}
+            for name, array in _members(text, offset):
                 if name in arrays:
-                    yield from _members(text, start)
+                    yield from ((shared, start) for _, start in _members(text, array))
         else:
-            yield None, offset
+            yield {}, offset
         offset = _skip(text, end)
 
 
@@ -100,22 +101,22 @@ def _skip(text: str, offset: int) -> int:
 
 def _line_row(number: int, line: str) -> Row:
     try:
-        return _record(f"line {number}", _DECODER.decode(line.strip().removesuffix(",")), None)
+        return _record(f"line {number}", _DECODER.decode(line.strip().removesuffix(",")), {})
     except _UNREADABLE as error:
         return Row(f"line {number}", {}, _explain(error))
 
 
-def _row(place: str, text: str, offset: int, name: str | None) -> Row:
+def _row(place: str, text: str, offset: int, inherited: Mapping[str, object]) -> Row:
     try:
-        return _record(place, _DECODER.raw_decode(text, offset)[0], name)
+        return _record(place, _DECODER.raw_decode(text, offset)[0], inherited)
     except _UNREADABLE as error:
         return Row(place, {}, _explain(error))
 
 
-def _record(place: str, value: object, name: str | None) -> Row:
+def _record(place: str, value: object, inherited: Mapping[str, object]) -> Row:
     if not isinstance(value, dict):
         return Row(place, {}, 'this is not a JSON object. Write each row as {"name": value, …}.')
-    return Row(place, value if name is None else {"id": name, **value})
+    return Row(place, {**inherited, **value})
 
 
 def _explain(error: Exception) -> str:

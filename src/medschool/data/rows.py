@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from medschool.errors import InputError
 
@@ -15,6 +15,14 @@ HeaderFinder = Callable[[Sequence[Sequence[str]]], tuple[int, Sequence[str]] | N
 
 class RowError(Exception):
     """What to change in one row. The reader adds the file and line."""
+
+
+class Line(NamedTuple):
+    """A row of a sheet or of delimited text. A cell is text, unless it is stored as a date."""
+
+    place: str
+    cells: Sequence[object]
+    problem: str | None = None
 
 
 @dataclass(frozen=True)

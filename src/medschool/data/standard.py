@@ -1,5 +1,6 @@
 """The standard test splits: where the Hub keeps them, and how a local copy is recognised."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -15,47 +16,46 @@ class Standard:
     name: str
     title: str
     size: int
-    options: int
-    marker: str
-    """The lowest fingerprint among its questions. With the size, it survives a few rewordings."""
+    content: str
+    """The `content_hash` of the makers' file."""
     repository: str = ""
     files: tuple[str, ...] = ()
     """The scored split, then the splits that supply exemplars."""
 
 
-def _mmlu(subject: str, size: int, marker: str) -> Standard:
+def _mmlu(subject: str, size: int, content: str) -> Standard:
     files = tuple(f"{subject}/{s}-00000-of-00001.parquet" for s in ("test", "dev", "validation"))
     name, title = "mmlu-" + subject.replace("_", "-"), "MMLU " + subject.replace("_", " ")
-    return Standard(name, title, size, 4, marker, "cais/mmlu", files)
+    return Standard(name, title, size, content, "cais/mmlu", files)
 
 
 _MEDQA = Standard(
-    "medqa", "MedQA (USMLE-style questions)", 1273, 4, "00101ac8f2f1e25c",
+    "medqa", "MedQA (USMLE-style questions)", 1273, "5076d51105f7c658",
     "GBaker/MedQA-USMLE-4-options-hf", ("test.json", "train.json"),
 )  # fmt: skip
 _MEDMCQA = Standard(
-    "medmcqa", "MedMCQA", 4183, 4, "000363b740410779",
+    "medmcqa", "MedMCQA", 4183, "bee5942e7a45b02f",
     "openlifescienceai/medmcqa",
     ("data/validation-00000-of-00001.parquet", "data/train-00000-of-00001.parquet"),
 )  # fmt: skip
 _PUBMEDQA = Standard(
-    "pubmedqa", "PubMedQA", 500, 3, "003834522e8906e8",
+    "pubmedqa", "PubMedQA", 500, "7b910261db655b0b",
     "qiaojin/PubMedQA", ("pqa_labeled/train-00000-of-00001.parquet",),
 )  # fmt: skip
 _MMLU = (
-    _mmlu("anatomy", 135, "02666d7515bf3356"),
-    _mmlu("clinical_knowledge", 265, "02a39ada00a06a16"),
-    _mmlu("college_biology", 144, "031a38c5c0bc03a4"),
-    _mmlu("college_medicine", 173, "0015e201a7c48fa7"),
-    _mmlu("medical_genetics", 100, "0061503feae1fab4"),
-    _mmlu("professional_medicine", 272, "016beb8312c13cba"),
+    _mmlu("anatomy", 135, "415ba00eb07abcaa"),
+    _mmlu("clinical_knowledge", 265, "7803337e3a5878e2"),
+    _mmlu("college_biology", 144, "8f5b084e19133b87"),
+    _mmlu("college_medicine", 173, "1f79f1cdfed80dfa"),
+    _mmlu("medical_genetics", 100, "7cdfee7b34118a5c"),
+    _mmlu("professional_medicine", 272, "8cecf1da227e8873"),
 )
 _LOCAL_ONLY = (
     Standard(
-        "medqa-5-options", "MedQA, five options (USMLE-style questions)", 1273, 5, _MEDQA.marker
+        "medqa-5-options", "MedQA, five options (USMLE-style questions)", 1273, "7ac767b68dfb9ce1"
     ),
-    Standard("medqa-zh", "MedQA, mainland China", 3426, 4, "002a25f27a8859cc"),
-    Standard("frenchmedmcqa-dev", "FrenchMedMCQA, development split", 312, 5, "001a67c96551de76"),
+    Standard("medqa-zh", "MedQA, mainland China", 3426, "77c9c9a45c817631"),
+    Standard("frenchmedmcqa-dev", "FrenchMedMCQA, development split", 312, "6cb158c7ca6569ef"),
 )
 
 BENCHMARKS = {
@@ -67,13 +67,17 @@ BENCHMARKS = {
 }
 
 
+def content_hash(questions: Sequence[Question]) -> str:
+    """Blind to the order of rows and to spacing, but not to a changed word, option or key."""
+    rows = sorted(
+        f"{q.fingerprint}{q.key}{''.join('|'.join(q.options).split())}" for q in questions
+    )
+    return hashlib.sha256("\n".join(rows).encode()).hexdigest()[:16]
+
+
 def recognise(questions: Sequence[Question]) -> Standard | None:
     for standard in (*BENCHMARKS["multimedqa"], *_LOCAL_ONLY):
-        same_shape = (len(questions), len(questions[0].options)) == (
-            standard.size,
-            standard.options,
-        )
-        if same_shape and any(question.fingerprint == standard.marker for question in questions):
+        if len(questions) == standard.size and content_hash(questions) == standard.content:
             return standard
     return None
 

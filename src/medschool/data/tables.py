@@ -1,6 +1,7 @@
 """The one table reader: any supported file becomes rows that know where they came from."""
 
 import math
+import re
 from pathlib import Path
 
 import charset_normalizer
@@ -13,17 +14,20 @@ from medschool.errors import InputError
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # Windows-1252 decodes almost any bytes, so only this much noise tells other encodings from it.
 _NOISE = 0.5
+# µ, °, accents, dashes and quotes in UTF-8. As Windows-1252 they are "Âµ" and the like.
+_COMMON_UTF_8 = re.compile(rb"[\xc2\xc3][\xa1-\xbf]|\xe2\x80")
 
 
-def read_table(path: Path, find_header: HeaderFinder) -> Table:
+def read_table(path: Path, find_header: HeaderFinder, first: int | None = None) -> Table:
     """Read CSV, TSV, XLSX, JSON, JSON Lines or Parquet, recognised from the content.
 
     `find_header` gets the first rows of a sheet or delimited file. It returns the index of the
     first row of data and the columns' names, or None if these rows are not the wanted table.
+    A caller that needs only the `first` so many rows may get more, but need not wait for all.
     """
     content = _read_bytes(path)
     if content.startswith(b"PAR1"):
-        return _parquet_table(path)
+        return _parquet_table(path, first)
     if content.startswith(b"PK\x03\x04"):
         return workbook_table(path, content, find_header)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
@@ -32,7 +36,7 @@ def read_table(path: Path, find_header: HeaderFinder) -> Table:
         )
     text = _decode(path, content)
     if looks_like_json(text):
-        return json_table(path, text)
+        return json_table(path, text, first)
     return delimited_table(path, text, find_header)
 
 
@@ -65,10 +69,16 @@ def _decode(path: Path, content: bytes) -> str:
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 "
             '(in Excel, "CSV UTF-8").'
         )
+    if match.encoding == "cp1252" and (stray := _COMMON_UTF_8.search(content)):
+        line = content.count(b"\n", 0, stray.start()) + 1
+        raise InputError(
+            f"{path} mixes encodings: line {line} is UTF-8, but another is not. "
+            "Mend the special characters in an editor, and save it as UTF-8."
+        )
     return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _parquet_table(path: Path) -> Table:
+def _parquet_table(path: Path, first: int | None) -> Table:
     import pyarrow.parquet
 
     try:
@@ -76,7 +86,7 @@ def _parquet_table(path: Path) -> Table:
         groups = (file.metadata.row_group(i) for i in range(file.num_row_groups))
         if sum(group.total_byte_size for group in groups) > MAX_BYTES:
             raise InputError(f"{path} unpacks to more than {MAX_BYTES >> 20} MB. Split it.")
-        records = file.read().to_pylist()
+        records = file.read().slice(0, first).to_pylist()
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{path} is a damaged Parquet file. Copy or download it again.") from error
     return Table("parquet", [Row(f"row {n}", record) for n, record in enumerate(records, 1)])

@@ -1,5 +1,6 @@
 """The worker thread that owns a model and answers scoring requests."""
 
+import gc
 import queue
 import threading
 from collections import deque
@@ -22,6 +23,7 @@ from medschool.errors import MedschoolError, OutOfMemoryError
 # The store starts with room for this many steps, and grows only when a prompt needs it to.
 STORED_STEPS = 2
 PLAIN_LOOKAHEAD = 256
+STEPS_BEFORE_REGROWTH = 100
 
 
 class Engine:
@@ -48,6 +50,7 @@ class Engine:
         self._inbox: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
         self._waiting: deque[Branch] = deque()
         self._tree_path: TreePath | None = None
+        self._calm_steps = 0
         self._closed = False
         self._closing = threading.Lock()
         ready: Future[None] = Future()
@@ -94,7 +97,7 @@ class Engine:
         self, load: Callable[[], Any], budget: int | None, step: int | None, ready: Future[None]
     ) -> None:
         try:
-            self._prepare(load().eval(), budget, step)
+            self._prepare(load, budget, step)
         except BaseException as error:
             ready.set_exception(error)
             return
@@ -108,31 +111,44 @@ class Engine:
         self._tree_path = None
         del self._head
 
-    @torch.inference_mode()
-    def _prepare(self, model: Any, budget: int | None, step_tokens: int | None) -> None:
-        self._head, self._lanes = Head(model), Lanes(model.device)
+    def _prepare(self, load: Callable[[], Any], budget: int | None, step: int | None) -> None:
         memory.keep_freed_memory()
-        self._packable_length = support.packable_length(model)
-        self.plain_reason = support.obstacle(model)
+        self._head = Head(load().eval())
+        self._lanes = Lanes(self._head.model.device)
+        self.plain_reason = support.obstacle(self._head.model)
         if self.plain_reason is None:
-            check = ParityCheck(model)
+            self.plain_reason = self._fit_to_tree()
+            if self.plain_reason:  # a change to the model may be the cause, so none is kept
+                del self._head
+                gc.collect()
+                self._head = Head(load().eval())
+        model = self._head.model
+        self._packable_length = support.packable_length(model)
+        self.memory_budget = budget or memory.free_bytes(model.device) // 2
+        self._step_tokens = self._best_step = step or memory.step_tokens(model, self.memory_budget)
+
+    @torch.inference_mode()
+    def _fit_to_tree(self) -> str | None:
+        """Speed the model up, and say why it can't use the tree if it then fails the check."""
+        model = self._head.model
+        check = ParityCheck(model)
+        try:
             widen_residual(model)
             if model.device.type == "cpu" and onednn.available(model.dtype):
                 onednn.pack_weights(model.get_decoder())
-            hooks = self._head.narrow_last_block()
-            try:
-                self.plain_reason = check.obstacle(self._head, self._lanes)
-            except Exception as error:
-                if memory.is_out_of_memory(error):
-                    raise
-                self.plain_reason = f"the check at load failed ({type(error).__name__}: {error})"
-            for hook in hooks if self.plain_reason else ():
-                hook.remove()
-        self.memory_budget = budget or memory.free_bytes(model.device) // 2
-        self._step_tokens = step_tokens or memory.step_tokens(model, self.memory_budget)
-        if self.plain_reason is None:
-            # A quarter is for a step's activations, and a quarter for attention and the head.
-            self._max_stored = self.memory_budget // 2 // check.bytes_per_token
+            self._head.narrow_last_block()
+            obstacle = check.obstacle(self._head, self._lanes)
+        except Exception as error:
+            if memory.is_out_of_memory(error):
+                raise
+            return f"the check at load failed ({type(error).__name__}: {error})"
+        self._bytes_per_token = check.bytes_per_token
+        return obstacle
+
+    @property
+    def _max_stored(self) -> int:
+        # A quarter is for a step's activations, and a quarter for attention and the head.
+        return self.memory_budget // 2 // self._bytes_per_token
 
     def _admit(self) -> bool:
         """Take in new requests, waiting if there is no work. False means stop."""
@@ -151,22 +167,21 @@ class Engine:
         first = self._waiting[0]
         try:
             self._run_step(first)
-            return
         except Exception as error:
-            # The traceback would keep the failed step's tensors alive.
-            failure = error.with_traceback(None) if memory.is_out_of_memory(error) else error
-        stored = self._tree_path.store.capacity if self._tree_path else 0
-        self._tree_path = None
-        if not memory.is_out_of_memory(failure):
-            # Which request is at fault is unknown, so all hear of it.
-            for branch in self._waiting:
-                branch.request.fail(failure)
-        elif self._step_tokens > memory.MIN_STEP_TOKENS:
-            self._step_tokens = max(memory.MIN_STEP_TOKENS, self._step_tokens // 2)
-            if stored:
-                self._max_stored = min(self._max_stored, stored)
+            self._tree_path, self._calm_steps = None, 0
+            smallest_step = first.length if self.plain_reason else memory.MIN_STEP_TOKENS
+            if not memory.is_out_of_memory(error):
+                # Which request is at fault is unknown, so all hear of it.
+                for branch in self._waiting:
+                    branch.request.fail(error)
+            elif self._step_tokens > smallest_step:
+                self._step_tokens //= 2
+            else:
+                first.request.fail(self._no_room(first))
         else:
-            first.request.fail(self._no_room(first))
+            self._calm_steps += 1
+            if self._calm_steps % STEPS_BEFORE_REGROWTH == 0:  # the shortage may have passed
+                self._step_tokens = min(self._best_step, 2 * self._step_tokens)
 
     def _run_step(self, first: Branch) -> None:
         waiting = (
@@ -191,7 +206,7 @@ class Engine:
     def _path_with_room(self, length: int) -> TreePath:
         needed = min(self._max_stored, length + self._step_tokens)
         if self._tree_path is None or self._tree_path.store.capacity < needed:
-            capacity = max(2 * length, length + STORED_STEPS * self._step_tokens)
+            capacity = length + STORED_STEPS * self._step_tokens
             self._tree_path = TreePath(self._head, self._lanes, min(self._max_stored, capacity))
         return self._tree_path
 

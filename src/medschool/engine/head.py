@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.hooks import RemovableHandle
 
 from medschool.engine.requests import Wanted
 
@@ -33,16 +32,12 @@ class Head:
         head.register_forward_pre_hook(self._narrow)
         head.register_forward_hook(self._sharpen)
 
-    def narrow_last_block(self) -> list[RemovableHandle]:
+    def narrow_last_block(self) -> None:
         """Skip the last feed-forward block for tokens that only supply keys and values."""
         blocks = [m.mlp for m in self.model.get_decoder().modules() if hasattr(m, "mlp")]
-        if len(blocks) != self.model.config.get_text_config().num_hidden_layers:
-            return []
-        last = blocks[-1]
-        return [
-            last.register_forward_pre_hook(self._narrow),
-            last.register_forward_hook(self._widen),
-        ]
+        if len(blocks) == self.model.config.get_text_config().num_hidden_layers:
+            blocks[-1].register_forward_pre_hook(self._narrow)
+            blocks[-1].register_forward_hook(self._widen)
 
     def read(self, wanted: Sequence[Wanted], **inputs: Any) -> list[float]:
         """Run the model on `inputs`. Rows count through the batch as if it were flattened."""

@@ -1,5 +1,6 @@
 """How much memory there is, and how a budget is shared between a step and the store."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,26 +10,38 @@ import torch
 
 STEP_TOKENS = {"cpu": 2048, "cuda": 8192}
 MIN_STEP_TOKENS = 16
+# By controller, for versions 2 and 1: the file with the limit, and what can't be reclaimed.
+_CONTROL_FILES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}
 
 
 def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + cached
-    free: int = psutil.virtual_memory().available
-    # A container is killed at its own limit, however much the host has free.
-    with suppress(OSError, ValueError, KeyError):
-        group = Path("/sys/fs/cgroup")
-        usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
-        free = min(free, int((group / "memory.max").read_text()) - int(usage["anon"]))
-    return free
+    available: int = psutil.virtual_memory().available
+    return min([available, *_room_in_control_groups()])
+
+
+def _room_in_control_groups() -> Iterator[int]:
+    """A container or a cluster job is killed at its own limit, however much the host has free."""
+    groups = []
+    with suppress(OSError):
+        groups = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
+    for _, controller, group in groups:
+        if controller in _CONTROL_FILES:
+            limit, usage = _CONTROL_FILES[controller]
+            for level in (Path(group), *Path(group).parents):
+                folder = Path("/sys/fs/cgroup", controller, str(level).lstrip("/"))
+                with suppress(OSError, ValueError, KeyError):  # no such level, or no limit
+                    used = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                    yield int((folder / limit).read_text()) - int(used[usage])
 
 
 def is_out_of_memory(error: BaseException) -> bool:
     # The CPU allocator, mmap and MPS raise plain errors that only their text tells apart.
     text = str(error).lower()
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
-        sign in text for sign in ("allocate memory", "out of memory", "bad_alloc")
+        sign in text for sign in ("allocate memory", "out of memory", "bad_alloc", "alloc_failed")
     )
 
 

@@ -12,7 +12,7 @@ from medschool.engine.attention import IMPLEMENTATION, TreePass
 from medschool.engine.head import Head
 from medschool.engine.lanes import Lanes
 from medschool.engine.requests import Branch, Wanted, wanted_at
-from medschool.engine.scheduler import MAX_HEAD_ROWS, plan_step
+from medschool.engine.scheduler import max_head_rows, plan_step
 from medschool.engine.store import KeyValueStore
 from medschool.engine.tree import PrefixTree
 
@@ -76,7 +76,9 @@ def run_plain(head: Head, waiting: Iterable[Branch], step_tokens: int) -> Outcom
     batch, width, head_rows = [first], first.length, len(first.targets)
     for branch in sorted(others, key=lambda other: abs(other.length - first.length)):
         head_rows += len(branch.targets)
-        if max(width, branch.length) * (len(batch) + 1) > step_tokens or head_rows > MAX_HEAD_ROWS:
+        if max(width, branch.length) * (len(batch) + 1) > step_tokens or head_rows > max_head_rows(
+            step_tokens
+        ):
             break
         batch.append(branch)
         width = max(width, branch.length)

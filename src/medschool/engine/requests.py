@@ -10,6 +10,9 @@ import numpy as np
 
 from medschool.engine.tree import Ints
 
+# Longer beginnings are not looked for here, as listing them takes quadratic space.
+_FOLDED = 64
+
 
 class Request:
     """The log-probability of each continuation of one prompt."""
@@ -22,16 +25,18 @@ class Request:
         self._missing = sum(map(len, continuations))
 
         # A continuation's last token is predicted but never read, so options of one token all
-        # come from one branch.
+        # come from one branch. So do continuations that begin a longer one.
         start = np.asarray(prompt, np.int64)
-        branches: dict[tuple[int, ...], Branch] = {}
-        for number, tokens in enumerate(continuations):
+        self.branches: list[Branch] = []
+        reading: dict[tuple[int, ...], Branch] = {}
+        for number, tokens in sorted(enumerate(continuations), key=lambda item: -len(item[1])):
             read = tuple(tokens[:-1])
-            if read not in branches:
-                branches[read] = Branch(self, start, read, next_wanted=len(prompt) - 1)
+            if read not in reading:
+                self.branches.append(Branch(self, start, read, next_wanted=len(prompt) - 1))
+                reading |= {read[:end]: self.branches[-1] for end in range(min(len(read), _FOLDED))}
+                reading[read] = self.branches[-1]
             for position, token in enumerate(tokens, len(prompt) - 1):
-                branches[read].targets.setdefault(position, []).append((token, number))
-        self.branches = list(branches.values())
+                reading[read].targets.setdefault(position, []).append((token, number))
 
     def add(self, continuation: int, logprob: float) -> None:
         self._totals[continuation] += logprob

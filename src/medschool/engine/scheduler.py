@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from medschool.engine.requests import Branch, Wanted, wanted_at
 from medschool.engine.tree import Ints, PrefixTree
 
-# Each row of the output head costs a float32 vector as long as the vocabulary.
-MAX_HEAD_ROWS = 128
 # Kernels may copy each segment's whole path, so many short segments on a long prefix are bounded.
 PATH_TOKENS_PER_STEP_TOKEN = 32
 
@@ -46,6 +44,11 @@ class Step:
         return part
 
 
+def max_head_rows(step_tokens: int) -> int:
+    """Each costs a float32 vector as long as the vocabulary, so they shrink with the step."""
+    return max(1, min(256, step_tokens // 16))
+
+
 def plan_step(tree: PrefixTree, waiting: Iterable[Branch], step_tokens: int) -> Step:
     """Take branches in order until the step is full. The last may be cut, and goes on next time."""
     tree.begin_step()
@@ -61,7 +64,7 @@ def plan_step(tree: PrefixTree, waiting: Iterable[Branch], step_tokens: int) -> 
         start = min(branch.next_wanted, len(stored))
         while start < len(stored) and stored[start] in row_of:
             start += 1
-        head_end = branch.next_wanted + MAX_HEAD_ROWS - len(head_rows)
+        head_end = branch.next_wanted + max_head_rows(step_tokens) - len(head_rows)
         path = tree.extend(tokens[: min(start + step_tokens - step.size, head_end)])
         if start < len(path):
             step.segments.append(Segment(tokens[start : len(path)], path))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -44,6 +45,13 @@ class ChatFormat:
             )
         except TemplateError:
             self._takes_system = False
+        self._space_before_reply = ""
+        with suppress(TemplateError):
+            # Mistral's and Llama 2's replies begin with a space that the opening lacks.
+            turns = [("user", _PROBE), ("assistant", "Reply"), ("user", "?")]
+            after = self._apply([Message(*turn) for turn in turns]).removeprefix(self.opening)
+            if space := re.match(r"\s+(?=Reply)", after):
+                self._space_before_reply = space[0]
         self.skip_thinking = self._thinking_to_skip()
         """Text that takes a reasoning model past its thinking. Empty if there is none to pass."""
 
@@ -57,7 +65,8 @@ class ChatFormat:
                 message = Message(message.role, f"{turns.pop().content}\n\n{message.content}")
             turns.append(message)
         try:
-            return self._apply(turns) + self.skip_thinking + reply_start
+            space = self._space_before_reply if reply_start and not self.skip_thinking else ""
+            return self._apply(turns) + self.skip_thinking + space + reply_start
         except TemplateError as error:
             # The template's own message may quote the conversation.
             raise ItemError("The model's chat template rejects this order of turns.") from error

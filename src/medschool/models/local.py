@@ -41,6 +41,7 @@ class LocalModel:
             tokenizer = transformers.AutoTokenizer.from_pretrained(
                 spec.tokenizer_folder, trust_remote_code=False
             )
+            tokenizer.chat_template = tokenizer.chat_template or spec.processor_chat_template
             self._encoder = Encoder(tokenizer)
             self._format = ChatFormat(tokenizer) if chat else None
             self.context_window = _context_window(config.get_text_config(), tokenizer)
@@ -97,20 +98,19 @@ class LocalModel:
 
     def _look_for_thinking(self, tokenizer: Any) -> None:
         """Some models start thinking unasked, with nothing in their template to say so."""
-        chat, vocabulary = self._format, tokenizer.get_added_vocab()
-        for opener, _, _ in THINKING_MARKS:
-            if (
-                chat
-                and not chat.skip_thinking
-                and opener in vocabulary
-                and opener not in chat.opening
-            ):
-                opening = self._encoder.encode(chat.opening)
-                if (
-                    self.engine.score(opening, [[vocabulary[opener]]]).result()[0]
-                    > _LIKELY_TO_THINK
-                ):
-                    chat.skip_thinking = empty_thought(opener)
+        chat = self._format
+        if (
+            chat is None
+            or chat.skip_thinking
+            or any(m in chat.opening for _, m, _ in THINKING_MARKS)
+        ):
+            return
+        known = {"<think>", *tokenizer.get_added_vocab()}
+        for opener in (opener for opener, _, _ in THINKING_MARKS if opener in known):
+            opening, (mark,) = self._encoder.split(chat.opening, [opener])
+            # The last of several tokens may merge with what the model would write next.
+            if self.engine.score(opening, [mark[:-1] or mark]).result()[0] > _LIKELY_TO_THINK:
+                chat.skip_thinking = empty_thought(opener)
 
     def _too_long(self, size: str) -> TooLongError:
         return TooLongError(

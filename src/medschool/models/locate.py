@@ -44,11 +44,18 @@ class ModelSpec:
 
     @property
     def has_chat_template(self) -> bool:
-        folder = self.tokenizer_folder
-        config = folder / "tokenizer_config.json"
-        return (folder / "chat_template.jinja").exists() or (
-            config.exists() and bool(read_json(config).get("chat_template"))
+        return (self.tokenizer_folder / "chat_template.jinja").exists() or any(
+            map(self._template_in, ("tokenizer_config.json", "chat_template.json"))
         )
+
+    @property
+    def processor_chat_template(self) -> Any:
+        """Some multimodal models keep their template where a tokenizer doesn't look."""
+        return self._template_in("chat_template.json")
+
+    def _template_in(self, name: str) -> Any:
+        path = self.tokenizer_folder / name
+        return read_json(path).get("chat_template") if path.exists() else None
 
     @property
     def identity(self) -> dict[str, Any]:

@@ -31,6 +31,8 @@ _STYLE: Any = {
     "ytick.color": _MUTED,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
+    "xtick.major.pad": 7,
+    "ytick.major.pad": 6,
     "legend.frameon": False,
 }
 
@@ -69,7 +71,7 @@ def _axes(across: str, up: str) -> Iterator["Axes"]:
     from matplotlib.ticker import PercentFormatter
 
     with style.context(["default", _STYLE]):
-        axes = Figure(figsize=(4.6, 3.8)).add_axes((0.15, 0.13, 0.8, 0.76))
+        axes = Figure(figsize=(4.6, 3.8)).add_axes((0.16, 0.14, 0.78, 0.75))
         axes.set(xlim=(0, 1), ylim=(0, 1), xlabel=across, ylabel=up, axisbelow=True)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1))

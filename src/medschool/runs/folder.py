@@ -75,7 +75,16 @@ class RunFolder:
                 self._synced = time.monotonic()
 
     def save_record(self) -> None:
-        self.write("run.json", [json.dumps(self.record, indent=2, ensure_ascii=False), "\n"])
+        self.write_json("run.json", self.record)
+
+    def write_json(self, name: str, value: object) -> None:
+        self.write(name, [json.dumps(value, indent=2, ensure_ascii=False), "\n"])
+
+    def read_json(self, name: str) -> Any:
+        """None if the file is missing or damaged."""
+        with suppress(OSError, ValueError):
+            return json.loads((self.path / name).read_bytes())
+        return None
 
     def write(self, name: str, parts: Iterable[str]) -> None:
         """Replace a file whole, or not at all."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from medschool.data.sources import Source
-from medschool.errors import InputError, Interrupted, MedschoolError
+from medschool.errors import InputError, Interrupted, MedschoolError, RefusedError
 from medschool.models.locate import ModelSpec, locate
 from medschool.runs.folder import RunFolder
 from medschool.runs.progress import Reporter
@@ -77,6 +77,8 @@ def exam(
             sitting.ask_missing(device, started)
         except KeyboardInterrupt:
             raise Interrupted(sitting.finish()) from None
+        except RefusedError:
+            raise
         except MedschoolError as error:
             error.result = sitting.result() if sitting.rows else None
             raise

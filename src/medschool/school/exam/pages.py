@@ -13,8 +13,16 @@ from medschool.school.exam import published
 from medschool.school.exam.plan import Part
 from medschool.school.exam.results import ExamResult, marked_questions, misfit_note
 from medschool.school.exam.rows import AnswerRow, Rows
-from medschool.school.exam.scores import DetailedScore
+from medschool.school.exam.scores import (
+    NO_SUBJECT,
+    DatasetScore,
+    DetailedScore,
+    Marked,
+    Score,
+    overall_score,
+)
 
+PROMPTS = "first-prompts.json"
 SUBJECTS_SHOWN = 60
 
 
@@ -41,12 +49,20 @@ def write_pages(folder: RunFolder, result: ExamResult, parts: Sequence[Part], ro
             and charts.deferral_chart(overall.deferral, overall.chance),
             published_columns=published.COLUMNS,
             published_rows=_published_rows(result, by_name),
-            subjects_shown=SUBJECTS_SHOWN,
+            subjects={s.dataset: _subjects(s, marked[s.dataset]) for s in result.results},
+            reading_notes=sum(len(part.dataset.notes) for part in parts),
         ),
     )
     folder.write(
         "answers.html",
-        render(__package__, "answers.html", **shared, marked=marked, options_of=_options),
+        render(
+            __package__,
+            "answers.html",
+            **shared,
+            marked=marked,
+            options_of=_options,
+            prompts=folder.read_json(PROMPTS) or {},
+        ),
     )
 
 
@@ -64,6 +80,14 @@ def verdict_sentence(score: DetailedScore) -> str:
             f"({commonest})."
         ),
     }[score.verdict]
+
+
+def _subjects(score: DatasetScore, marked: Marked) -> list[tuple[str, Score]]:
+    """A label that only one question has says more about that question than this page may."""
+    shown = {s.subject: s for s in score.subjects[:SUBJECTS_SHOWN] if s.questions > 1}
+    rest = [(q, row) for q, row in marked if (q.subject or NO_SUBJECT) not in shown]
+    others = [("Other subjects", overall_score(rest))] if shown and rest else []
+    return [*shown.items(), *others]
 
 
 def _published_rows(result: ExamResult, parts: dict[str, Part]) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ COLUMNS = (
     ("Flan-PaLM", "Singhal et al. 2023"),
     ("Med-PaLM 2, ensemble refinement", "Singhal et al. 2025"),
     ("Med-PaLM 2, best", "Singhal et al. 2025"),
-    ("GPT-4, 5-shot", "Nori et al. 2023"),
+    ("GPT-4, 5-shot", "in Singhal et al. 2025"),
 )
 
 # Percent correct, by dataset name, in the order of COLUMNS.

@@ -11,6 +11,7 @@ from medschool.school.exam.rows import AnswerRow, Status
 from medschool.stats.confidence import Calibration, Deferral, calibration, deferral
 from medschool.stats.intervals import wilson
 
+NO_SUBJECT = "(none given)"
 Marked = Sequence[tuple[Question, AnswerRow]]
 Verdict = Literal["below chance", "chance", "commonest key", "above"]
 
@@ -76,7 +77,7 @@ def dataset_score(name: str, planned: int, marked: Marked) -> DatasetScore:
     for question, row in marked:
         by_subject[question.subject].append((question, row))
     subjects = [
-        SubjectScore(**_basics(group), subject=subject or "(none given)")
+        SubjectScore(**_basics(group), subject=subject or NO_SUBJECT)
         for subject, group in by_subject.items()
         if set(by_subject) != {None}
     ]

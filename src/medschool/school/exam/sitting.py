@@ -2,19 +2,20 @@
 
 import platform
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from medschool.errors import ItemError, MedschoolError
+from medschool.errors import ItemError, MedschoolError, RefusedError
 from medschool.models.locate import ModelSpec
 from medschool.reasoning.prompts import Prompter
 from medschool.runs.folder import RunFolder
 from medschool.runs.loop import WINDOW, for_each, run_sync
 from medschool.runs.progress import Reporter
 from medschool.school.exam.options import Options
-from medschool.school.exam.pages import write_pages
+from medschool.school.exam.pages import PROMPTS, write_pages
 from medschool.school.exam.plan import Part
 from medschool.school.exam.results import (
     ExamResult,
@@ -67,7 +68,8 @@ class Sitting:
             memory_budget=budget,
         ) as model:
             prompters = {part.dataset.name: part.prompter(settings["chat"]) for part in self.parts}
-            self._record(model, device, prompters)
+            self._keep_prompts(model, prompters)
+            self._record(model, device)
             if reason := model.engine.plain_reason:
                 self.reporter.say(f"Note: this model takes the slower plain path, as {reason}.")
 
@@ -94,23 +96,27 @@ class Sitting:
                 self.tokens.requested = engine.requested_tokens - before.requested
                 self.tokens.computed = engine.computed_tokens - before.computed
 
-    def _record(self, model: "LocalModel", device: str, prompters: dict[str, Prompter]) -> None:
+    def _keep_prompts(self, model: "LocalModel", prompters: dict[str, Prompter]) -> None:
+        """The same settings may give another prompt after an upgrade, and rows must not mix."""
+        prompts = {}
+        for part in self.parts:
+            name, first = part.dataset.name, part.dataset.questions[part.indexes[0]]
+            with suppress(ItemError):  # its row will say why
+                prompts[name] = model.render(prompters[name].prompt(first))
+        if self.rows and (self.folder.read_json(PROMPTS) or prompts) != prompts:
+            raise RefusedError(
+                f"{self.folder.path} was begun with other prompts, as {PROMPTS} there shows. "
+                "Finish it with the versions in its run.json, or choose another --out."
+            )
+        self.folder.write_json(PROMPTS, prompts)
+
+    def _record(self, model: "LocalModel", device: str) -> None:
         """What a reader of the run wants to know, though a change in it does not bar resuming."""
         from medschool.models.hardware import describe
 
-        examples = {}
-        for part in self.parts:
-            first = part.dataset.questions[part.indexes[0]]
-            try:
-                examples[part.dataset.name] = model.render(
-                    prompters[part.dataset.name].prompt(first)
-                )
-            except ItemError:
-                continue  # its row will say why
         record = self.folder.record
         record["model"] = self.spec.name
         record["sources"] = {part.dataset.name: part.dataset.source for part in self.parts}
-        record["first_prompts"] = examples
         record.setdefault("invocations", []).append(
             {
                 "started": datetime.now(UTC).isoformat(timespec="seconds"),
