@@ -257,7 +257,7 @@ def test_a_broken_item_of_a_json_array_is_named_by_line(read):
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        (b"", "no header row"),
+        (b"", "is empty"),
         ("question,A,B,answer\n", "holds no questions"),
         ("name,age\nx,1\n", 'needs a column "question"'),
         ("question,A,B,D,answer\nQ?,1,2,3,A\n", "option C is missing"),
@@ -364,6 +364,17 @@ def test_what_would_be_a_guess(read, header, row, complaint):
 def test_options_that_a_spreadsheet_replaced_are_pointed_out(write_rows):
     rows = [RECORDS[0] | {"options": ["x", option]} for option in ("y", "#NAME?", "2-Jan")]
     assert "2 row(s), from line 2" in read_bank(write_rows(rows)).notes[0]
+
+
+def test_a_subject_typed_in_several_ways_is_one(write_rows):
+    rows = [RECORDS[0] | {"subject": name} for name in ("Renal", " renal.", "RENAL", "Heart")]
+    assert [q.subject for q in read_bank(write_rows(rows)).questions] == ["Renal"] * 3 + ["Heart"]
+
+
+def test_a_stray_line_above_json_is_named(tmp_path):
+    (tmp_path / "bank.jsonl").write_text("\n".join(["# Our bank", *map(json.dumps, RECORDS)]))
+    with pytest.raises(InputError, match="line 1: not valid JSON"):
+        read_bank(tmp_path / "bank.jsonl")
 
 
 def test_a_file_in_two_encodings_is_refused(read):

@@ -1,5 +1,6 @@
 """The command line: parse, call a job, print."""
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -31,6 +32,8 @@ def main() -> NoReturn:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow locale must not cost the result
+        sys.stdout.reconfigure(errors="replace")
     # A usage error comes before the command has parsed --json.
     as_json = "--json" in sys.argv[1:]
     try:

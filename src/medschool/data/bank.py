@@ -1,6 +1,7 @@
 """One file of multiple-choice questions, public or a user's own, as `Question` records."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -73,8 +74,19 @@ def read_bank(path: Path, keys: KeyStyle | None = None, *, first: int | None = N
     if problems:
         raise broken_rows(path, [(row, problems[id(row)]) for row in rows if id(row) in problems])
 
+    questions = _with_one_spelling_a_subject(questions)
     notes = [f"{path}: {note}" for note in _notes(drafts, questions)]
     return Bank(tuple(questions), drafts[0].columns.layout, (*table.notes, *notes))
+
+
+def _with_one_spelling_a_subject(questions: list[Question]) -> list[Question]:
+    """Subjects typed as "Renal" and as "renal." are one, spelt as it was first."""
+    spellings: dict[str, str] = {}
+
+    def spelt(subject: str) -> str:
+        return spellings.setdefault(cells.loose(unicodedata.normalize("NFKC", subject)), subject)
+
+    return [replace(q, subject=spelt(q.subject)) if q.subject else q for q in questions]
 
 
 def _notes(drafts: list[_Draft], questions: list[Question]) -> Iterator[str]:

@@ -36,6 +36,11 @@ def tidy(text: str) -> str:
     return "\n".join(line.rstrip() for line in lines).strip()
 
 
+def loose(text: str) -> str:
+    """For comparing what people type: without case, extra spaces or a final full stop."""
+    return " ".join(text.casefold().split()).rstrip(".")
+
+
 def is_set(value: object) -> bool:
     """Whether a cell says yes, or holds anything but a way of saying no."""
     return bool(value) and str(value).strip().casefold() not in _NOTHING

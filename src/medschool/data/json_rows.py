@@ -39,7 +39,7 @@ def json_table(path: Path, text: str, first: int | None) -> Table:
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
     # Members of a printed array or object are indented or end in a comma; JSON Lines are neither.
     whole_lines = sum(line.startswith("{") and line.rstrip().endswith("}") for _, line in lines)
-    if len(lines) > 1 and lines[0][1].lstrip().startswith("{") and whole_lines * 2 >= len(lines):
+    if len(lines) > 1 and not text.lstrip().startswith("[") and whole_lines * 2 >= len(lines):
         return Table("json", [_line_row(number, line) for number, line in lines[:first]])
     try:
         rows: list[Row] = []

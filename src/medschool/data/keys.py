@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from medschool.data.cells import as_text, tidy, unpacked
+from medschool.data.cells import as_text, loose, tidy, unpacked
 from medschool.data.question import LETTERS
 from medschool.data.rows import RowError
 
@@ -72,17 +72,13 @@ def read_key(value: object, options: Sequence[str], labels: Sequence[str]) -> Re
     return readings
 
 
-def _loose(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".")
-
-
 def _by_text(parts: Sequence[object], options: Sequence[str]) -> Answer | None:
     answer = set()
     for part in parts:
         text = tidy(as_text(part, "the answer"))
         # Case is ignored only where it doesn't tell two options apart, as in Mg and mg.
         found = [n for n, option in enumerate(options) if tidy(option) == text] or [
-            n for n, option in enumerate(options) if _loose(option) == _loose(text)
+            n for n, option in enumerate(options) if loose(option) == loose(text)
         ]
         if len(found) != 1:
             return None
@@ -94,7 +90,7 @@ def _labelled_text(text: str, options: Sequence[str]) -> Answer | None:
     """A key such as "B. Aspirin", where letter and wording agree."""
     if match := re.fullmatch(r"\(?([A-Za-z])\s*[.):–-]\s*(\S.*)", text, re.DOTALL):
         index = LETTERS.index(match[1].upper())
-        if index < len(options) and _loose(options[index]) == _loose(match[2]):
+        if index < len(options) and loose(options[index]) == loose(match[2]):
             return (index,)
     return None
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import charset_normalizer
 
-from medschool.data.grids import delimited_table, workbook_table
+from medschool.data.grids import NoHeaderError, delimited_table, workbook_table
 from medschool.data.json_rows import json_table, looks_like_json
 from medschool.data.rows import MAX_BYTES, HeaderFinder, Row, Table
 from medschool.errors import InputError
@@ -35,9 +35,16 @@ def read_table(path: Path, find_header: HeaderFinder, first: int | None = None) 
             f"{path} is an old or password-protected Office file. Save it as plain XLSX or CSV."
         )
     text = _decode(path, content)
-    if looks_like_json(text):
-        return json_table(path, text, first)
-    return delimited_table(path, text, find_header)
+    if not text.strip():
+        raise InputError(f"{path} is empty.")
+    if not looks_like_json(text):
+        try:
+            return delimited_table(path, text, find_header)
+        except NoHeaderError:
+            # JSON that begins with a stray line deserves JSON's message, which names that line.
+            if not path.suffix.lower().startswith(".json"):
+                raise
+    return json_table(path, text, first)
 
 
 def read_text(path: Path) -> str:

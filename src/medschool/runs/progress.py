@@ -1,4 +1,4 @@
-"""Progress on stderr: a bar in a terminal or notebook, and an occasional line in a log."""
+"""Progress on stderr: a bar in a terminal, and an occasional line in a log or notebook."""
 
 import time
 from collections.abc import Callable, Iterator
