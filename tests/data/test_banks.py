@@ -338,6 +338,7 @@ def test_a_picture_beside_a_question_is_refused_but_a_logo_is_not(read, tmp_path
     [
         ("options", '"A. w\nB. x\nc) y"', ("w", "x", "y")),
         ("A,B,C,D", "w,x,-,-", ("w", "x")),
+        ("A,B,C,D", "w,x,N/A,N/A", ("w", "x")),
         ("A,B", "+,-", ("+", "-")),
         ("A %,B %,Option A,Option B", "40,60,w,x", ("w", "x")),
         ("A,B,Image", "w,x,No", ("w", "x")),
@@ -363,7 +364,7 @@ def test_what_would_be_a_guess(read, header, row, complaint):
 
 def test_options_that_a_spreadsheet_replaced_are_pointed_out(write_rows):
     rows = [RECORDS[0] | {"options": ["x", option]} for option in ("y", "#NAME?", "2-Jan")]
-    assert "2 row(s), from line 2" in read_bank(write_rows(rows)).notes[0]
+    assert "line 2; line 3: an option is like" in read_bank(write_rows(rows)).notes[0]
 
 
 def test_a_subject_typed_in_several_ways_is_one(write_rows):
@@ -375,6 +376,20 @@ def test_a_stray_line_above_json_is_named(tmp_path):
     (tmp_path / "bank.jsonl").write_text("\n".join(["# Our bank", *map(json.dumps, RECORDS)]))
     with pytest.raises(InputError, match="line 1: not valid JSON"):
         read_bank(tmp_path / "bank.jsonl")
+
+
+def test_an_open_quote_does_not_hide_the_broken_rows_above_it(read):
+    with pytest.raises(InputError, match=r"line 2: .*no single option.*\n.*line 3: a quotation"):
+        read('question,A,B,answer\nWhich?,x,y,E\n"Which?,x,y,A\n')
+
+
+def test_hidden_rows_are_read_and_pointed_out(tmp_path):
+    book = workbook(Bank=[HEADER, *ROWS])
+    book["Bank"].row_dimensions[3].hidden = True
+    book.save(tmp_path / "bank.xlsx")
+    bank = read_bank(tmp_path / "bank.xlsx")
+    assert len(bank.questions) == 6
+    assert "1 hidden rows" in bank.notes[0]
 
 
 def test_a_file_in_two_encodings_is_refused(read):

@@ -32,10 +32,20 @@ def test_several_right_answers(keys_of, key):
     assert keys_of(key) == ["AC"]
 
 
-@pytest.mark.parametrize("key", ["E", "B. Aspirin", "Warfarin", "A or B", "bad", 7, -1, 1.5, True])
+@pytest.mark.parametrize("key", ["E", "Warfarin", "A or B", "bad", 7, -1, 1.5, True])
 def test_a_key_that_names_no_option(keys_of, key):
     with pytest.raises(InputError, match="line 2: the answer key names no single option"):
         keys_of("A", key)
+
+
+def test_a_letter_with_another_options_text(keys_of):
+    with pytest.raises(InputError, match="letter and text don't name the same option"):
+        keys_of("B. Aspirin")
+
+
+def test_a_position_that_is_also_another_options_text_is_pointed_out(write_rows):
+    rows = [{"question": "Which?", "options": o, "answer": 4} for o in (DRUGS, list("4321"))]
+    assert "line 2: the key is read like" in read_bank(write_rows(rows)).notes[0]
 
 
 def test_numbers_that_could_count_either_way_are_a_question(keys_of):

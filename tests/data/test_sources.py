@@ -252,6 +252,11 @@ def test_the_same_questions_twice_are_refused(write_rows):
         load_datasets([write_rows(bank(3), "a.jsonl"), write_rows(bank(3), "b.jsonl")])
 
 
+def test_a_repeat_with_another_key_is_pointed_out(write_rows):
+    (dataset,) = load_datasets([write_rows(bank(2) + bank(1, answer="D"))])
+    assert "line 3: repeats an earlier row with another key" in dataset.notes[0]
+
+
 def test_a_misspelt_name_gets_a_suggestion():
     with pytest.raises(InputError, match="Did you mean medqa"):
         load_datasets(["MedQA"])

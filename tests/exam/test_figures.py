@@ -86,6 +86,10 @@ def test_an_option_about_the_others_keeps_its_place(last):
         assert (other.options[3], other.options[other.answer[0]]) == (last, "Hepatitis B")
 
 
+def test_options_around_all_of_the_above_are_not_shuffled():
+    assert shuffled(Question("Which?", ("x", "y", "All the above", "z"), (2,)), "0") is None
+
+
 @pytest.mark.parametrize("last", ["Both A and B", "a, c", "A & B only", "Only option b"])
 def test_options_that_name_letters_are_not_shuffled(last):
     assert shuffled(Question("Which?", ("x", "y", "z", last), (1,)), "0") is None

@@ -93,7 +93,8 @@ def exam(
     if not as_json:
         _print_result(result, has_report=failure is None)
     if failure is None and result.incomplete:
-        failure = MedschoolError(f"The run is incomplete. {result.incomplete}")
+        cause = "Stopped by Ctrl-C." if stopped else "The run is incomplete."
+        failure = MedschoolError(f"{cause} {result.incomplete}")
         failure.result = result
     if failure and stopped:
         leave_at_once(fail(failure, as_json))

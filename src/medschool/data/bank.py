@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from medschool.data import cells
+from medschool.data import cells, notes
 from medschool.data.columns import EXPECTED, Columns, find_columns, find_header
 from medschool.data.grids import NoHeaderError
 from medschool.data.keys import AmbiguousKeysError, KeyStyle, Readings, read_key, settle
@@ -17,10 +17,6 @@ from medschool.errors import InputError
 
 # Every combination of options is scored: 1,023 of them for ten.
 MAX_SELECT_ALL_OPTIONS = 10
-# What a spreadsheet makes of a typed 1/2 or -ve.
-_MANGLED = re.compile(
-    r"\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)|#(NAME\?|REF!|VALUE!|DIV/0!|N/A)"
-)
 _PUBMEDQA_OPTIONS = ("yes", "no", "maybe")
 
 
@@ -75,8 +71,8 @@ def read_bank(path: Path, keys: KeyStyle | None = None, *, first: int | None = N
         raise broken_rows(path, [(row, problems[id(row)]) for row in rows if id(row) in problems])
 
     questions = _with_one_spelling_a_subject(questions)
-    notes = [f"{path}: {note}" for note in _notes(drafts, questions)]
-    return Bank(tuple(questions), drafts[0].columns.layout, (*table.notes, *notes))
+    remarks = [f"{path}: {note}" for note in _notes(drafts, questions)]
+    return Bank(tuple(questions), drafts[0].columns.layout, (*table.notes, *remarks))
 
 
 def _with_one_spelling_a_subject(questions: list[Question]) -> list[Question]:
@@ -90,26 +86,21 @@ def _with_one_spelling_a_subject(questions: list[Question]) -> list[Question]:
 
 
 def _notes(drafts: list[_Draft], questions: list[Question]) -> Iterator[str]:
-    """What may be as its author meant it, but is worth a look."""
     if drafts[0].columns.layout != "own":
         return
     if unused := list(dict.fromkeys(name for draft in drafts for name in draft.columns.unused)):
         yield f"these columns are not shown to the model: {', '.join(unused[:20])}."
-    several = sum(question.select_all for question in questions)
-    if 0 < several < len(questions) and not drafts[0].columns.select_all:
-        yield (
-            f"{several:,} question(s) have several keys, and only those are asked as "
-            '"select all". To ask others so too, add a column "select all".'
+    if not drafts[0].columns.select_all and not all(question.select_all for question in questions):
+        yield from notes.about(
+            (question for question in questions if question.select_all),
+            'several keys, so asked as "select all". To ask others so, add a column "select all".',
         )
-    mangled = [d.row.place for d in drafts if any(map(_MANGLED.fullmatch, d.question.options))]
-    if mangled:
-        yield (
-            f"{len(mangled):,} row(s), from {mangled[0]}, have an option like 2-Jan or #NAME?. "
-            "A spreadsheet may have replaced what was typed."
-        )
-    fillers = sum(q.options[-1].casefold() in ("n/a", "na", "nan", "null") for q in questions)
-    if fillers > 1:
-        yield f"{fillers:,} rows end in an option like N/A. If it stands for no option, empty it."
+    pairs = zip(drafts, questions, strict=True)
+    yield from notes.about(
+        (q for draft, q in pairs if draft.readings.get("text", q.answer) != q.answer),
+        "the key is read like the file's other keys, though it is also another option's text.",
+    )
+    yield from notes.doubtful_options(questions)
 
 
 def _draft(row: Row, *, from_hub: bool) -> _Draft:
@@ -145,6 +136,14 @@ def _draft(row: Row, *, from_hub: bool) -> _Draft:
     fillers = ("",) if signs or columns.layout != "own" else ("", "-", "--", "–", "—")
     while options and options[-1].strip() in fillers:
         options.pop()
+    if (
+        len(options) > 3
+        and options[-1] == options[-2]
+        and options[-1].casefold() in notes.NO_OPTION
+    ):
+        filler = options[-1]  # given twice, it can't be a real option
+        while options and options[-1] == filler:
+            options.pop()
     _check_options(options, [label for label, _ in labelled], columns)
     if columns.layout == "own":
         options = cells.without_labels(options)
@@ -164,6 +163,7 @@ def _draft(row: Row, *, from_hub: bool) -> _Draft:
         subject=optional(columns.subject),
         id=optional(columns.id),
         select_all=bool(columns.select_all and cells.is_set(values[columns.select_all])),
+        place=row.place,
         lettered=columns.layout != "pubmedqa",
     )
     return _Draft(row, columns, question, readings)
@@ -185,7 +185,8 @@ def _labelled_options(values: Mapping[str, object], columns: Columns) -> list[tu
 
 def _check_options(options: list[str], labels: list[str], columns: Columns) -> None:
     if not (columns.options or labels):
-        raise RowError(f"there are no options. {EXPECTED}")
+        others = ", ".join(columns.unused[:10]) or "none"
+        raise RowError(f"no column holds options (unknown columns: {others}). {EXPECTED}")
     if len(options) < 2:
         raise RowError("a question needs at least two options. Add them or delete the row.")
     if len(options) > len(LETTERS):
@@ -205,6 +206,8 @@ def _read_keys(
     readings, *others = (read_key(values[column], options, labels) for column in given)
     if columns.layout == "medmcqa":  # `cop` is a position, also where the options are numbers
         readings.pop("text", None)
+    if not readings and re.match(r"\(?[A-Za-z][.)]\s+\S", str(values[given[0]])):
+        raise RowError("the answer key's letter and text don't name the same option. Keep one.")
     if not readings:
         raise RowError(
             f"the answer key names no single option. Write a letter from A to "

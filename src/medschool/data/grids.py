@@ -15,6 +15,10 @@ _TOO_MANY_CELLS = (
     "there are more cells than the header has columns. "
     "Put quotes around a cell that contains the separator."
 )
+_OPEN_QUOTE = (
+    "a quotation mark is not closed where its cell ends. "
+    'Put the whole cell in quotes, and write a quote inside it twice ("").'
+)
 
 
 class NoHeaderError(InputError):
@@ -26,14 +30,17 @@ def delimited_table(path: Path, text: str, find_header: HeaderFinder) -> Table:
     csv.field_size_limit(MAX_BYTES)
     for separator in SEPARATORS:
         # The search is lenient, as a wrong separator makes sound quotes look broken.
-        head = islice(_split(path, text, separator, strict=False), HEADER_SEARCH_ROWS)
+        head = islice(_split(text, separator, strict=False), HEADER_SEARCH_ROWS)
         if find_header(list(map(_as_text, head))):
-            lines = _split(path, text, separator, strict=True)
-            return Table("delimited", _under_header(lines, find_header, _TOO_MANY_CELLS) or [])
+            lines = _split(text, separator, strict=True)
+            # Only an open quote above the header can hide it from the strict reading.
+            rows = _under_header(lines, find_header, _TOO_MANY_CELLS)
+            unclosed = [Row("above the header", {}, _OPEN_QUOTE)]
+            return Table("delimited", unclosed if rows is None else rows)
     raise NoHeaderError(f"{path} has no header row that names the needed columns.")
 
 
-def _split(path: Path, text: str, separator: str, *, strict: bool) -> Iterator[Line]:
+def _split(text: str, separator: str, *, strict: bool) -> Iterator[Line]:
     reader = csv.reader(
         io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
     )
@@ -43,11 +50,8 @@ def _split(path: Path, text: str, separator: str, *, strict: bool) -> Iterator[L
             if any(cell.strip() for cell in cells):
                 yield Line(f"line {start}", cells)
             start = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {start}: a quotation mark is not closed where its cell ends. "
-            'Put the whole cell in quotes, and write a quote inside it twice ("").'
-        ) from error
+    except csv.Error:  # where the later rows begin is anyone's guess
+        yield Line(f"line {start}", [], _OPEN_QUOTE)
 
 
 def workbook_table(path: Path, content: bytes, find_header: HeaderFinder) -> Table:
@@ -61,6 +65,11 @@ def workbook_table(path: Path, content: bytes, find_header: HeaderFinder) -> Tab
         if rows is not None:
             table.rows.extend(rows)
             found = True
+            if sheet.hidden_rows:  # a filter hides rows too, so they can't be taken as retired
+                table.notes.append(
+                    f"{path}: sheet {sheet.title} has {sheet.hidden_rows:,} hidden rows, which are "
+                    "read like the others. Delete any that should not count."
+                )
         elif sheet.lines:
             reason = "has no header with the needed columns" if sheet.visible else "is hidden"
             table.notes.append(f"{path}: sheet {sheet.title} {reason}, and was left out.")

@@ -3,7 +3,7 @@
 import errno
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from medschool.errors import InputError, MedschoolError, writing_to
 
@@ -18,6 +18,13 @@ def download(
     """The folder of a snapshot, named after its commit. The cache serves when offline."""
     import huggingface_hub
     from huggingface_hub import errors
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class OnlyWhenSlow(tqdm):
+        """What is cached needs no progress bar."""
+
+        def __init__(self, *arguments: Any, **settings: Any) -> None:
+            super().__init__(*arguments, **settings | {"delay": 2})  # type: ignore[no-untyped-call]
 
     unreachable = MedschoolError(
         f"The {kind} {repository} is not on this machine, and the Hugging Face Hub can't be "
@@ -32,6 +39,7 @@ def download(
                 revision=revision,
                 allow_patterns=list(wanted),
                 ignore_patterns=list(unwanted),
+                tqdm_class=OnlyWhenSlow,
             )
         except errors.GatedRepoError as error:
             prefix = "datasets/" if kind == "dataset" else ""

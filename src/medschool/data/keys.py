@@ -130,7 +130,7 @@ def _choose(
     if answers:
         return RowError(
             "the key is both one option's letter and another option's text. "
-            'Write letter and text together, as in "B. AB", or use --keys letter or --keys text.'
+            "Write the letter, a full stop and the text, or use --keys letter or --keys text."
         )
     usual = " or ".join(_HOW[style] for style in styles) or "written another way"
     return RowError(f"this key doesn't fit the file's others, which are {usual}. Write it alike.")

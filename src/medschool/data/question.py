@@ -40,6 +40,8 @@ class Question:
     """The candidate is told that several options may be right, and must name exactly those."""
     lettered: bool = True
     """False where the options are themselves the reply (yes, no, maybe)."""
+    place: str = ""
+    """Where its author finds it in the file: "line 12"."""
 
     @property
     def key(self) -> str:

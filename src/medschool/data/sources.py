@@ -11,6 +11,7 @@ from medschool.data import hub
 from medschool.data.bank import read_bank
 from medschool.data.folders import Paper, find_papers, subject_in_name
 from medschool.data.keys import KeyStyle
+from medschool.data.notes import repeats
 from medschool.data.question import Dataset, Question, digest
 from medschool.data.standard import BENCHMARKS, BUNDLED, Standard, pubmedqa_test_ids, recognise
 from medschool.errors import InputError
@@ -58,7 +59,7 @@ def _load(source: Source, keys: KeyStyle | None, exemplars: int) -> list[Dataset
     datasets = [_read(paper, keys, exemplars) for paper in papers]
     if left_out:
         listed = ", ".join(str(file.relative_to(path)) for file in left_out[:10])
-        note = f"{path} has splits, so {len(left_out)} other file(s) were left out: {listed}."
+        note = f"{path} has splits, so {len(left_out)} of its other files were left out: {listed}."
         datasets[0] = replace(datasets[0], notes=(*datasets[0].notes, note))
     return datasets
 
@@ -103,11 +104,7 @@ def _read(paper: Paper, keys: KeyStyle | None, exemplars: int, *, whole: bool = 
         if len(pool) < exemplars + _SPARE_EXEMPLARS:
             pool += read_bank(file, keys, first=exemplars + _SPARE_EXEMPLARS).questions
 
-    repeats = len(questions) - len({(q.text, q.context, q.messages, q.options) for q in questions})
-    if repeats:
-        notes.append(
-            f"{paper.exam}: {repeats:,} question(s) repeat an earlier row; each row counts."
-        )
+    notes += (f"{paper.exam}: {note}" for note in repeats(questions))
     standard = recognise(questions)
     return Dataset(
         name=standard.name if standard else paper.exam.stem,

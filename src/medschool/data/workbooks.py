@@ -25,7 +25,7 @@ _SHIFTED = {
 }
 # The Symbol font draws "m" as µ: a thousandfold difference in a dose.
 _SYMBOL_FONT = str.maketrans("abgdeklmtD£³", "αβγδεκλµτΔ≤≥")
-PICTURE = "this question has a picture, and `exam` reads text only. Leave it out."
+_PICTURE = "this question has a picture, and `exam` reads text only. Leave it out."
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Sheet:
     title: str
     visible: bool
     lines: list[Line]
+    hidden_rows: int
 
 
 def read_sheets(path: Path, content: bytes) -> list[Sheet]:
@@ -48,7 +49,15 @@ def read_sheets(path: Path, content: bytes) -> list[Sheet]:
         raise InputError(
             f"{path} is a zip file but not a readable XLSX workbook. Save it as XLSX or CSV."
         ) from error
-    return [Sheet(s.title, s.sheet_state == "visible", list(_lines(s))) for s in book.worksheets]
+    return [
+        Sheet(s.title, s.sheet_state == "visible", list(_lines(s)), _hidden_rows(s))
+        for s in book.worksheets
+    ]
+
+
+def _hidden_rows(sheet: Any) -> int:
+    filled = {row for (row, _), cell in sheet._cells.items() if cell.value is not None}
+    return sum(size.hidden for row, size in sheet.row_dimensions.items() if row in filled)
 
 
 def _lines(sheet: Any) -> Iterator[Line]:
@@ -68,7 +77,7 @@ def _lines(sheet: Any) -> Iterator[Line]:
     }
     for row, cells in sorted(rows.items()):
         values = [cells.get(column, "") for column in range(1, max(cells) + 1)]
-        yield Line(f"sheet {sheet.title}, row {row}", values, PICTURE if row in pictured else None)
+        yield Line(f"sheet {sheet.title}, row {row}", values, _PICTURE if row in pictured else None)
 
 
 def _as_displayed(cell: Any) -> object:

@@ -1,8 +1,9 @@
 """A profile: a small TOML file that stands wherever a model does."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
@@ -30,6 +31,12 @@ class Profile(BaseModel):
     dtype: Dtype = "auto"
 
 
+def _plain(problem: Mapping[str, Any]) -> str:
+    return {"extra_forbidden": "unknown key", "missing": "missing"}.get(problem["type"]) or str(
+        problem["msg"]
+    )
+
+
 def read_profile(path: Path) -> Profile:
     try:
         return Profile.model_validate(tomllib.loads(read_text(path)))
@@ -40,7 +47,7 @@ def read_profile(path: Path) -> Profile:
         ) from error
     except ValidationError as error:
         problems = "; ".join(
-            f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors()
+            f"{'.'.join(map(str, item['loc']))}: {_plain(item)}" for item in error.errors()
         )
         raise InputError(
             f"{path}: {problems}. A profile's keys are {', '.join(Profile.model_fields)}."

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from medschool.data.question import Question
 
-# "None of the above" must stay where it is; with "Both A and C", nothing can move.
+# "None of the above" must stay last; with "Both A and C", nothing can move.
 _REFERS_TO_PLACE = re.compile(
     r"\b(of (the )?above|the above|above are|of these|preceding|ci-dessus|précédentes?)\b|以上|上述"
     r"|^\W*(all|none|both|neither)\W*$",
@@ -32,6 +32,8 @@ def shuffled(question: Question, seed: str) -> tuple[Question, tuple[int, ...]] 
         or len(movable) < 2
         or any(map(_NAMES_OPTIONS.search, question.options))
     ):
+        return None
+    if movable != given[: len(movable)]:  # what stands above it would change
         return None
     generator, order = random.Random(f"{seed} {question.fingerprint}"), given
     while order == given:

@@ -21,6 +21,7 @@ from medschool.school.exam.scores import (
     Score,
     overall_score,
 )
+from medschool.stats.intervals import wilson
 
 PROMPTS = "first-prompts.json"
 SUBJECTS_SHOWN = 60
@@ -40,6 +41,7 @@ def write_pages(folder: RunFolder, result: ExamResult, parts: Sequence[Part], ro
             settings=folder.record["settings"],
             overall=overall,
             verdict=verdict_sentence(overall),
+            favouring=[score for score in result.results if _favours_an_answer(score)],
             # The result's other notes name files and columns, which this page must not.
             misfits=list(
                 filter(None, (misfit_note(name, pairs) for name, pairs in marked.items()))
@@ -80,6 +82,14 @@ def verdict_sentence(score: DetailedScore) -> str:
             f"({commonest})."
         ),
     }[score.verdict]
+
+
+def _favours_an_answer(score: DatasetScore) -> bool:
+    """Some answer is chosen clearly more often than it is the key."""
+    return any(
+        wilson(count, score.questions)[0] > wilson(score.keyed[letter], score.questions)[1]
+        for letter, count in score.chosen.items()
+    )
 
 
 def _subjects(score: DatasetScore, marked: Marked) -> list[tuple[str, Score]]:

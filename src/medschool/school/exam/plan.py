@@ -55,7 +55,7 @@ def plan_exam(sources: Sequence[Source], options: Options) -> list[Part]:
         notes = dataset.notes
         if skipped:
             notes += (
-                f"{dataset.name}: {skipped} exemplar(s) are test questions too, so were not shown.",
+                f"{dataset.name}: exemplars that are also test questions were skipped ({skipped}).",
             )
         if own_pool and not options.shots and not parts:
             notes += ("--exemplars is not used without --shots.",)

@@ -58,7 +58,7 @@ class ExamResult:
         return {
             "model": self.model,
             "results": [{"dataset": score.dataset, **asdict(score)} for score in self.results],
-            "overall": asdict(self.overall),
+            "overall": asdict(self.overall) if self.overall.questions else None,
             "complete": self.complete,
             "notes": self.notes,
             "folder": str(self.folder),
