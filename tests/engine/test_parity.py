@@ -7,7 +7,7 @@ import torch
 from tiny import LONG_ROPE, OFF_THE_TREE, ON_THE_TREE, random_tree, stock_logprob, tiny_model
 from transformers import AutoModelForCausalLM, Gemma3Config
 
-from medschool.engine import lanes, support, tiles
+from medschool.engine import lanes, support, tiles, varlen
 from medschool.engine.engine import Engine
 
 no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -132,6 +132,35 @@ def test_results_hold_while_the_store_evicts(seed, device):
         assert errors(engine, tiny_model(), requests).max() < 1e-4
         assert 0 < engine.stored_bytes <= budget // 2
         assert engine.computed_tokens > 2 * engine.stored_bytes / 512
+
+
+def test_the_flash_kernels_inputs_describe_the_tree(monkeypatch):
+    """Without a GPU: the kernel is replaced by its documented behaviour."""
+    calls = []
+
+    def flash(query, key, value, query_bounds, key_bounds, most_queries, most_keys, *, scale, **_):
+        calls.append((most_queries, most_keys))
+        assert calls[-1] == (query_bounds.diff().max(), key_bounds.diff().max())
+        parts = [query.split(query_bounds.diff().tolist())]
+        parts += [states.split(key_bounds.diff().tolist()) for states in (key, value)]
+        outputs = [
+            torch.nn.functional.scaled_dot_product_attention(
+                *(states.transpose(0, 1) for states in (q, k, v)),
+                attn_mask=torch.ones(len(q), len(k), dtype=torch.bool).tril(len(k) - len(q)),
+                scale=scale,
+                enable_gqa=True,
+            ).transpose(0, 1)
+            for q, k, v in zip(*parts, strict=True)
+        ]
+        return (torch.cat(outputs),)
+
+    monkeypatch.setattr(varlen, "usable", lambda query: True)
+    monkeypatch.setattr(torch.ops.aten, "_flash_attention_forward", flash)
+    with Engine(lambda: tiny_model("qwen3"), step_tokens=40) as engine:
+        assert engine.plain_reason is None
+        calls.clear()
+        assert errors(engine, tiny_model("qwen3"), random_tree(random.Random(5))).max() < 1e-4
+    assert calls
 
 
 def test_a_tile_with_too_many_scores_is_split(monkeypatch):

@@ -12,8 +12,8 @@ from medschool.reasoning.direct import Answer
 from medschool.reasoning.shuffling import shuffled
 from medschool.school.exam.options import Options
 from medschool.school.exam.plan import plan_exam
-from medschool.school.exam.rows import ask
-from medschool.school.exam.scores import dataset_score
+from medschool.school.exam.rows import AnswerRow, ask
+from medschool.school.exam.scores import dataset_score, overall_score
 
 
 class Prefers:
@@ -72,6 +72,28 @@ def test_always_giving_the_commonest_key_is_not_called_knowledge(score):
     rows = bank(60, answer="A") + bank(40, 60)
     assert score(Prefers(r"^A\."), rows)[0].verdict == "commonest key"
     assert score(Prefers(r"^A\."), bank(100))[0].verdict == "chance"
+
+
+def test_pooled_deferral_does_not_mistake_an_easier_dataset_for_skill():
+    question = Question("Which?", ("x", "y"), (0,))
+    marked = [
+        (
+            question,
+            AnswerRow(
+                dataset=name,
+                index=n,
+                key="A",
+                status="answered",
+                correct=right,
+                confidence=low + n / 100,
+            ),
+        )
+        for name, right, low in [("easy", True, 0.8), ("hard", False, 0.3)]
+        for n in range(10)
+    ]
+    points = overall_score(marked).deferral
+    assert len(points) == 10
+    assert {point.accuracy for point in points} == {0.5}
 
 
 def test_the_first_of_equal_options_wins():

@@ -37,6 +37,7 @@ class TreePass:
         ]
         self.tokens, self.positions, self._slots = torch.from_numpy(np.stack(columns)).to(device)
         self.step, self._store, self._layers, self._earlier = step, store, layers, earlier
+        self._longest_path = max(len(segment.path) for segment in step.segments)
         self._layers_stored = threading.Semaphore(0)
         self._tiles: dict[tuple[int | None, int, bool], list[Tile]] = {}
         self._sequences: varlen.Sequences | None = None
@@ -58,10 +59,11 @@ class TreePass:
             self._earlier._layers_stored.acquire()
         self._layers_stored.release()
         query = query.to(stored.dtype)
-        if varlen.usable(query, softcap):
+        window = window if window and window < self._longest_path else None
+        if not (window or softcap) and sinks is None and varlen.usable(query):
             if self._sequences is None:
                 self._sequences = varlen.Sequences(self.step.segments, query.device)
-            return self._sequences.attend(query, stored, scaling, window, sinks)
+            return self._sequences.attend(query, stored, scaling)
 
         # After the last layer only the rows that reach the output head matter.
         last = layer == self._layers - 1

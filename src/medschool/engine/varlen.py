@@ -1,4 +1,7 @@
-"""Tree attention as one call of CUDA's variable-length flash kernel."""
+"""Tree attention as one call of CUDA's variable-length flash kernel.
+
+It serves plain causal attention only, all of which the check at load exercises on the user's GPU.
+"""
 
 from collections.abc import Sequence
 
@@ -9,12 +12,11 @@ from torch import Tensor
 from medschool.engine.scheduler import Segment
 
 
-def usable(query: Tensor, softcap: float | None) -> bool:
+def usable(query: Tensor) -> bool:
     size = query.shape[-1]
     return (
         query.is_cuda
         and query.dtype in (torch.bfloat16, torch.float16)
-        and not softcap
         and size % 8 == 0
         and size <= 256
         and torch.backends.cuda.is_flash_attention_available()
@@ -38,18 +40,11 @@ class Sequences:
         ]
         self._slots = torch.from_numpy(np.concatenate([s.path for s in segments])).to(device)
 
-    def attend(
-        self,
-        query: Tensor,
-        stored: Tensor,
-        scaling: float,
-        window: int | None,
-        sinks: Tensor | None,
-    ) -> Tensor:
+    def attend(self, query: Tensor, stored: Tensor, scaling: float) -> Tensor:
         """`query` and the result are `(tokens, heads, head_size)`."""
         key, value = stored.index_select(0, self._slots).unbind(1)
         # This kernel aligns its causal mask with the last key, as stored prefixes need.
-        output, logsumexp, *_ = torch.ops.aten._flash_attention_forward(
+        outputs: tuple[Tensor, ...] = torch.ops.aten._flash_attention_forward(
             query,
             key,
             value,
@@ -59,10 +54,5 @@ class Sequences:
             is_causal=True,
             return_debug_mask=False,
             scale=scaling,
-            window_size_left=window - 1 if window else None,
-            window_size_right=0 if window else None,
         )
-        attended: Tensor = output
-        if sinks is not None:
-            attended.mul_(torch.sigmoid(logsumexp.T - sinks)[..., None])
-        return attended
+        return outputs[0]

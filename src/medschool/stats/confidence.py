@@ -52,6 +52,16 @@ def calibration(confidences: Sequence[float], correct: Sequence[bool]) -> Calibr
     return Calibration(float(sure.mean()), gap, tuple(bins))
 
 
+def ranks_within(groups: Sequence[str], confidences: Sequence[float]) -> list[float]:
+    """Each confidence as the share of its own group that is less confident."""
+    names, sure = np.asarray(groups), np.asarray(confidences)
+    ranks = np.empty(len(sure))
+    for name in set(groups):
+        own = sure[names == name]
+        ranks[names == name] = np.searchsorted(np.sort(own), own) / len(own)
+    return list(ranks)
+
+
 def deferral(confidences: Sequence[float], correct: Sequence[bool]) -> tuple[Deferral, ...]:
     """Accuracy on what is left once the least confident 0%, 5%, … 90% are set aside.
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 
 from medschool.data.question import LETTERS, Question
 from medschool.school.exam.rows import AnswerRow, Status
-from medschool.stats.confidence import Calibration, Deferral, calibration, deferral
+from medschool.stats.confidence import Calibration, Deferral, calibration, deferral, ranks_within
 from medschool.stats.intervals import wilson
 
 NO_SUBJECT = "(none given)"
@@ -113,14 +113,16 @@ def _details(marked: Marked) -> dict[str, Any]:
         keys[row.dataset][row.key] += 1
     commonest = sum(max(counts.values()) for counts in keys.values()) / max(len(marked), 1)
     statuses = Counter(row.status for _, row in marked)
-    confidences = [row.confidence for _, row in marked if row.confidence is not None]
-    correct = [row.correct for _, row in marked if row.confidence is not None]
+    sure = [(row, row.confidence) for _, row in marked if row.confidence is not None]
+    confidences = [confidence for _, confidence in sure]
+    correct, datasets = [row.correct for row, _ in sure], [row.dataset for row, _ in sure]
     return basics | {
         "commonest_key": commonest,
         "verdict": _verdict(basics["interval"], basics["chance"], commonest),
         "statuses": {status: statuses[status] for status in get_args(Status)},
         "calibration": calibration(confidences, correct),
-        "deferral": deferral(confidences, correct),
+        # Deferring across datasets would keep the one with the fewest options, and look like skill.
+        "deferral": deferral(ranks_within(datasets, confidences), correct),
     }
 
 
