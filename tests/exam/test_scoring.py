@@ -115,6 +115,14 @@ def test_lm_eval_pubmedqa(sit, expect, write_rows):
     assert (list(result.answers[0].logprobs), result.answers[0].key) == (["A", "B", "C"], "B")
 
 
+def test_yes_no_and_maybe_get_letters_by_default(sit, expect, write_rows):
+    row = {"QUESTION": "Is it?", "CONTEXTS": ["One."], "final_decision": "no"}
+    result = sit(write_rows([{"123": row}]), chat=False, shuffles=1)
+    prompt = f"<s>{ASK}One.\n\nQuestion: Is it?\nA. yes\nB. no\nC. maybe\nAnswer:"
+    expect(result, prompt, [" A", " B", " C"])
+    assert len(result.answers[0].shuffles) == 1
+
+
 def test_lm_eval_mmlu_plain_and_in_a_chat(sit, expect, tmp_path):
     for split, line in {"test": "Which one? ,w,x,y,z,B", "dev": "Shown first?,p,q,r,s,C"}.items():
         (tmp_path / "mmlu" / split).mkdir(parents=True)

@@ -164,7 +164,7 @@ def _draft(row: Row, *, from_hub: bool) -> _Draft:
         id=optional(columns.id),
         select_all=bool(columns.select_all and cells.is_set(values[columns.select_all])),
         place=row.place,
-        lettered=columns.layout != "pubmedqa",
+        yes_no=columns.layout == "pubmedqa",
     )
     return _Draft(row, columns, question, readings)
 

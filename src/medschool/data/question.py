@@ -38,8 +38,8 @@ class Question:
     id: str | None = None
     select_all: bool = False
     """The candidate is told that several options may be right, and must name exactly those."""
-    lettered: bool = True
-    """False where the options are themselves the reply (yes, no, maybe)."""
+    yes_no: bool = False
+    """The options are PubMedQA's yes, no and maybe."""
     place: str = ""
     """Where its author finds it in the file: "line 12"."""
 
@@ -68,7 +68,7 @@ def digest(questions: Iterable[Question]) -> str:
     """Hash what was read, so that saving the same questions another way changes nothing."""
     hashed = hashlib.sha256()
     for q in questions:
-        shown = [q.text, q.options, q.answer, q.context, q.messages, q.select_all, q.lettered]
+        shown = [q.text, q.options, q.answer, q.context, q.messages, q.select_all, q.yes_no]
         hashed.update(json.dumps([*shown, q.subject]).encode())
     return hashed.hexdigest()
 

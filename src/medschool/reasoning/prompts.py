@@ -13,13 +13,13 @@ SEPARATOR = ","
 
 @dataclass(frozen=True)
 class Prompter:
-    lettered: Template
-    worded: Template
+    usual: Template
+    yes_no: Template
     exemplars: tuple[Question, ...]
     chat: bool
 
     def prompt(self, question: Question) -> Prompt:
-        template = self._template(question)
+        template = self.template_for(question)
         header = template.fill_header(question)
         if not self.chat:
             return f"{header}{self._solved_text}{self._as_text(question)}"
@@ -29,20 +29,21 @@ class Prompter:
 
     def reply(self, question: Question, choice: Sequence[int]) -> str:
         """The text that gives `choice` straight after the prompt."""
-        names = [LETTERS[n] if question.lettered else question.options[n] for n in choice]
-        starts_turn = self.chat and not self._template(question).prefill
+        template = self.template_for(question)
+        names = [question.options[n] if template.by_word else LETTERS[n] for n in choice]
+        starts_turn = self.chat and not template.prefill
         return ("" if starts_turn else " ") + f"{SEPARATOR} ".join(names)
 
-    def _template(self, question: Question) -> Template:
-        return self.lettered if question.lettered else self.worded
+    def template_for(self, question: Question) -> Template:
+        return self.yes_no if question.yes_no else self.usual
 
     def _as_text(self, question: Question) -> str:
-        template = self._template(question)
+        template = self.template_for(question)
         earlier = "".join(f"{turn.role.title()}: {turn.content}\n" for turn in question.messages)
         return f"{earlier}{template.fill(question)}\n{template.cue}"
 
     def _as_turns(self, question: Question) -> list[Message]:
-        template = self._template(question)
+        template = self.template_for(question)
         cue = "" if template.prefill else f"\n{template.cue}"
         return [*question.messages, Message("user", template.fill(question) + cue)]
 
@@ -54,7 +55,7 @@ class Prompter:
     def _solved_turns(self) -> list[Message]:
         turns = []
         for exemplar in self.exemplars:
-            template = self._template(exemplar)
+            template = self.template_for(exemplar)
             reply = (template.cue if template.prefill else "") + self.reply(
                 exemplar, exemplar.answer
             )

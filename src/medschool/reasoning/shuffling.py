@@ -27,11 +27,7 @@ def shuffled(question: Question, seed: str) -> tuple[Question, tuple[int, ...]] 
     """
     given = list(range(len(question.options)))
     movable = [n for n in given if not _REFERS_TO_PLACE.search(question.options[n])]
-    if (
-        not question.lettered
-        or len(movable) < 2
-        or any(map(_NAMES_OPTIONS.search, question.options))
-    ):
+    if len(movable) < 2 or any(map(_NAMES_OPTIONS.search, question.options)):
         return None
     if movable != given[: len(movable)]:  # what stands above it would change
         return None

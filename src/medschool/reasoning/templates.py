@@ -23,6 +23,8 @@ class Template:
     """Said once, ahead of any exemplars."""
     prefill: bool = True
     """In a chat the cue begins the model's reply. Otherwise it ends the user's turn."""
+    by_word: bool = False
+    """The reply is the option itself (yes, no, maybe), not its letter."""
 
     def fill(self, question: Question) -> str:
         body = self.body
@@ -36,15 +38,11 @@ class Template:
         return self._fill(self.header, question)
 
     def _fill(self, text: str, question: Question) -> str:
-        if question.lettered:
-            lines = [f"{a}. {b}" for a, b in zip(LETTERS, question.options, strict=False)]
-            options = "\n".join([*lines, SELECT_ALL] if question.select_all else lines)
-        else:
-            options = f"Answer {', '.join(question.options[:-1])} or {question.options[-1]}."
+        lines = [f"{a}. {b}" for a, b in zip(LETTERS, question.options, strict=False)]
         values = {
             "question": question.text,
             "stripped_question": question.text.strip(),
-            "options": options,
+            "options": "\n".join([*lines, SELECT_ALL] if question.select_all else lines),
             "context": question.context,
             "subject": (question.subject or "medicine").replace("_", " "),
         }
@@ -52,15 +50,17 @@ class Template:
         return re.sub(r"\{(\w+)\}", lambda match: values[match[1]], text)
 
 
-_LETTERED = Template(
+# Yes, no and maybe get letters too: as words, a model spreads each over "yes", "Yes" and "YES".
+_DEFAULT = Template(
     "Answer this medical exam question by letter.\n\n{context}\n\n"
     "Question: {stripped_question}\n{options}"
 )
-_WORDED = Template("{context}\n\nQuestion: {stripped_question}\n{options}")
 
 # These reproduce the prompts of lm-evaluation-harness 0.4.13.
 _LM_EVAL_MEDQA = Template("Question: {question}\n{options}", prefill=False)
-_LM_EVAL_PUBMEDQA = Template("Abstract: {context}\nQuestion: {question}", prefill=False)
+_LM_EVAL_PUBMEDQA = Template(
+    "Abstract: {context}\nQuestion: {question}", prefill=False, by_word=True
+)
 _LM_EVAL: dict[Layout, Template] = {
     "medmcqa": Template("Question: {question}\nChoices:\n{options}", prefill=False),
     "mmlu": Template(
@@ -72,10 +72,10 @@ _LM_EVAL: dict[Layout, Template] = {
 
 
 def built_in(style: str, layout: Layout) -> tuple[Template, Template]:
-    """A style's templates for questions answered by letter, and by word (yes, no, maybe)."""
+    """A style's templates for other questions, and for those whose options are yes, no, maybe."""
     if style == "lm-eval":
         return _LM_EVAL.get(layout, _LM_EVAL_MEDQA), _LM_EVAL_PUBMEDQA
-    return _LETTERED, _WORDED
+    return _DEFAULT, _DEFAULT
 
 
 def read_template(path: Path) -> Template:

@@ -29,9 +29,7 @@ class Part:
 
     @property
     def settings(self) -> dict[str, Any]:
-        used = {
-            0 if question.lettered else 1 for question in (*self.dataset.questions, *self.exemplars)
-        }
+        used = {int(question.yes_no) for question in (*self.dataset.questions, *self.exemplars)}
         return {
             "rows": len(self.dataset.questions),
             "sha256": digest(self.dataset.questions),

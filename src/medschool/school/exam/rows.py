@@ -69,7 +69,8 @@ async def ask(
         "key": question.key,
     }
     versions = [(question, tuple(range(len(question.options))))]
-    versions += filter(None, (shuffled(question, f"{seed} {n}") for n in range(shuffles)))
+    if not prompter.template_for(question).by_word:  # or no list of options is shown
+        versions += filter(None, (shuffled(question, f"{seed} {n}") for n in range(shuffles)))
     try:
         answers = await asyncio.gather(*(direct(model, shown, prompter) for shown, _ in versions))
     except TooLongError as error:
