@@ -8,10 +8,11 @@ from medschool.data.question import LETTERS, Question
 from medschool.data.standard import BENCHMARKS
 from medschool.report import charts
 from medschool.report.html import render
+from medschool.report.numbers import percent
 from medschool.runs.folder import RunFolder
 from medschool.school.exam import published
 from medschool.school.exam.plan import Part
-from medschool.school.exam.results import ExamResult, marked_questions, misfit_note
+from medschool.school.exam.results import ExamResult, marked_questions
 from medschool.school.exam.rows import AnswerRow, Rows
 from medschool.school.exam.scores import (
     NO_SUBJECT,
@@ -42,10 +43,6 @@ def write_pages(folder: RunFolder, result: ExamResult, parts: Sequence[Part], ro
             overall=overall,
             verdict=verdict_sentence(overall),
             favouring=[score for score in result.results if _favours_an_answer(score)],
-            # The result's other notes name files and columns, which this page must not.
-            misfits=list(
-                filter(None, (misfit_note(name, pairs) for name, pairs in marked.items()))
-            ),
             calibration_chart=overall.calibration and charts.calibration_chart(overall.calibration),
             deferral_chart=overall.deferral
             and charts.deferral_chart(overall.deferral, overall.chance),
@@ -69,7 +66,7 @@ def write_pages(folder: RunFolder, result: ExamResult, parts: Sequence[Part], ro
 
 
 def verdict_sentence(score: DetailedScore) -> str:
-    chance, commonest = f"{score.chance:.1%}", f"{score.commonest_key:.1%}"
+    chance, commonest = percent(score.chance), percent(score.commonest_key)
     return {
         "below chance": f"That is below the {chance} that guessing would score.",
         "chance": f"That can't be told apart from guessing, which would score {chance}.",

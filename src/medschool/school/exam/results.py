@@ -38,12 +38,19 @@ class ExamResult:
     """All questions together, so each dataset weighs by its size."""
     incomplete: str | None
     """Why the figures are not final, or None if they are."""
-    notes: list[str]
+    reading_notes: list[str]
+    """On how the files were read. They name files and columns."""
+    misfits: list[str]
+    """On datasets whose prompt may not suit the model."""
     folder: Path
     tokens: Tokens
     """This and `seconds` cover this call only, not the earlier ones that it resumed."""
     seconds: Seconds
     answers: list[AnswerRow] = field(repr=False)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.reading_notes, *self.misfits]
 
     @property
     def complete(self) -> bool:

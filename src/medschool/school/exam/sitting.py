@@ -143,7 +143,8 @@ class Sitting:
             ],
             overall=overall_score(everything),
             incomplete=why_incomplete(self.planned, answers),
-            notes=[*(note for part in self.parts for note in part.notes), *filter(None, misfits)],
+            reading_notes=[note for part in self.parts for note in part.notes],
+            misfits=list(filter(None, misfits)),
             folder=self.folder.path,
             tokens=self.tokens,
             seconds=self.seconds,
@@ -152,7 +153,7 @@ class Sitting:
 
     def finish(self) -> ExamResult:
         result = self.result()
-        for note in result.notes[sum(len(part.notes) for part in self.parts) :]:
+        for note in result.misfits:
             self.reporter.say(f"Note: {note}")
         try:
             write_pages(self.folder, result, self.parts, self.rows)
