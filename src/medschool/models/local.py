@@ -13,7 +13,7 @@ from medschool.errors import ItemError, TooLongError
 from medschool.models.chat import THINKING_MARKS, ChatFormat, empty_thought
 from medschool.models.encoding import Encoder
 from medschool.models.locate import ModelSpec
-from medschool.models.protocol import Prompt
+from medschool.models.protocol import Prompt, Scores
 from medschool.models.weights import load_weights, loading
 
 # No token is longer than this on average, so a far longer text is refused without tokenising it.
@@ -61,7 +61,7 @@ class LocalModel:
     def __exit__(self, *_: object) -> None:
         self.engine.close()
 
-    async def score(self, prompt: Prompt, continuations: Sequence[str]) -> list[float]:
+    async def score(self, prompt: Prompt, continuations: Sequence[str]) -> Scores:
         text = self._protected_text(prompt)
         if len(text) > self.context_window * _MAX_CHARACTERS_PER_TOKEN:
             raise self._too_long(f"{len(text):,} characters")
@@ -76,7 +76,7 @@ class LocalModel:
         logprobs = await asyncio.wrap_future(self.engine.score(tokens, endings))
         if not all(map(math.isfinite, logprobs)):
             raise ItemError("The model's output is not a number. Try --dtype float32 or bfloat16.")
-        return logprobs
+        return Scores(logprobs, len(tokens))
 
     def render(self, prompt: Prompt) -> str:
         """The text that the model reads."""

@@ -1,10 +1,63 @@
 """What a strategy may ask of any model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol
 
 from medschool.data.question import Message
+
+REPLY_TOKENS = 2048
+THINKING_TOKENS = 16_384
+
+Thinking = Literal["auto", "on", "off"] | int
+"""`auto` leaves it to the model. A number switches it on, for at most that many tokens."""
+Finish = Literal["stop", "length", "refusal"]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 0.0
+    top_p: float = 1.0
+    top_k: int = 0
+    """0 keeps every token."""
+    min_tokens: int = 0
+    max_tokens: int | None = None
+    """Thinking counts. None is `REPLY_TOKENS`, and for a model that thinks `THINKING_TOKENS` or
+    its budget more. A reply also ends where the context window does."""
+    stop: tuple[str, ...] = ()
+    """The reply ends before the first of these. They don't apply to thinking."""
+    thinking: Thinking = "auto"
+    schema: Mapping[str, Any] | None = None
+    """A JSON schema that the reply must follow."""
+    grammar: str | None = None
+    """A grammar in Lark's syntax that the reply must follow."""
+    alternatives: bool = False
+    """Ask a server for `Reply.alternatives`."""
+
+
+class Alternatives(NamedTuple):
+    """A token that was written, and the log-probabilities of the likeliest in its place."""
+
+    token: str
+    logprobs: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """What a reader sees: no thinking, and no stop string."""
+    finish: Finish = "stop"
+    """`refusal` is a server's own flag or filter. A refusal in words is a `stop`."""
+    thinking: str = ""
+    tokens: int = 0
+    """Generated, with thinking."""
+    thinking_tokens: int = 0
+    """Above 0 whenever the model thought, also where a server hides the thinking."""
+    prompt_tokens: int = 0
+    alternatives: tuple[Alternatives, ...] = field(default=(), repr=False)
+    """For the first tokens of `text`, where they were asked for and the server gave them."""
+    token_ids: tuple[int, ...] = field(default=(), repr=False, compare=False)
+    """A local model's own tokens, so that `Continued` finds them in its store."""
 
 
 @dataclass(frozen=True)
@@ -15,10 +68,47 @@ class Chat:
     reply_start: str = ""
 
 
-Prompt = str | Chat
+@dataclass(frozen=True)
+class Continued:
+    """A prompt and the model's unfinished reply to it, to be brought to an end.
+
+    Where the reply can be extended, any thinking is closed and `cue` is written on a new line.
+    Where only whole turns can be sent, `request` is the user's next turn.
+    """
+
+    prompt: str | Chat
+    reply: Reply
+    cue: str
+    request: str
+    thinking: Thinking = "auto"
+    """As when `reply` was written."""
+
+
+Prompt = str | Chat | Continued
+
+
+class Scores(NamedTuple):
+    logprobs: list[float]
+    """By continuation. Minus infinity where a server's list of likeliest tokens lacks it."""
+    prompt_tokens: int = 0
+    method: Literal["logprobs", "top_logprobs"] = "logprobs"
 
 
 class Model(Protocol):
-    async def score(self, prompt: Prompt, continuations: Sequence[str]) -> list[float]:
-        """The log-probability of each continuation. Raises `TooLongError` rather than cut."""
+    """Every method raises `TooLongError` rather than cut, and `ItemError` for one failed call."""
+
+    async def score(self, prompt: Prompt, continuations: Sequence[str]) -> Scores | None:
+        """Each continuation's log-probability. None if this model can't tell for such a prompt."""
+        ...
+
+    async def generate(
+        self, prompt: Prompt, sampling: Sampling, seeds: Sequence[int] = (0,)
+    ) -> list[Reply]:
+        """One reply for each seed, in their order. Seeds are below 2**31."""
+        ...
+
+    def stream(
+        self, prompt: Prompt, sampling: Sampling, seed: int = 0
+    ) -> AsyncIterator[str | Reply]:
+        """Pieces of the reply's text as they come, then the whole `Reply`. Close it to cancel."""
         ...

@@ -37,13 +37,13 @@ async def direct(model: Model, question: Question, prompter: Prompter) -> Answer
     choices = [choice for size in sizes for choice in combinations(range(count), size)]
     replies = [prompter.reply(question, choice) for choice in choices]
     if not question.select_all:
-        logprobs = await model.score(prompter.prompt(question), replies)
+        logprobs = (await model.score(prompter.prompt(question), replies)).logprobs
         return Answer(dict(zip(choices, logprobs, strict=True)))
 
     # "A" also begins "A, C" and would always beat it, so a list counts only where it stops.
-    scores = await model.score(
-        prompter.prompt(question), replies + [r + SEPARATOR for r in replies]
-    )
+    scores = (
+        await model.score(prompter.prompt(question), replies + [r + SEPARATOR for r in replies])
+    ).logprobs
     return Answer(
         {
             choice: begins

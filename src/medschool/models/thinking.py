@@ -1,0 +1,55 @@
+"""Telling a model's thinking from its reply."""
+
+from typing import NamedTuple
+
+
+class Marks(NamedTuple):
+    opener: str
+    closer: str
+    space: str
+    """What comes between the closer and the reply."""
+
+
+MARKS = (
+    Marks("<think>", "</think>", "\n\n"),
+    Marks("<thinking>", "</thinking>", "\n\n"),
+    Marks("<seed:think>", "</seed:think>", ""),
+    Marks("[THINK]", "[/THINK]", ""),
+    Marks("<|channel>thought", "<channel|>", ""),
+    Marks("<|START_THINKING|>", "<|END_THINKING|>", "<|START_RESPONSE|>"),
+    Marks("<unused94>thought", "<unused95>", ""),  # MedGemma
+    Marks(
+        "<|channel|>analysis<|message|>",
+        "<|end|><|start|>assistant<|channel|>final<|message|>",
+        "",
+    ),
+)
+
+
+class Parted(NamedTuple):
+    thinking: str
+    text: str
+    unclosed: Marks | None
+    """The marks of a thought that is still open at the end."""
+
+
+def part_thinking(written: str, opened: Marks | None = None) -> Parted:
+    """`opened` is a thought that the prompt began. A closer alone also ends one."""
+    for marks in [opened] if opened else MARKS:
+        if not (opened or marks.opener in written or marks.closer in written):
+            continue
+        thoughts, shown = [], []
+        for number, piece in enumerate((closed := written.split(marks.closer))[:-1]):
+            before, found, thought = piece.partition(marks.opener)
+            if found and not (opened and number == 0):
+                shown.append(before)
+                thoughts.append(thought)
+            else:
+                thoughts.append(before + thought)
+        if opened and len(closed) == 1:
+            return Parted(written.replace(marks.opener, "").strip(), "", marks)
+        before, found, thought = closed[-1].partition(marks.opener)
+        text = "".join([*shown, before]).lstrip().removeprefix(marks.space)
+        thinking = "\n\n".join(filter(None, map(str.strip, [*thoughts, thought])))
+        return Parted(thinking, text, marks if found else None)
+    return Parted("", written, None)
