@@ -27,6 +27,13 @@ class Shuffle(BaseModel):
     logprobs: dict[str, float]
 
 
+class Spent(BaseModel):
+    """A question's tokens over all its calls. A prompt counts once, however many samples it has."""
+
+    prompt: int
+    generated: int
+
+
 class AnswerRow(BaseModel):
     """Every letter is the option's letter in the file, however the options were shown."""
 
@@ -37,10 +44,13 @@ class AnswerRow(BaseModel):
     key: str
     status: Status
     choice: str | None = None
-    correct: bool = False
+    correct: bool | None = False
+    """None for a question without options."""
     confidence: float | None = None
     logprobs: dict[str, float] | None = None
     shuffles: list[Shuffle] = []
+    replies: list[str] = []
+    tokens: Spent | None = None
     message: str | None = None
     """Why a row failed."""
 
