@@ -29,6 +29,7 @@ def letters(indexes: Iterable[int]) -> str:
 class Question:
     text: str
     options: tuple[str, ...]
+    """Empty for a question that is answered in free text."""
     answer: tuple[int, ...]
     """Indexes of the right options, ascending."""
     context: str = ""
@@ -42,6 +43,17 @@ class Question:
     """The options are PubMedQA's yes, no and maybe."""
     place: str = ""
     """Where its author finds it in the file: "line 12"."""
+    references: tuple[str, ...] = ()
+    """Good answers to an open-ended question, for raters. The model never sees them."""
+    must_have: tuple[str, ...] = ()
+    """Statements without which an answer is incomplete, as in K-QA."""
+    nice_to_have: tuple[str, ...] = ()
+    explanation: str = ""
+    """Worked reasoning. It gives the key away, so it is shown only when this is an exemplar."""
+
+    @property
+    def open_ended(self) -> bool:
+        return not self.options
 
     @property
     def key(self) -> str:
@@ -50,6 +62,8 @@ class Question:
     @property
     def chance(self) -> float:
         """How often a uniform guess is right."""
+        if self.open_ended:
+            return 0.0
         count = len(self.options)
         return 1 / ((1 << count) - 1 if self.select_all else count)
 
@@ -69,7 +83,8 @@ def digest(questions: Iterable[Question]) -> str:
     hashed = hashlib.sha256()
     for q in questions:
         shown = [q.text, q.options, q.answer, q.context, q.messages, q.select_all, q.yes_no]
-        hashed.update(json.dumps([*shown, q.subject]).encode())
+        rated_by = [q.references, q.must_have, q.nice_to_have] if q.open_ended else []
+        hashed.update(json.dumps([*shown, q.subject, *rated_by]).encode())
     return hashed.hexdigest()
 
 
@@ -88,3 +103,8 @@ class Dataset:
     """Solved questions from the training split, where there is one and it was asked for."""
     notes: tuple[str, ...] = ()
     """What the reader left out or noticed, for the user to check."""
+
+    @property
+    def open_ended(self) -> bool:
+        """Either all of its questions are, or none is."""
+        return self.questions[0].open_ended
