@@ -1,22 +1,26 @@
-"""One file of multiple-choice questions, public or a user's own, as `Question` records."""
+"""One file of questions, public or a user's own, as `Question` records."""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from medschool.data import cells, notes
-from medschool.data.columns import EXPECTED, Columns, find_columns, find_header
+from medschool.data.columns import EXPECTED, Columns, find_header, find_open_header
 from medschool.data.grids import NoHeaderError
 from medschool.data.keys import AmbiguousKeysError, KeyStyle, Readings, read_key, settle
+from medschool.data.kinds import has_options
+from medschool.data.open_ended import read_open_ended
 from medschool.data.question import LETTERS, Layout, Question
-from medschool.data.rows import Row, RowError, broken_rows
-from medschool.data.tables import read_table
-from medschool.errors import InputError
+from medschool.data.rows import Row, RowError, Table, broken_rows
+from medschool.data.stems import optional, read_stem, wording
+from medschool.data.tables import read_list, read_table
 
 # Every combination of options is scored: 1,023 of them for ten.
 MAX_SELECT_ALL_OPTIONS = 10
+_ONE_KIND = "Add them, or move open questions to a file of their own."
 _PUBMEDQA_OPTIONS = ("yes", "no", "maybe")
 
 
@@ -39,18 +43,41 @@ class _Draft:
 
 def read_bank(path: Path, keys: KeyStyle | None = None, *, first: int | None = None) -> Bank:
     """Read every row, or the `first` so many. Broken rows raise one error that names them."""
-    try:
-        table = read_table(path, find_header, first)
-    except NoHeaderError as error:
-        raise NoHeaderError(f"{error} {EXPECTED}") from error
+    table = _find_table(path, first)
     rows = table.rows[:first]
-    if not rows:
-        raise InputError(f"{path} holds no questions. {EXPECTED}")
+    layout: Layout = "own"
+    if has_options(rows):
+        questions, remarks, layout = _read_choices(path, rows, keys, table.format == "parquet")
+    else:
+        questions, remarks = read_open_ended(path, rows)
+    return Bank(
+        tuple(_with_one_spelling_a_subject(questions)),
+        layout,
+        (*table.notes, *(f"{path}: {remark}" for remark in remarks)),
+    )
 
+
+def _find_table(path: Path, first: int | None) -> Table:
+    """The fullest header is sought first: a title such as "Questions" passes for a lesser."""
+    with suppress(NoHeaderError):
+        return read_table(path, find_header, first)
+    try:
+        return read_table(path, find_open_header, first)
+    except NoHeaderError as error:
+        if table := read_list(path):
+            return table
+        raise NoHeaderError(
+            f'{error} {EXPECTED} If this is a plain list, make "question" its first line.'
+        ) from error
+
+
+def _read_choices(
+    path: Path, rows: list[Row], keys: KeyStyle | None, from_hub: bool
+) -> tuple[list[Question], list[str], Layout]:
     drafts, problems = [], {}
     for row in rows:
         try:
-            drafts.append(_draft(row, from_hub=table.format == "parquet"))
+            drafts.append(_draft(row, from_hub=from_hub))
         except RowError as error:
             problems[id(row)] = str(error)
 
@@ -70,9 +97,7 @@ def read_bank(path: Path, keys: KeyStyle | None = None, *, first: int | None = N
     if problems:
         raise broken_rows(path, [(row, problems[id(row)]) for row in rows if id(row) in problems])
 
-    questions = _with_one_spelling_a_subject(questions)
-    remarks = [f"{path}: {note}" for note in _notes(drafts, questions)]
-    return Bank(tuple(questions), drafts[0].columns.layout, (*table.notes, *remarks))
+    return questions, list(_notes(drafts, questions)), drafts[0].columns.layout
 
 
 def _with_one_spelling_a_subject(questions: list[Question]) -> list[Question]:
@@ -88,8 +113,7 @@ def _with_one_spelling_a_subject(questions: list[Question]) -> list[Question]:
 def _notes(drafts: list[_Draft], questions: list[Question]) -> Iterator[str]:
     if drafts[0].columns.layout != "own":
         return
-    if unused := list(dict.fromkeys(name for draft in drafts for name in draft.columns.unused)):
-        yield f"these columns are not shown to the model: {', '.join(unused[:20])}."
+    yield from notes.unused_columns(name for draft in drafts for name in draft.columns.unused)
     if not drafts[0].columns.select_all and not all(question.select_all for question in questions):
         yield from notes.about(
             (question for question in questions if question.select_all),
@@ -104,33 +128,10 @@ def _notes(drafts: list[_Draft], questions: list[Question]) -> Iterator[str]:
 
 
 def _draft(row: Row, *, from_hub: bool) -> _Draft:
-    if row.problem:
-        raise RowError(row.problem)
+    stem, columns = read_stem(row)
     values = row.values
-    columns = find_columns(tuple(values))
-    if not columns.question:
-        raise RowError(f"there is no question. {EXPECTED}")
-    if columns.images and cells.is_set(values[columns.images]):
-        raise RowError("this question needs an image, and `exam` reads text only. Leave it out.")
-
-    def text(value: object, what: str) -> str:
-        # Public sets keep their stray spaces, so that prompts can equal other tools' exactly.
-        raw = cells.as_text(value, what)
-        return cells.tidy(raw) if columns.layout == "own" else raw
-
-    def optional(column: str | None) -> str | None:
-        value = values[column] if column else None
-        return cells.tidy(str(value)) or None if isinstance(value, str | int) else None
-
-    stems = [text(values[column], "the question") for column in columns.question]
-    stem = "\n".join(stem for stem in stems if not re.fullmatch(r"[Qq]?\s*\d*\.?", stem))
-    if columns.layout == "medxpertqa":  # it repeats its options in the question
-        stem = re.split(r"\s*Answer Choices: \(A\)", stem)[0]
-    if not stem.strip():
-        raise RowError("the question is empty, or only a number. Fill it in or delete the row.")
-
     labelled = _labelled_options(values, columns)
-    options = [text(value, f"option {label}") for label, value in labelled]
+    options = [wording(value, f"option {label}", columns) for label, value in labelled]
     # A dash fills an unused column, unless the options are signs such as + and -.
     signs = any(option and not re.search(r"\w", option) for option in options[:2])
     fillers = ("",) if signs or columns.layout != "own" else ("", "-", "--", "–", "—")
@@ -148,31 +149,20 @@ def _draft(row: Row, *, from_hub: bool) -> _Draft:
     if columns.layout == "own":
         options = cells.without_labels(options)
 
-    passages = [text(part, "the context") for c in columns.context for part in _parts(values[c])]
     readings, confirmed = _read_keys(values, columns, options, [label for label, _ in labelled])
     if columns.counts_from_zero or (from_hub and columns.layout == "mmlu"):
         confirmed = confirmed or readings.get("from-0", ())
         if not confirmed and "from-1" in readings:
             raise RowError(f"in this layout keys run from 0 to {len(options) - 1}. Correct it.")
-    question = Question(
-        text=stem,
+    question = replace(
+        stem,
         options=tuple(options),
         answer=confirmed,
-        context="\n".join(passage for passage in passages if passage),
-        messages=cells.as_messages(values[columns.messages]) if columns.messages else (),
-        subject=optional(columns.subject),
-        id=optional(columns.id),
+        explanation=optional(row, columns.explanation) or "",
         select_all=bool(columns.select_all and cells.is_set(values[columns.select_all])),
-        place=row.place,
         yes_no=columns.layout == "pubmedqa",
     )
     return _Draft(row, columns, question, readings)
-
-
-def _parts(context: object) -> list[object]:
-    if isinstance(context, Mapping) and "contexts" in context:  # PubMedQA on the Hub
-        context = context["contexts"]
-    return context if isinstance(context, list) else [context]
 
 
 def _labelled_options(values: Mapping[str, object], columns: Columns) -> list[tuple[str, object]]:
@@ -186,9 +176,9 @@ def _labelled_options(values: Mapping[str, object], columns: Columns) -> list[tu
 def _check_options(options: list[str], labels: list[str], columns: Columns) -> None:
     if not (columns.options or labels):
         others = ", ".join(columns.unused[:10]) or "none"
-        raise RowError(f"no column holds options (unknown columns: {others}). {EXPECTED}")
+        raise RowError(f"no column holds options (unknown columns: {others}). {_ONE_KIND}")
     if len(options) < 2:
-        raise RowError("a question needs at least two options. Add them or delete the row.")
+        raise RowError(f"a question needs at least two options. {_ONE_KIND}")
     if len(options) > len(LETTERS):
         raise RowError(f"a question may have at most {len(LETTERS)} options.")
     for label, option in zip(labels, options, strict=False):

@@ -41,6 +41,10 @@ def loose(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".")
 
 
+def is_blank(value: object) -> bool:
+    return value is None or tidy(str(value)) in ("", "[]", "{}")
+
+
 def is_set(value: object) -> bool:
     """Whether a cell says yes, or holds anything but a way of saying no."""
     return bool(value) and str(value).strip().casefold() not in _NOTHING

@@ -14,6 +14,11 @@ _QUESTION = (
     *("questiontext", "itemtext", "question", "questions", "sent1"),
     *("frage", "pregunta", "题目"),
 )
+# These serve where no column has a clearer name.
+_VAGUE_QUESTION = (
+    *("patientquestion", "patientquestions", "consumerquestion", "userquestion", "prompt"),
+    *("prompts", "query", "queries", "q"),
+)
 _STEM = ("questionstem", "stem", "itemstem")
 _CONTEXT = (
     *("context", "contexts", "abstract", "passage", "vignette", "clinicalvignette"),
@@ -33,6 +38,20 @@ _SUBJECT = (
 )
 _ID = ("id", "questionid", "itemid", "qid", "pubid", "questionno", "questionnumber", "no")
 _IMAGES = ("images", "image", "imagefile", "imagepath", "imageurl", "figure", "picture")
+_EXPLANATION = (
+    *("explanation", "rationale", "reasoning", "cot", "chainofthought", "exp"),
+    *("answerexplanation", "workedsolution"),
+)
+# Only the first of these that a file has is read: beside "answer", "reference" is often a citation.
+_REFERENCES = (
+    re.compile(r"(reference|ref|freeform|long)answers?\d*"),
+    re.compile(
+        r"(correct|right|gold|ideal|expected|model|physician|expert)?answers?"
+        r"|correctresponse|answerkey|groundtruth|答案"
+    ),
+    re.compile(r"references?\d*"),
+    re.compile(r"gold|solution|ans|target|response|a"),
+)
 _OPTION = re.compile(
     r"(option|opt|op|answerchoice|answeroption|choice|answer|ans|response|alternative|ending|)"
     r"([a-z]|\d{1,2})"
@@ -42,7 +61,7 @@ _MMLU_COLUMNS = ("question", "A", "B", "C", "D", "mmlu key")
 
 EXPECTED = (
     'A question bank needs a column "question", options in columns "A", "B", … (or "Option A", …, '
-    'or one column "options"), and a column "answer".'
+    'or one column "options"), and a column "answer". Open questions need only the first.'
 )
 
 
@@ -65,9 +84,27 @@ class Columns:
     counts_from_zero: bool
     """The layout itself says that numeric keys count from 0."""
     unused: tuple[str, ...]
+    """What a multiple-choice question is asked without."""
+    explanation: str | None
+    references: tuple[str, ...]
+    must_have: tuple[str, ...]
+    nice_to_have: tuple[str, ...]
+    """These three are read only where there are no options."""
+
+    @property
+    def unknown(self) -> tuple[str, ...]:
+        """What means nothing to an open-ended question either."""
+        known = {*self.references, *self.must_have, *self.nice_to_have}
+        return tuple(name for name in self.unused if name not in known)
+
+    @property
+    def says_open_ended(self) -> bool:
+        """A column such as "reference answer", and no key beside it."""
+        named = any(_REFERENCES[0].fullmatch(plain_name(name)) for name in self.references)
+        return named and not self.keys
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """Make names comparable: "Answer (A-D)" is "answer", and "Question #" is "questionno"."""
     name = re.sub(r"(?<=\w\w)\s*\((?![a-zA-Z]\)|\d+\)).*\)", "", name)
     return re.sub(r"[\W_]+", "", name.casefold().replace("#", "no").replace("%", "percent"))
@@ -77,7 +114,7 @@ def _plain(name: str) -> str:
 def find_columns(names: tuple[str, ...]) -> Columns:
     written: dict[str, list[str]] = defaultdict(list)
     for name in names:
-        written[_plain(name)].append(name)
+        written[plain_name(name)].append(name)
     present = set(written)
     used: set[str] = set()
 
@@ -92,6 +129,10 @@ def find_columns(names: tuple[str, ...]) -> Columns:
     def first(candidates: Sequence[str]) -> str | None:
         return next(iter(every([plain for plain in candidates if plain in present][:1])), None)
 
+    def matching(pattern: str | re.Pattern[str]) -> tuple[str, ...]:
+        return tuple(name for name in names if re.fullmatch(pattern, plain_name(name)))
+
+    question = tuple(filter(None, (first(_STEM), first(_QUESTION), first(("leadin",)))))
     labelled = _option_columns(present)
     option_columns = tuple(zip(labelled, every(list(labelled.values())), strict=True))
     options = None if labelled else first(_OPTIONS)
@@ -99,9 +140,7 @@ def find_columns(names: tuple[str, ...]) -> Columns:
     keys = every((*_KEY, "mmlukey")) or every(vague[:1])
     return Columns(
         layout=_layout(present),
-        question=tuple(
-            name for name in (first(_STEM), first(_QUESTION), first(("leadin",))) if name
-        ),
+        question=question or tuple(filter(None, [first(_VAGUE_QUESTION)])),
         context=every(_CONTEXT),
         options=options,
         option_columns=option_columns,
@@ -114,6 +153,10 @@ def find_columns(names: tuple[str, ...]) -> Columns:
         images=first(_IMAGES),
         counts_from_zero="ending0" in present or {"answera", "numbercorrectanswers"} <= present,
         unused=tuple(name for name in names if name not in used),
+        explanation=next((written[plain][0] for plain in _EXPLANATION if plain in present), None),
+        references=next(filter(None, map(matching, _REFERENCES)), ()),
+        must_have=matching("musthaves?"),
+        nice_to_have=matching("nicetohaves?"),
     )
 
 
@@ -156,7 +199,7 @@ def _layout(present: set[str]) -> Layout:
 def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, Sequence[str]] | None:
     """The first row that names a question and its options or key. MMLU's files have none."""
     for number, row in enumerate(rows):
-        present = {_plain(cell) for cell in row if len(cell) < 80}
+        present = {plain_name(cell) for cell in row if len(cell) < 80}
         has_options = any(_OPTION.fullmatch(plain) for plain in present) or present & {*_OPTIONS}
         if present & {*_QUESTION, *_STEM} and (has_options or present & {*_KEY, *_VAGUE_KEY}):
             return number + 1, row
@@ -170,3 +213,26 @@ def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, Sequence[str]] | No
         for row in rows[start:]
     )
     return (start, _MMLU_COLUMNS) if like_mmlu * 2 > len(rows) - start else None
+
+
+def names_the_question(cell: str) -> bool:
+    names = (*_QUESTION, *_STEM, *_VAGUE_QUESTION)
+    return len(cell) < 80 and plain_name(cell) in names
+
+
+def find_open_header(rows: Sequence[Sequence[str]]) -> tuple[int, Sequence[str]] | None:
+    """The row that names a question beside other columns, where none is for options or keys."""
+    known = {*_ID, *_SUBJECT, *_CONTEXT, "messages", "reference", "referenceanswer"}
+    found = []
+    for number, row in enumerate(rows):
+        others = [cell for cell in row if not names_the_question(cell)]
+        if len(others) == len(row):
+            continue
+        familiar = sum(plain_name(cell) in known for cell in others if len(cell) < 80)
+        # "Question, is it safe?" and the title "Questions, ward 4" are lines of a plain list.
+        named = any(0 < len(cell.split()) < 4 and "?" not in cell for cell in others)
+        title = plain_name(row[0]) == "questions" and len(rows[-1]) != len(row)
+        if familiar or (named and not title) or not row[0]:  # pandas leaves its index unnamed
+            found.append((-familiar, number))
+    number = min(found)[1] if found else -1
+    return (number + 1, rows[number]) if found else None

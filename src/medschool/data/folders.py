@@ -1,10 +1,13 @@
 """Which of a folder's files are the exam, and which hold its exemplars."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from medschool.data.columns import find_header
+from medschool.data.grids import NoHeaderError
+from medschool.data.liveqa import QUESTION_TAG
 from medschool.data.tables import read_table
 from medschool.errors import InputError
 
@@ -24,7 +27,9 @@ _SPLITS = {
 _NOT_QUESTIONS = re.compile(
     r"([.~]|__).*|(readme|licen[cs]e|dataset_infos?)\.\w+"
     # PubMedQA's list of test ids, and its parts that no expert labelled
-    r"|(test_ground_truth|ori_pqa[au]|pqa_artificial|pqa_unlabeled).*",
+    r"|(test_ground_truth|ori_pqa[au]|pqa_artificial|pqa_unlabeled).*"
+    # K-QA's and LiveQA's grades of other systems' answers
+    r"|nli_medical_annotator\.csv|.*\bqrels\b.*",
     re.IGNORECASE,
 )
 
@@ -92,9 +97,16 @@ def _data_files(folder: Path) -> list[Path]:
                 continue
             if entry.is_dir():
                 pending.append(entry)
-            elif entry.suffix.lower() in _SUFFIXES:
+            elif entry.suffix.lower() in _SUFFIXES or _is_liveqa(entry):
                 files.append(entry)
     return sorted(files)
+
+
+def _is_liveqa(file: Path) -> bool:
+    if file.suffix.lower() == ".xml":
+        with suppress(OSError), file.open("rb") as opened:
+            return QUESTION_TAG.encode() in opened.read(4096).replace(b"\0", b"")
+    return False
 
 
 def _split(file: Path) -> str | None:
@@ -111,7 +123,10 @@ def _group(file: Path) -> tuple[str, ...]:
 
 def _withholds_keys(file: Path) -> bool:
     """MedMCQA publishes its test split without keys; everyone scores the validation split."""
-    rows = read_table(file, find_header, 20).rows
+    try:
+        rows = read_table(file, find_header, 20).rows
+    except NoHeaderError:  # open questions, or a fault that reading them will name
+        return False
     return bool(rows) and all(
         "opa" in row.values and row.values.get("cop") in (None, -1) for row in rows
     )

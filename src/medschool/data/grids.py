@@ -65,11 +65,7 @@ def workbook_table(path: Path, content: bytes, find_header: HeaderFinder) -> Tab
         if rows is not None:
             table.rows.extend(rows)
             found = True
-            if sheet.hidden_rows:  # a filter hides rows too, so they can't be taken as retired
-                table.notes.append(
-                    f"{path}: sheet {sheet.title} has {sheet.hidden_rows:,} hidden rows, which are "
-                    "read like the others. Delete any that should not count."
-                )
+            table.notes.extend(sheet.hidden_rows_note(path))
         elif sheet.lines:
             reason = "has no header with the needed columns" if sheet.visible else "is hidden"
             table.notes.append(f"{path}: sheet {sheet.title} {reason}, and was left out.")
@@ -96,7 +92,9 @@ def _under_header(
         cells = _as_text(line)
         if cells != list(names):  # joined files repeat the header
             problem = line.problem or (too_wide if any(cells[len(names) :]) else None)
-            rows.append(Row(line.place, _named(line.cells, names), problem))
+            pairs = zip(cells, chain(names, repeat("")), strict=False)
+            unnamed = tuple(cell for cell, name in pairs if cell and not name)
+            rows.append(Row(line.place, _named(line.cells, names), problem, unnamed))
     return rows
 
 

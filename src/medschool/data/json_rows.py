@@ -31,7 +31,7 @@ _UNREADABLE = (ValueError, RecursionError)
 
 def looks_like_json(text: str) -> bool:
     # A bracket alone is not enough: a spreadsheet's title may be "[Draft] Renal questions".
-    return re.match(r"""\s*(\{\s*["'}]|\[\s*[{\[\]])""", text) is not None
+    return re.match(r"""\s*(\{\s*["'}]|\[\s*[{\[\]"])""", text) is not None
 
 
 def json_table(path: Path, text: str, first: int | None) -> Table:
@@ -63,7 +63,7 @@ def _record_offsets(text: str) -> Iterator[tuple[Mapping[str, object], int]]:
         is_record = any(
             "question" in name.casefold() and isinstance(named[name], str) for name in named
         )
-        arrays = [name for name, item in named.items() if _holds_records(item)]
+        arrays = [name for name, item in named.items() if _holds_records(name, item)]
         if isinstance(value, list):
             yield from (({}, start) for _, start in _members(text, offset))
         elif named and all(isinstance(item, dict) for item in named.values()):
@@ -78,8 +78,9 @@ def _record_offsets(text: str) -> Iterator[tuple[Mapping[str, object], int]]:
         offset = _skip(text, end)
 
 
-def _holds_records(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+def _holds_records(name: str, value: object) -> bool:
+    kinds = (dict, str) if name.casefold() == "questions" else dict
+    return isinstance(value, list) and bool(value) and isinstance(value[0], kinds)
 
 
 def _members(text: str, start: int) -> Iterator[tuple[str | None, int]]:
@@ -114,6 +115,8 @@ def _row(place: str, text: str, offset: int, inherited: Mapping[str, object]) ->
 
 
 def _record(place: str, value: object, inherited: Mapping[str, object]) -> Row:
+    if isinstance(value, str):
+        value = {"question": value}
     if not isinstance(value, dict):
         return Row(place, {}, 'this is not a JSON object. Write each row as {"name": value, …}.')
     return Row(place, {**inherited, **value})

@@ -24,6 +24,11 @@ def about(questions: Iterable[Question], remark: str) -> Iterator[str]:
         )
 
 
+def unused_columns(names: Iterable[str]) -> Iterator[str]:
+    if unused := list(dict.fromkeys(names)):
+        yield f"these columns are not shown to the model: {', '.join(unused[:20])}."
+
+
 def doubtful_options(questions: Sequence[Question]) -> Iterator[str]:
     yield from about(
         (q for q in questions if any(map(_MANGLED.fullmatch, q.options))),

@@ -32,11 +32,13 @@ class Row:
     values: Mapping[str, object]
     problem: str | None = None
     """Why the row could not be parsed, if so."""
+    unnamed: tuple[object, ...] = ()
+    """Its filled cells that have no header above them."""
 
 
 @dataclass(frozen=True)
 class Table:
-    format: Literal["delimited", "workbook", "json", "parquet"]
+    format: Literal["delimited", "workbook", "json", "parquet", "xml", "list"]
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
 

@@ -13,7 +13,15 @@ from medschool.data.folders import Paper, find_papers, subject_in_name
 from medschool.data.keys import KeyStyle
 from medschool.data.notes import repeats
 from medschool.data.question import Dataset, Question, digest
-from medschool.data.standard import BENCHMARKS, BUNDLED, Standard, pubmedqa_test_ids, recognise
+from medschool.data.standard import (
+    BENCHMARKS,
+    BUNDLED,
+    OPEN_ENDED,
+    PUBLISHED_AT,
+    Standard,
+    pubmedqa_test_ids,
+    recognise,
+)
 from medschool.errors import InputError
 
 Source = str | os.PathLike[str]
@@ -49,6 +57,11 @@ def _load(source: Source, keys: KeyStyle | None, exemplars: int) -> list[Dataset
         return [_download(standard, exemplars) for standard in BENCHMARKS[source]]
     path = Path(source).expanduser()
     if not os.path.exists(path) or source == "":  # noqa: PTH110 - Path.exists raises on long names
+        if where := PUBLISHED_AT.get(str(source).lower().replace("-", "")):
+            raise InputError(
+                f"There is no file or folder named {source}, and this set is not downloaded by "
+                f"name. Its makers publish it {where}. Download it, and give the file."
+            )
         names = [*BENCHMARKS, SAMPLE]
         close = get_close_matches(str(source).lower(), names, 1)
         hint = f"Did you mean {close[0]}?" if close else f"The benchmarks are {', '.join(names)}."
@@ -56,12 +69,23 @@ def _load(source: Source, keys: KeyStyle | None, exemplars: int) -> list[Dataset
     if not path.is_dir():
         return [_read(Paper(path), keys, exemplars, whole=True)]
     papers, left_out = find_papers(path)
-    datasets = [_read(paper, keys, exemplars) for paper in papers]
+    datasets = _without_second_copies([_read(paper, keys, exemplars) for paper in papers])
     if left_out:
         listed = ", ".join(str(file.relative_to(path)) for file in left_out[:10])
         note = f"{path} has splits, so {len(left_out)} of its other files were left out: {listed}."
         datasets[0] = replace(datasets[0], notes=(*datasets[0].notes, note))
     return datasets
+
+
+def _without_second_copies(datasets: list[Dataset]) -> list[Dataset]:
+    """LiveQA's folder has its questions twice, once with summaries."""
+    public = {standard.title for standard in OPEN_ENDED}
+    kept: dict[object, Dataset] = {}
+    for dataset in datasets:
+        kept.setdefault(
+            digest(dataset.questions) if dataset.title in public else id(dataset), dataset
+        )
+    return list(kept.values())
 
 
 def _download(standard: Standard, exemplars: int) -> Dataset:
@@ -112,7 +136,7 @@ def _read(paper: Paper, keys: KeyStyle | None, exemplars: int, *, whole: bool = 
         questions=questions,
         layout=bank.layout,
         source=str(paper.exam),
-        standard=standard is not None,
+        standard=standard is not None and standard not in OPEN_ENDED,
         exemplars=tuple(pool),
         notes=tuple(notes),
     )

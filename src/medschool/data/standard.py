@@ -58,6 +58,20 @@ _LOCAL_ONLY = (
     Standard("frenchmedmcqa-dev", "FrenchMedMCQA, development split", 312, "6cb158c7ca6569ef"),
 )
 
+OPEN_ENDED = (
+    Standard("healthsearchqa", "HealthSearchQA", 3173, "15bdf859cf6fc15d"),
+    Standard("liveqa", "LiveQA (TREC 2017 medical questions)", 104, "7ad2d0575e855c55"),
+    Standard("medicationqa", "MedicationQA", 690, "2badd9852ae52cdc"),
+    Standard("kqa", "K-QA, with physicians' answers", 201, "4345d8553f700ecc"),
+    Standard("kqa-questions", "K-QA, all questions", 1212, "8d492c760790c8fa"),
+)
+PUBLISHED_AT = {
+    "healthsearchqa": "in the supplement to Singhal et al. 2023, doi:10.1038/s41586-023-06291-2",
+    "liveqa": "at https://github.com/abachaa/LiveQA_MedicalTask_TREC2017, in TestDataset",
+    "medicationqa": "at https://github.com/abachaa/Medication_QA_MedInfo2019",
+    "kqa": "at https://github.com/Itaymanes/K-QA, in dataset",
+}
+
 BENCHMARKS = {
     "medqa": (_MEDQA,),
     "medmcqa": (_MEDMCQA,),
@@ -76,7 +90,7 @@ def content_hash(questions: Sequence[Question]) -> str:
 
 
 def recognise(questions: Sequence[Question]) -> Standard | None:
-    for standard in (*BENCHMARKS["multimedqa"], *_LOCAL_ONLY):
+    for standard in (*BENCHMARKS["multimedqa"], *_LOCAL_ONLY, *OPEN_ENDED):
         if len(questions) == standard.size and content_hash(questions) == standard.content:
             return standard
     return None

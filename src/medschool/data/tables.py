@@ -8,9 +8,12 @@ import charset_normalizer
 
 from medschool.data.grids import NoHeaderError, delimited_table, workbook_table
 from medschool.data.json_rows import json_table, looks_like_json
+from medschool.data.lists import list_table, text_lines
+from medschool.data.liveqa import liveqa_table, looks_like_xml
 from medschool.data.rows import MAX_BYTES, HeaderFinder, Row, Table
 from medschool.errors import InputError
 
+_ZIP = b"PK\x03\x04"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # Windows-1252 decodes almost any bytes, so only this much noise tells other encodings from it.
 _NOISE = 0.5
@@ -19,7 +22,7 @@ _COMMON_UTF_8 = re.compile(rb"[\xc2\xc3][\xa1-\xbf]|\xe2\x80")
 
 
 def read_table(path: Path, find_header: HeaderFinder, first: int | None = None) -> Table:
-    """Read CSV, TSV, XLSX, JSON, JSON Lines or Parquet, recognised from the content.
+    """Read CSV, TSV, XLSX, JSON, JSON Lines, Parquet or LiveQA's XML, recognised from the content.
 
     `find_header` gets the first rows of a sheet or delimited file. It returns the index of the
     first row of data and the columns' names, or None if these rows are not the wanted table.
@@ -28,7 +31,7 @@ def read_table(path: Path, find_header: HeaderFinder, first: int | None = None) 
     content = _read_bytes(path)
     if content.startswith(b"PAR1"):
         return _parquet_table(path, first)
-    if content.startswith(b"PK\x03\x04"):
+    if content.startswith(_ZIP):
         return workbook_table(path, content, find_header)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(
@@ -37,6 +40,8 @@ def read_table(path: Path, find_header: HeaderFinder, first: int | None = None) 
     text = _decode(path, content)
     if not text.strip():
         raise InputError(f"{path} is empty.")
+    if looks_like_xml(text):
+        return liveqa_table(path, text)
     if not looks_like_json(text):
         try:
             return delimited_table(path, text, find_header)
@@ -45,6 +50,24 @@ def read_table(path: Path, find_header: HeaderFinder, first: int | None = None) 
             if not path.suffix.lower().startswith(".json"):
                 raise
     return json_table(path, text, first)
+
+
+def read_list(path: Path) -> Table | None:
+    """Read a text file or workbook as a plain list of questions. None if it is not one."""
+    content = _read_bytes(path)
+    if not content.startswith(_ZIP):
+        return list_table(path, text_lines(_decode(path, content)))
+    from medschool.data.workbooks import read_sheets
+
+    table = Table("list", [])
+    for sheet in read_sheets(path, content):
+        if sheet.visible and (found := list_table(path, sheet.lines)):
+            table.rows.extend(found.rows)
+            table.notes.extend([*found.notes, *sheet.hidden_rows_note(path)])
+        elif sheet.lines:
+            reason = "is not a list of questions" if sheet.visible else "is hidden"
+            table.notes.append(f"{path}: sheet {sheet.title} {reason}, and was left out.")
+    return table if table.rows else None
 
 
 def read_text(path: Path) -> str:

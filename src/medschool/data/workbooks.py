@@ -35,6 +35,13 @@ class Sheet:
     lines: list[Line]
     hidden_rows: int
 
+    def hidden_rows_note(self, path: Path) -> Iterator[str]:
+        if self.hidden_rows:  # a filter hides rows too, so they can't be taken as retired
+            yield (
+                f"{path}: sheet {self.title} has {self.hidden_rows:,} hidden rows, which are "
+                "read like the others. Delete any that should not count."
+            )
+
 
 def read_sheets(path: Path, content: bytes) -> list[Sheet]:
     try:
