@@ -6,13 +6,28 @@ from typing import TYPE_CHECKING
 from medschool.errors import InputError, MedschoolError, RefusedError
 
 if TYPE_CHECKING:
+    from medschool.school.compare.job import compare
+    from medschool.school.compare.results import Comparison
     from medschool.school.exam.job import exam
     from medschool.school.exam.results import ExamResult
 
-__all__ = ["ExamResult", "InputError", "MedschoolError", "RefusedError", "exam"]
+__all__ = [
+    "Comparison",
+    "ExamResult",
+    "InputError",
+    "MedschoolError",
+    "RefusedError",
+    "compare",
+    "exam",
+]
 
 # Loaded on first use, so that importing the package and `medschool --help` stay instant.
-_LAZY = {"exam": "medschool.school.exam.job", "ExamResult": "medschool.school.exam.results"}
+_LAZY = {
+    "compare": "medschool.school.compare.job",
+    "Comparison": "medschool.school.compare.results",
+    "exam": "medschool.school.exam.job",
+    "ExamResult": "medschool.school.exam.results",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from medschool.cli import exam
+from medschool.cli import compare, exam
 from medschool.cli.output import fail, leave_at_once
 from medschool.errors import InputError, MedschoolError, OutOfMemoryError
 
@@ -16,6 +16,7 @@ _CTRL_C = 130  # what typer returns for a KeyboardInterrupt
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(exam.exam)
+app.command()(compare.compare)
 
 
 @app.callback(invoke_without_command=True)

@@ -3,7 +3,8 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from math import log
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import Markup
 
@@ -64,6 +65,50 @@ def deferral_chart(points: Sequence[Deferral], chance: float) -> Markup:
         return _svg(axes)
 
 
+class CostPoint(NamedTuple):
+    letter: str
+    tokens: float
+    accuracy: float
+    interval: tuple[float, float]
+
+
+def cost_chart(points: Sequence[CostPoint]) -> Markup:
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
+
+    _, tokens, accuracy, intervals = zip(*points, strict=True)
+    low, high = zip(*intervals, strict=True)
+    left, right = min(tokens) / 2, max(tokens) * 2.5
+    bottom, top = max(min(low) - 0.02, 0), min(max(high) + 0.02, 1)
+    with _axes("Tokens a question (log scale)", "Accuracy") as axes:
+        axes.set(xscale="log", xlim=(left, right), ylim=(bottom, top))
+        steps = (1, 2, 5) if right / left < 30 else (1, 3) if right / left < 300 else (1,)
+        axes.xaxis.set_major_locator(LogLocator(subs=steps))
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=int(top - bottom < 0.06)))
+        axes.vlines(tokens, low, high, color=_ACCENT, alpha=0.45)
+        axes.scatter(
+            tokens, accuracy, 30, _ACCENT, clip_on=False, zorder=3, label="A run, with 95% interval"
+        )
+        # Runs that would print over each other share one label.
+        labels: dict[CostPoint, list[str]] = {}
+        for point in points:
+            near = (
+                other
+                for other in labels
+                if abs(log(point.tokens / other.tokens)) < 0.04 * log(right / left)
+                and abs(point.accuracy - other.accuracy) < 0.04 * (top - bottom)
+            )
+            labels.setdefault(next(near, point), []).append(point.letter)
+        for point, letters in labels.items():
+            place = (point.tokens, point.accuracy)
+            axes.annotate(
+                ", ".join(letters), place, (5, 4), textcoords="offset points", weight="bold"
+            )
+        return _svg(axes)
+
+
 @contextmanager
 def _axes(across: str, up: str) -> Iterator["Axes"]:
     from matplotlib import style
@@ -87,4 +132,4 @@ def _svg(axes: "Axes") -> Markup:
     svg = file.getvalue()
     for stand_in, colour in _COLOURS.items():
         svg = svg.replace(stand_in, colour)
-    return Markup(svg[svg.index("<svg") :])  # it holds no text but this module's
+    return Markup(svg[svg.index("<svg") :])  # it holds no text but ours

@@ -23,6 +23,10 @@ def render(package: str, name: str, /, **values: Any) -> Iterator[str]:
     environment.filters |= {
         "percent": numbers.percent,
         "span": numbers.span,
+        "points": numbers.points,
+        "points_span": numbers.points_span,
+        "p_value": numbers.p_value,
+        "times": numbers.times,
         "thousands": "{:,}".format,
         "sha256": _content_policy_hash,
     }

@@ -7,3 +7,21 @@ def percent(share: float, digits: int = 1) -> str:
 
 def span(interval: tuple[float, float]) -> str:
     return f"{100 * interval[0]:.1f}–{100 * interval[1]:.1f}%"
+
+
+def points(difference: float) -> str:
+    """A difference of two rates, in percentage points with its sign."""
+    return f"{100 * difference:+.1f}".replace("-", "−") if difference else "0.0"
+
+
+def points_span(interval: tuple[float, float]) -> str:
+    return f"{points(interval[0])} to {points(interval[1])}"
+
+
+def p_value(p: float) -> str:
+    # Rounding must not make 0.0496 look as if it had missed 0.05.
+    return "<0.001" if p < 0.001 else f"{min(p, 0.049) if p < 0.05 else p:.3f}"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.1f}×" if ratio >= 1 else f"{ratio:#.2g}×"

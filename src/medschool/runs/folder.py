@@ -4,15 +4,17 @@ import json
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 from filelock import FileLock, Timeout
 
 from medschool.errors import InputError, RefusedError, writing_to
 
 FORMAT_VERSION = 1
+RUNS = Path("medschool-runs")
+"""Where folders go without --out."""
 SYNC_SECONDS = 2.0
 _OWN_FILES = ("answers.jsonl", "report.html", "answers.html")
 
@@ -87,19 +89,7 @@ class RunFolder:
         return None
 
     def write(self, name: str, parts: Iterable[str]) -> None:
-        """Replace a file whole, or not at all."""
-        partial = self.path / f".{name}.partial"
-        with writing_to(self.path / name):
-            try:
-                with open(
-                    partial, "w", encoding="utf-8", errors="replace", opener=_owner_only
-                ) as file:
-                    file.writelines(parts)
-                    file.flush()
-                    os.fsync(file.fileno())
-                partial.replace(self.path / name)
-            finally:
-                partial.unlink(missing_ok=True)
+        write_whole(self.path / name, parts)
 
     def _check_record(self) -> None:
         record, answers = self.path / "run.json", self.path / "answers.jsonl"
@@ -111,15 +101,10 @@ class RunFolder:
                 )
             return
         try:
-            stored = json.loads(record.read_bytes())
-            version = int(stored["format_version"])
-            if version > FORMAT_VERSION:
-                raise RefusedError(f"A newer medschool wrote {self.path}. Upgrade to open it.")
-            before = {"job": stored["job"], **stored["settings"]}
-        except (ValueError, KeyError, TypeError) as error:
-            raise RefusedError(
-                f"{record} is damaged or is not medschool's. Choose another --out."
-            ) from error
+            stored = _read_record(self.path)
+        except ValueError as error:
+            raise RefusedError(f"{error} Choose another --out.") from error
+        before = {"job": stored["job"], **stored["settings"]}
         changes = list(_changes(before, {"job": self.record["job"], **self.record["settings"]}))
         if not changes:
             self.record = stored
@@ -134,15 +119,101 @@ class RunFolder:
 
     def _read_rows(self) -> None:
         self._answers.seek(0)
-        content = self._answers.readall()
-        whole = content.rfind(b"\n") + 1
-        if whole < len(content):
-            self._answers.truncate(whole)
-        for line in content[:whole].splitlines():
-            # A line that a power cut damaged is an item to do again.
-            with suppress(ValueError):
-                if isinstance(row := json.loads(line), dict):
+        with open(self._answers.fileno(), "rb", closefd=False) as file:
+            whole = 0
+            for _, end, row in _whole_lines(file):
+                whole = end
+                if row is not None:
                     self.rows.append(row)
+            if whole < file.tell():
+                self._answers.truncate(whole)
+
+
+class StoredRun:
+    """A run folder to read. It is neither locked nor changed, so its job may still be running."""
+
+    def __init__(self, path: Path, job: str) -> None:
+        self.path = path
+        with self._reading():
+            if not (path / "run.json").is_file():
+                found = "is not a folder" if path.exists() else "does not exist"
+                raise InputError(
+                    f"{path} {'has no run.json' if path.is_dir() else found}. "
+                    f"Name a run folder that `medschool {job}` wrote."
+                )
+            try:
+                self.record = _read_record(path)
+            except ValueError as error:
+                raise InputError(f"{error} Name a folder that `medschool {job}` wrote.") from error
+        if self.record["job"] != job:
+            raise InputError(f"{path} is another job's run. Name one that `medschool {job}` wrote.")
+
+    def rows(self, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Stream a JSONL file's rows, each with its offset for `row_at`. No file has no rows."""
+        with self._reading(), suppress(FileNotFoundError), (self.path / name).open("rb") as file:
+            yield from ((start, row) for start, _, row in _whole_lines(file) if row is not None)
+
+    def row_at(self, name: str, offset: int) -> dict[str, Any]:
+        with self._reading(), (self.path / name).open("rb") as file:
+            file.seek(offset)
+            row = _parse_row(file.readline())
+        if row is None:
+            raise InputError(f"{self.path / name} changed while it was read. Try again.")
+        return row
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"Can't read {error.filename or self.path}: {error.strerror or error}. "
+                "Check its name, and that the run is yours: only its owner can read it."
+            ) from error
+
+
+def write_whole(path: Path, parts: Iterable[str]) -> None:
+    """Replace a file whole, or not at all. Only its owner can read it."""
+    partial = path.with_name(f".{path.name}.partial")
+    with writing_to(path):
+        try:
+            with open(partial, "w", encoding="utf-8", errors="replace", opener=_owner_only) as file:
+                file.writelines(parts)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _read_record(folder: Path) -> dict[str, Any]:
+    """Raises a `ValueError` that says so if `run.json` is damaged."""
+    path = folder / "run.json"
+    with suppress(ValueError, KeyError, TypeError, OverflowError):
+        record: dict[str, Any] = json.loads(path.read_bytes())
+        if int(record["format_version"]) > FORMAT_VERSION:
+            raise RefusedError(f"A newer medschool wrote {folder}. Upgrade to open it.")
+        if "job" in record and isinstance(record["settings"], dict):
+            return record
+    raise ValueError(f"{path} is damaged or is not medschool's.")
+
+
+def _whole_lines(file: BinaryIO) -> Iterator[tuple[int, int, dict[str, Any] | None]]:
+    """Each line's start, end and row. A last line without its newline is torn, and is left out."""
+    start = 0
+    for line in file:
+        if not line.endswith(b"\n"):
+            return
+        yield start, start + len(line), _parse_row(line)
+        start += len(line)
+
+
+def _parse_row(line: bytes) -> dict[str, Any] | None:
+    # A line that a power cut damaged is an item to do again.
+    with suppress(ValueError):
+        if isinstance(row := json.loads(line), dict):
+            return row
+    return None
 
 
 def _changes(before: Any, now: Any, name: str = "") -> Iterator[str]:

@@ -1,0 +1,143 @@
+"""`medschool compare`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import medschool
+from medschool.cli.output import print_json
+from medschool.errors import MedschoolError
+from medschool.report.numbers import p_value, percent, points, points_span, span, times
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+    from medschool.school.compare.results import Comparison
+
+_SENTENCES_SHOWN = 3
+_RUNS_ACROSS = 7  # what fits 80 columns beside a dataset's name
+
+
+def compare(
+    runs: Annotated[list[str], Argument(help="Two or more run folders that `exam` wrote.")],
+    baseline: Annotated[
+        bool, Option("--baseline", help="Compare each run with the first only.")
+    ] = False,
+    out: Annotated[
+        str | None,
+        Option(metavar="DIR", help="Where the pages go. By default, in medschool-runs/."),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the results as JSON.")] = False,
+) -> None:
+    """Test whether one run is better than another.
+
+    Runs are compared on their common questions. A difference is the later run's accuracy minus the
+    earlier's.
+
+    \b
+    Examples:
+      medschool compare runs/before runs/after
+      medschool compare runs/direct runs/cot runs/voting --baseline
+    """
+    failure = None
+    try:
+        result = medschool.compare(*runs, baseline=baseline, out=out)
+    except MedschoolError as error:
+        if error.result is None:
+            raise
+        result, failure = error.result, error
+    if not as_json:
+        _print_result(result, has_report=failure is None)
+    if failure is None and result.incomplete:
+        failure = MedschoolError(f"The comparison is incomplete. {result.incomplete}")
+        failure.result = result
+    if failure:
+        raise failure
+    if as_json:
+        print_json(result.to_dict())
+
+
+def _print_result(result: "Comparison", *, has_report: bool) -> None:
+    from rich.console import Console
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(f"Questions compared: {result.questions:,}", style="bold")
+    if result.left_out:
+        console.print(
+            f"INCOMPLETE: {result.left_out:,} more failed or went unasked, and are left out.",
+            style="bold red",
+        )
+    for note in result.notes:
+        console.print(f"Note: {note}")
+    if result.settings:
+        console.print(f"Settings that differ: {', '.join(result.settings).replace('_', ' ')}.")
+    for table in (_runs(result), *_datasets(result), _pairs(result)):
+        console.print()
+        console.print(table)
+    console.print()
+    said = result.pairs
+    if len(said) > _SENTENCES_SHOWN:
+        console.print(f"p is adjusted for {len(said)} comparisons, and the intervals are not.")
+        console.print("The highest score of the others, against the first run:")
+        said = [max((pair for pair in said if not pair.earlier), key=lambda pair: pair.difference)]
+    for pair in said:
+        console.print(pair.sentence, end="\n\n")
+    if has_report:
+        console.print(f"Report: {result.report}", soft_wrap=True)
+
+
+def _runs(result: "Comparison") -> "Table":
+    rows = (
+        [
+            f"{run.letter}  {run.label}",
+            percent(run.accuracy),
+            span(run.interval),
+            f"{run.unanswered:,}",
+            f"{run.tokens.total:,.0f}" if run.tokens else "–",
+        ]
+        for run in result.runs
+    )
+    return _table(["Run", "Accuracy", "95% interval", "No answer", "Tokens each"], rows)
+
+
+def _datasets(result: "Comparison") -> Iterator["Table"]:
+    from medschool.school.compare.labels import printable
+
+    for start in range(0, len(result.runs) if len(result.datasets) > 1 else 0, _RUNS_ACROSS):
+        some = slice(start, start + _RUNS_ACROSS)
+        rows = (
+            [printable(row.dataset), *(f"{100 * score.accuracy:.1f}" for score in row.runs[some])]
+            for row in result.datasets
+        )
+        yield _table(["Accuracy, %", *(run.letter for run in result.runs[some])], rows)
+
+
+def _pairs(result: "Comparison") -> "Table":
+    rows = (
+        [
+            f"{result.runs[pair.later].letter} − {result.runs[pair.earlier].letter}",
+            points(pair.difference),
+            points_span(pair.interval),
+            f"{pair.gained:,}/{pair.lost:,}",
+            p_value(pair.p_adjusted),
+            times(pair.cost_ratio) if pair.cost_ratio else "–",
+            pair.verdict,
+        ]
+        for pair in result.pairs
+    )
+    p = "Adj. p" if len(result.pairs) > 1 else "p"
+    return _table(["Runs", "Points", "95% interval", "Gained/lost", p, "Tokens", "Verdict"], rows)
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    table.add_column(heads[0], overflow="fold")
+    for head in heads[1:]:
+        table.add_column(head, justify="right", no_wrap=True)
+    for row in rows:
+        table.add_row(*row)
+    return table

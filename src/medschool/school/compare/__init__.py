@@ -1,0 +1,1 @@
+"""Compare exam runs on the questions that they share."""

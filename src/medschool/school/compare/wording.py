@@ -1,0 +1,76 @@
+"""A comparison in plain sentences. They go on the sendable page, so they name no path."""
+
+from collections.abc import Iterator, Sequence
+
+from medschool.report.numbers import p_value, percent, points, points_span, times
+from medschool.school.compare.matching import Matching
+from medschool.school.compare.reading import Run
+from medschool.school.compare.results import Pair, RunScore
+
+
+def sentence(pair: Pair, runs: Sequence[RunScore], comparisons: int) -> str:
+    earlier, later = runs[pair.earlier], runs[pair.later]
+    claim = (
+        f"No evidence that {later.name} is better than {earlier.name}"
+        if pair.verdict == "no evidence"
+        else f"{later.name} is {pair.verdict} than {earlier.name}"
+    )
+    shown = p_value(pair.p_adjusted)
+    p = f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
+    said = [
+        f"{claim}: {percent(later.accuracy)} against {percent(earlier.accuracy)}, a difference of "
+        f"{points(pair.difference)} points (95% interval {points_span(pair.interval)}; "
+        f"{'adjusted ' if comparisons > 1 else ''}{p})."
+    ]
+    if pair.verdict == "no evidence":
+        if not pair.interval[0] <= 0 <= pair.interval[1]:
+            stricter = f"allows for {comparisons} comparisons" if comparisons > 1 else "is exact"
+            said.append(f"The interval misses 0, but the test {stricter} and so is stricter.")
+        said.append("That does not show that they are equally good.")
+    if pair.cost_ratio:
+        said.append(f"{later.letter} spent {times(pair.cost_ratio)} the tokens.")
+    return " ".join(said)
+
+
+def why_incomplete(runs: Sequence[RunScore], matching: Matching) -> str | None:
+    if not matching.unfinished:
+        return None
+    causes = [
+        f"{run.name} {what} {count:,}"
+        for run in runs
+        for what, count in (("failed on", run.failed), ("has not asked", run.unasked))
+        if count
+    ]
+    missing = len(matching.unfinished)
+    return (
+        f"{missing:,} of {missing + len(matching.compared):,} common questions "
+        f"{'is' if missing == 1 else 'are'} left out for every run: {'; '.join(causes)}. "
+        "The rest may not be typical. Repeat the exam commands to finish, then compare again."
+    )
+
+
+def notes(runs: Sequence[Run], scores: Sequence[RunScore], matching: Matching) -> Iterator[str]:
+    common = len(matching.compared) + len(matching.unfinished)
+    if larger := [f"{run.letter} has {run.planned:,}" for run in scores if run.planned > common]:
+        yield f"Only the questions in every run count ({common:,}); {', '.join(larger)}."
+    limits = [
+        limit
+        for run in runs
+        if (limit := run.selection.limit)
+        and any(data.rows > limit for data in run.selection.data.values())
+    ]
+    if limits:
+        yield (
+            f"The questions come from the top of each dataset (--limit {min(limits)}), "
+            "and may not be typical of the rest."
+        )
+    if matching.open_ended:
+        yield (
+            "Open-ended questions have no right answer to count, and are left out "
+            f"({matching.open_ended:,})."
+        )
+    if matching.repeats:
+        yield (
+            f"Some questions repeat another ({matching.repeats:,}). Each copy counts, as in the "
+            "exam, so many repeats would make the evidence look stronger than it is."
+        )
