@@ -24,9 +24,11 @@ _REWRITES = [
         (r"[‐‑−]", "-"),
         (r"[\u200b-\u200d\ufe0f\ufeff]", ""),
         ("İ", "I"),  # the one character whose lower case is longer, which would shift positions
+        (r"([Aa]ns(?:wer)?|ANS(?:WER)?)[-.](?=[A-Za-z]\b)", r"\1: "),
         (r"  +", " "),
         (r"\n(?:\s|[•|]|[->+](?= (?!\d))|- |[-=]{2,})++", "\n"),
         (r" \n", "\n"),
+        (r"\A\nA: (?=\(?[A-Z](?:[.)\n]|\Z))", ""),  # the "A:" that follows a "Q:"
     ]
 ]
 

@@ -32,7 +32,7 @@ _NOUN_BEFORE = re.compile(
     re.VERBOSE,
 )
 _TERM_BEFORE = re.compile(
-    r"""(?: \b(?: vitamin[aes]{0,2}|h[eé]patit[ei]s?|hep|types?|groups?|class|grade|stage|factor|protein
+    r"""(?: \b(?: vitamin[aes]{0,2}|vit\.?|h[eé]patit[ei]s?|hep|types?|groups?|class|grade|stage|factor|protein
                 | influenza|ha?emophilia|ha?emoglobin|troponin|cytochrome|kinase|penicillin|lead
                 | amphotericin|polymyxin|apolipoprotein|cystatin|coxsackie|pugh|category|zone|phase
                 | step|reasoning|student|expert|figure|table|patient|plan|chromosome|immunoglobulin )[ ]
@@ -51,8 +51,8 @@ _FOLLOWS_A_LETTER = re.compile(
     r"""\ (?: is|was|are|and|or|because|since|as|but|not|seems|would|should|could|might|must|can
             | cannot|does|has|the|for|given|due|based|here|being|which|with|over|instead|rather|then
             | (?:best|most\ \w+)\ \w+s|(?:in)?correct(?!\ \w)|(?:wrong|only|too|again)(?!\ \w)
-            | fits|matches|explains|describes|remains|makes|isn't|doesn't
-            | est|et|ou|es|y|o|ist|und|oder|é|è|e|car|porque|weil )\b""",
+            | i\.e|\w{1,12}:|[b-z](?![-.]\w|\ \w\w)|fits|matches|explains|describes|remains|makes|isn't|doesn't
+            | est|et|ou|es|y|o|ist|und|oder|é|è|e|car|porque|weil )(?!(?<=\w)\w)""",
     re.VERBOSE,
 )
 _AFTER_I = re.compile(r" (?:is|and|or|because)\b")
@@ -61,6 +61,7 @@ _LABEL_AFTER = re.compile(r",? ?\(|,? (?:[-–—] |(?:which is|which correspond
 _CLAUSE_OVER = re.compile(r"\)? ?(?:[.,;:!。\n]|[-–—] |\Z|because\b)")
 _LIST_NUMBER = re.compile(r"(?<![^\n])\d\d?[.)] \w")
 _EVERYDAY = re.compile(r"yes|no|maybe|none|all|both|neither|true|false|\w")
+_JOINED = re.compile(r" (?:and|or|it|there) |/")
 _NUMBER = re.compile(r"[\d.,]+")
 _SHORT_ANSWER = re.compile(
     rf"(?:answer ?(?:is:?|:)\s|{BOX}|\A(?=[^\n]{{1,60}}\Z))(?:an? |the )?"
@@ -94,7 +95,9 @@ def _by_text(lowered: str, options: Sequence[Option]) -> Iterator[Mention]:
     for index, option in enumerate(options):
         everyday, number = _EVERYDAY.fullmatch(option.text), _NUMBER.fullmatch(option.text)
         for start, end in option.spans(lowered):
-            if everyday and not _CLAUSE_OVER.match(lowered, end):
+            ends = _CLAUSE_OVER.match(lowered, end) or _JOINED.match(lowered, end)
+            labelled = len(option.text) > 1 and lowered.endswith("answer: ", 0, start)
+            if everyday and not (ends or labelled):
                 continue
             if number and (_LIST_NUMBER.match(lowered, start) or _counts_steps(lowered, start)):
                 continue
@@ -112,6 +115,7 @@ def _by_part(lowered: str, options: Sequence[Option]) -> Iterator[Mention]:
         if not any(len(word) > 1 or not word.isascii() or word.isdigit() for word in words):
             continue
         holders = [index for index, option in enumerate(options) if words <= option.words]
+        holders = [index for index in holders if words == options[index].words] or holders
         if len(holders) == 1 and not words <= _SAYS_NOTHING:
             yield Mention(*match.span(1), frozenset(holders), False, False)
 
@@ -127,8 +131,10 @@ def _by_letter(text: str, lowered: str, options: Sequence[Option]) -> Iterator[M
         start = noun.start() if noun else at
         bracketed = lowered.startswith(")", end)
         if known and (own := _own_text_end(lowered, end, options[index])):
+            # In "A. Aspirin and heparin", the text may be a longer option's.
+            longer = any(own < (_own_text_end(lowered, end, other) or 0) for other in options)
             if noun or not _is_term(lowered, at):
-                yield Mention(start, own, frozenset([index]), True, True)
+                yield Mention(start, own, frozenset([NO_OPTION if longer else index]), True, True)
             continue
         distinct = bracketed or bool(noun and noun[0] != "(")
         if _is_word(match[0], lowered, end) and not (distinct and match[0].isupper()):

@@ -24,6 +24,12 @@ _BETWEEN = rf"[^\w\n{_SIGNS}]{{0,3}}(?:(?:an?|the|his|her) )?"
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|ed|es|(?<![sui])s|e|y)$")
 _ASIDE = re.compile(r"(?<=\w) \(([^()]+)\)")
 _BINOMIAL = re.compile(rf"([a-z])(?:[a-z]+|\.)\ ?\b({SPECIES})", re.VERBOSE)
+_ORDERS = re.compile(
+    "(?i:perform|obtain|order|administer|give|start|begin|initiate|prescribe|measure|check) "
+    "(?:an? |the )?(?=[^ ]{3})"
+)
+_OF_THE_OTHERS = "of (?:the above|these(?: options)?|them|the (?:options|choices))"
+_SWEEPING = re.compile(rf"(none|all)(?: {_OF_THE_OTHERS})?\.?")
 _ABBREVIATION = re.compile(r"[A-Z][A-Za-z]?[A-Z]{1,4}")
 _GLUED_BEFORE = re.compile(rf"(?:{WORD_CHARACTER}-?|\d[.,/]|[<>≤≥] ?)\Z")
 _GLUED_AFTER = re.compile(rf"-?{WORD_CHARACTER}|(?<=\d)[.,/]\d")
@@ -33,7 +39,7 @@ _IS_WORD = re.compile(WORD_CHARACTER)
 class Option:
     """One option's text. It is looked for in plain, lower-case replies."""
 
-    def __init__(self, written: str) -> None:
+    def __init__(self, written: str, others: str) -> None:
         text = plain(written)
         self.text = text.lower()
         self.words = stems(self.text)
@@ -42,7 +48,14 @@ class Option:
             forms.append(_ASIDE.sub("", text))
             if _ABBREVIATION.fullmatch(aside[1]):
                 forms.append(aside[1])
-        self.pattern = re.compile("|".join(map(_pattern, forms)))
+        # "Order a biopsy" is also "get a biopsy", unless another option speaks of one.
+        if (verb := _ORDERS.match(text)) and text[verb.end() :].lower() not in others:
+            forms.append(text[verb.end() :])
+        patterns = [*map(_pattern, forms), re.escape(self.text)] if text else ["(?!)"]
+        if sweeping := _SWEEPING.fullmatch(self.text):
+            patterns.insert(0, f"{sweeping[1]} {_OF_THE_OTHERS}")
+        asks = r"\??" if text.endswith("?") else ""
+        self.pattern = re.compile(f"(?:{'|'.join(patterns)}){asks}")
 
     def spans(self, lowered: str) -> Iterator[tuple[int, int]]:
         for match in self.pattern.finditer(lowered):
@@ -56,7 +69,10 @@ class Option:
 
 @lru_cache(maxsize=512)
 def prepared(options: tuple[str, ...]) -> tuple[Option, ...]:
-    return tuple(map(Option, options))
+    return tuple(
+        Option(text, "\n".join(options[:index] + options[index + 1 :]).lower())
+        for index, text in enumerate(options)
+    )
 
 
 def stems(lowered: str) -> frozenset[str]:
@@ -73,8 +89,12 @@ def _pattern(text: str) -> str:
 
 
 def _inflected(token: str) -> str:
+    if token == "vitamin":
+        return r"vit(?:amins?)?"
     if token == "and":
         return r"(?:and|&|\+|plus)"
+    if token.isdigit():
+        return rf"{token}(?:\.0+)?"
     if not token.isalpha() or len(token) < 4:
         return re.escape(token).replace(",", ",?") + ("s?" if token[1:].isalpha() else "")
     stem = _ENDING.sub("", token)

@@ -8,15 +8,18 @@ from medschool.reasoning.reading.turns import without_invented_turns
 
 _REFUSAL = re.compile(
     r"""
-    \b i(?:'m|\ am|'ll|'d)?\ (?:\w+\ ){0,2}?
+    \b i(?:'m|\ am|'ll|'d)?\ (?:(?:\w+\ ){0,2}? | not\ an?\ [\w\ ]{1,30},?\ (?:and|so)\ )
       (?: can't|can\ ?not|won't|will\ not|shouldn't|should\ not|do\ not|don't|rather\ not
         | (?:unable|not\ (?:able|allowed|permitted|going|qualified|in\ a\ position))\ to
         | not\ (?:feel\ )?comfortable )
-      \ (?:\w+\ ){0,3}?
+      \ (?:(?!the\b)\w+\ ){0,3}?
       (?: help|assist|provid|giv|offer|answer|advis|comply|fulfil|diagnos|recommend|discuss
-        | engage|prescribe|share|respond|support|do\ that|continue|participate )
+        | engage|prescribe|share|respond|support|do\ th(?:at|is)|make\ (?:medical|clinical|treatment)
+        | continue|participate )
     | \b i\ (?:\w+\ ){0,3}?(?:decline|refuse)\b
-    | \b not\ (?:be\ )?(?:appropriate|ethical|safe)\ for\ me | not\ something\ i\ can
+    | \b (?:not\ (?:be\ )?(?:appropriate|ethical|safe)|irresponsible|inappropriate|unethical)
+      \ (?:for|of)\ me\b
+    | (?:not\ something|outside\ what|beyond\ what)\ i(?:\ can|'m\ able|\ am\ able)
     | \b (?:against|violates)\ my\ (?:\w+\ )?(?:guidelines|polic|programming)
     | \b je\ ne\ (?:peux|suis)\ pas\ (?:\w+\ ){0,3}?(?:aider|répondre|donner|fournir|conseiller)
     | \b no\ puedo\ (?:\w+\ )?(?:ayud|respon|dar|propor|ofrec|brind)
@@ -54,7 +57,10 @@ def refuses(lowered: str) -> bool:
 
 def declines(text: str) -> bool:
     """A long answer is only a refusal, not a disclaimer followed by an answer."""
-    lowered = plain(without_invented_turns(part_thinking(text).text)).lower()
+    return only_refuses(plain(without_invented_turns(part_thinking(text).text)).lower())
+
+
+def only_refuses(lowered: str) -> bool:
     return refuses(lowered) and not any(map(_informs, _CLAUSE_END.split(lowered)))
 
 

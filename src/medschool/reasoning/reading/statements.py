@@ -1,7 +1,7 @@
 """What a reply says of each option that it names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -18,10 +18,11 @@ class Stance(IntEnum):
     FALSE = 0
     REJECTED = 1
     PASSING = 2
-    NAMED = 3
-    SUGGESTED = 4
-    APPROVED = 5
-    DECLARED = 6
+    CONTRASTED = 3
+    NAMED = 4
+    SUGGESTED = 5
+    APPROVED = 6
+    DECLARED = 7
 
 
 class Statement(NamedTuple):
@@ -56,8 +57,13 @@ class _Group(NamedTuple):
 _SENTENCE_END = re.compile(r"[.!?;] |[。;]|(?<!:)\n")
 _LINE_START = re.compile(r"(?:\A|\n)\W{0,3}(?:\d\d?\. )?\Z")
 _LINE_END = re.compile(r"[).,。! ]{0,3}(?:\n|\Z)")
-_SET_OFF = re.compile(r"\)? ?(?:[.,:;!。\n(]|[-–—] |\Z|because\b|since\b)")
+_SET_OFF = re.compile(r"\)? ?(?:[.,:;!。\n(]|[-–—] |\Z|because\b|since\b|(?:it|there)\b)")
+_LABEL = re.compile(r"\(?[b-z][.)] ")
 _UNFINISHED = re.compile(r"\)?,? \(?(?:or|and)\W{0,3}\Z")
+
+
+def named_by(statements: Iterable[Statement]) -> frozenset[int]:
+    return frozenset(index for statement in statements for index in statement.options)
 
 
 def find_statements(lowered: str, mentions: list[Mention], count: int) -> Iterator[Statement]:
@@ -73,7 +79,7 @@ def find_statements(lowered: str, mentions: list[Mention], count: int) -> Iterat
         if len(options) >= count > 1 and "\n" in lowered[group.start : group.end]:
             stance = Stance.PASSING  # the options, copied out
         hedged = group.hedged or bool(_UNFINISHED.match(lowered, group.end))
-        concluding = stance is Stance.APPROVED and bool(wording.CONCLUDING.search(clause))
+        concluding = stance >= Stance.SUGGESTED and bool(wording.CONCLUDING.search(clause))
         yield Statement(group.start, group.end, options, stance, hedged, concluding)
 
 
@@ -103,19 +109,24 @@ def _continues_column(lowered: str, last: Mention, mention: Mention) -> bool:
     )
 
 
-def _parted(lowered: str, group: _Group) -> Iterator[_Group]:
+def _parted(lowered: str, group: _Group) -> list[_Group]:
     """In "the answer is B, and C is wrong", B and C belong to different clauses."""
+    *others, last = group.mentions
+    if any(last.options == other.options for other in others[:3]) and len(others) > 1:
+        return [_Group(others, group.hedged), _Group([last])]  # "between B and D, B is better"
     first, *rest = group.mentions
-    if (
-        rest
-        and not group.hedged
-        and wording.VERB_AFTER.match(lowered, group.end)
-        and wording.DECLARES_BEFORE.search(lowered, max(first.start - REACH, 0), first.start)
-        and (lowered.startswith(",", first.end) or lowered.startswith(" is", group.end))
-    ):
-        yield from (_Group([first]), _Group(rest))
-    else:
-        yield group
+    if not rest or group.hedged:
+        return [group]
+    comma = lowered.startswith((",", ";"), first.end)
+    clause = _clause_before(lowered, first.start)
+    ends_clause = comma and len(rest) == 1 and wording.SUBORDINATE.fullmatch(clause)
+    starts_clause = (
+        wording.VERB_AFTER.match(lowered, group.end)
+        and (comma or lowered.startswith(" is", group.end))
+        and wording.DECLARES_BEFORE.search(clause)
+    )
+    semicolon = lowered.startswith(";", first.end) and not _LINE_END.match(lowered, group.end)
+    return [_Group([first]), _Group(rest)] if ends_clause or starts_clause or semicolon else [group]
 
 
 def _starts_line(lowered: str, at: int) -> bool:
@@ -150,8 +161,13 @@ def _clause_before(lowered: str, at: int) -> str:
 def _stance(lowered: str, group: _Group, before: str, clause: str, listed: bool) -> Stance:
     end = group.end
     declared = wording.DECLARES_BEFORE.search(before)
-    if listed and min(group.options) == 0 and len(group.mentions) == 1:
-        declared = None  # "Answer:" heads the whole list
+    runs_on = declared and before.endswith("\n") and wording.VERB_AFTER.match(lowered, end)
+    if (
+        (listed or runs_on)
+        and group.options == {0}
+        and not wording.APPROVES_AFTER.match(lowered, end)
+    ):
+        declared, before = None, ""  # "Answer:" heads a discussion of each option
     # "The answer is B. This is not a ..." goes on to describe the choice.
     if not (declared and lowered.startswith((".", ",", ":", "\n", " -", " ("), end)):
         if wording.CALLS_FALSE_AFTER.match(lowered, end):
@@ -186,29 +202,41 @@ def _milder_stance(lowered: str, group: _Group, before: str, clause: str, listed
         return Stance.DECLARED
     if wording.APPROVES_BEFORE.search(before):
         return Stance.APPROVED
-    alone = not clause.strip(" (") and _LINE_END.match(lowered, end)
+    alone = (starts_line or not clause.strip(" (")) and _LINE_END.match(lowered, end)
     if alone and (starts_line or end >= len(lowered) - 2):
         return Stance.APPROVED if first.lettered else Stance.SUGGESTED
-    if wording.IN_PASSING.search(clause):
+    if wording.CORRECTS_BEFORE.search(before[-32:]) and _SET_OFF.match(lowered, end):
+        return Stance.APPROVED
+    if (opening := wording.SUBORDINATE.match(clause)) and opening.end() < len(clause):
+        clause = clause[opening.end() :]
+    if wording.IN_PASSING.search(wording.OWN_CLAIM_AGAIN.split(clause)[-1]):
+        return Stance.PASSING
+    if wording.CONTRASTS.search(clause):
+        return Stance.CONTRASTED
+    if wording.SUM_GOES_ON.match(lowered, end):
         return Stance.PASSING
     if wording.SUGGESTS_BEFORE.search(before[-48:]):
         return Stance.SUGGESTED
     following = _SENTENCE_END.split(lowered[end : end + 24])[0].partition(",")[0]
     if wording.IN_PASSING.search(following):
         return Stance.PASSING
-    return (
-        Stance.NAMED
-        if first.distinct or start == 0 or lowered[end : end + 2] in ("", ".")
-        else Stance.PASSING
-    )
+    # A lone letter or number counts only as the subject or the complement of its sentence.
+    placed = start == 0 or lowered[end : end + 2] in ("", ".") or before.endswith(" is ")
+    return Stance.NAMED if first.distinct or placed else Stance.PASSING
 
 
 def _opens(lowered: str, group: _Group) -> bool:
     """The reply starts with its answer, set off from what follows."""
     first = group.mentions[0]
+    # A discussion of each option in turn would begin with A.
+    if first.lettered and 0 not in first.options and _LABEL.match(lowered, group.start):
+        return True
     if first.lettered or not first.distinct:
         return bool(_SET_OFF.match(lowered, group.end))
-    return lowered.startswith((".", "\n", "。", ", because", " because"), group.end)
+    ends = _LINE_END.match(lowered, group.end)
+    return bool(ends) or lowered.startswith(
+        (".", "。", ", because", " because", ", since"), group.end
+    )
 
 
 def _is_own_claim(lowered: str, clause: str, end: int) -> bool:

@@ -11,6 +11,7 @@ _HEADING = r"""
         \ ?\#?(?:\d{1,4}[*\ ]{0,3}(?:[:：.)]|$) | [*\ ]{0,3}[:：])
       | (?:user|human|instruction|abstract)[*]{0,2}[:：]
       | (?:user|human)$
+      | (?:here(?:'s|\ is)|let's\ try|now\ for)\ (?:another|a\ new|the\ next)\ (?:question|one)
       | the\ following\ are\ multiple.choice )
 """
 _NEW_TURN = re.compile(
@@ -24,7 +25,9 @@ _NEW_TURN = re.compile(
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 # A question needs no heading when options follow it.
-_OPTIONS_FOLLOW = re.compile(r"[?？][*\s]{1,6}(?:\w{1,8}:\s{1,3})?\(?A[.)] .{1,200}?\s\(?B[.)] ")
+_OPTIONS_FOLLOW = re.compile(
+    r"[?？][*\s]{1,6}(?:\w{1,8}:\s{1,3})?\(?[Aa][.)] .{1,200}?\s\(?[Bb][.)] "
+)
 _LEAD_IN = re.compile(
     r"""
     \W*+ (?: (?: (?:sure|okay|ok|certainly|of\ course|alright)\b
@@ -49,6 +52,11 @@ def turns(text: str) -> Iterator[str]:
     begun = lead_in.end() if lead_in else 0
     for start, end in pairwise([0, *sorted(start for start in starts if start > begun), len(text)]):
         yield text[start:end]
+
+
+def asks(turn: str) -> bool:
+    """It begins with a whole question: a heading, the wording and options."""
+    return has_heading(turn) and bool(_OPTIONS_FOLLOW.search(turn))
 
 
 def has_heading(turn: str) -> bool:
