@@ -21,6 +21,7 @@ from medschool.models.server.wire import Choice, Response, Usage, read_response
 Result = TypeVar("Result")
 
 _NO_USAGE = "The server reports no token counts, so a prompt that it cut would go unnoticed."
+_WANTS_A_CHAT = r"chat|\bmessages\b|not ?supported"
 # These don't change how long the prompt is.
 _NOT_FOR_COUNTING = {"n", "logprobs", "echo", "min_tokens", "stream", "stream_options"}
 
@@ -144,7 +145,7 @@ class Caller:
         )
         if not missing and offer.withdraw_named(rejection):
             return
-        no_route = missing or rejection.status == 501 or rejection.says("chat|not ?supported")
+        no_route = missing or rejection.status == 501 or rejection.says(_WANTS_A_CHAT)
         if route == TEXT and no_route and not self.dialects[TEXT].accepted:
             self.chat_only = True
             self.note("The server takes only chats, so plain prompts were sent as a user's turn.")

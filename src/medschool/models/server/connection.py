@@ -15,7 +15,7 @@ from medschool.errors import ItemError, MedschoolError
 from medschool.models.server.address import ServerSpec
 from medschool.models.server.keys import find_key
 from medschool.models.server.rejections import Rejection
-from medschool.models.server.retries import Setback, asked_wait
+from medschool.models.server.retries import RateLimited, Setback, asked_wait
 
 _CONNECT_SECONDS = 10.0
 
@@ -132,7 +132,7 @@ class Connection:
             return MedschoolError("The account has no quota left. Add some, then resume the run.")
         if status == 429:
             advice = "The server is limiting requests (HTTP 429). Lower --concurrency."
-            return Setback(advice, asked_wait(headers))
+            return RateLimited(advice, asked_wait(headers))
         # Older builds of llama-server answer 500 to an option that they lack.
         lacking = rejection.says("unsupported param|is supported|not supported|only one completion")
         lasting = status == 501 or (status == 500 and (lacking or rejection.overflow))

@@ -17,6 +17,8 @@ ATTEMPTS = 6
 SLOW_ATTEMPTS = 2
 LONGEST_WAIT = 120.0
 _FIRST_WAIT = 0.25
+# Under a rate limit, losing the race to the run's other requests is not a failure.
+_LOST_RACES = 10
 
 # Failed calls in a row. After a few, each call gets one attempt: that is quick, and the questions
 # that a server can answer aren't lost to those that it can't. After many, it is left alone.
@@ -35,21 +37,30 @@ class Setback(Exception):
         self.slow = slow
 
 
+class RateLimited(Setback):
+    """HTTP 429."""
+
+
 class Retrier:
     def __init__(self) -> None:
-        self._failures = 0
+        self._failures = self._successes = 0
         self._last_advice = ""
         self._resting_until = 0.0
 
     async def run(self, attempt: Callable[[], Awaitable[Result]]) -> Result:
         if self._failures >= _FAILURES_TO_STOP_SENDING and time.monotonic() < self._resting_until:
             raise ItemError(f"Not sent, as the requests before it failed. {self._last_advice}")
-        attempts = 0
+        attempts, lost_races, successes = 0, 0, self._successes
         while True:
-            attempts += 1
             try:
                 result = await attempt()
             except Setback as setback:
+                others_won = isinstance(setback, RateLimited) and successes < self._successes
+                successes = self._successes
+                if others_won and attempts and lost_races < _LOST_RACES:
+                    lost_races += 1
+                else:
+                    attempts += 1
                 backoff = _FIRST_WAIT * 2 ** (attempts - 1) * random.uniform(0.75, 1)
                 wait = max(backoff, setback.wait or 0)
                 if (
@@ -64,6 +75,7 @@ class Retrier:
                 await sleep(wait)
             else:
                 self._failures = 0
+                self._successes += 1
                 return result
 
 

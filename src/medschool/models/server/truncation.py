@@ -56,6 +56,9 @@ class Truncation:
                 self._densities = [min(seen), max(seen)]
 
     def _doubtful(self, tokens: int, fewest: float, size: int) -> bool:
+        is_round = abs(tokens - 2 ** round(math.log2(tokens))) <= _ROUND_WITHIN
+        if self.expected and is_round and tokens >= _SMALLEST_WINDOW:
+            return True
         if self._densities and max(tokens, size * self._densities[-1]) * _DENSER <= self._room:
             return False
         if self.expected or tokens < fewest - 1:
@@ -63,7 +66,6 @@ class Truncation:
         if tokens < _SMALLEST_WINDOW:
             return False
         thinnest = min([*self._densities, 1 / _BYTES_PER_TOKEN])
-        is_round = abs(tokens - 2 ** round(math.log2(tokens))) <= _ROUND_WITHIN
         return is_round or tokens < _THINNER * thinnest * size
 
     async def _responds(self, sent: Sent, tokens: int, count: Count) -> bool:
