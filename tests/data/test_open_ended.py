@@ -65,6 +65,8 @@ def read(tmp_path):
         delimited([["", "question"], *enumerate(ASKED)]),
         delimited([["Questions", "2026"], ["id", "Question"], *enumerate(ASKED)], "\t"),
         delimited([["Prompt", "Asked by"], *([q, "nurse"] for q in ASKED)]),
+        "```\n" + delimited([["question", "subject"], *([q, "Ward"] for q in ASKED)]) + "```",
+        "\n".join(f"Question {n}\n{q}" for n, q in enumerate(ASKED)),
         json.dumps(ASKED),
         json.dumps({"title": "Clinic", "questions": ASKED}, indent=2),
         "\n".join(json.dumps({"Question": q}) for q in [*ASKED, "", None]),
@@ -155,6 +157,8 @@ def test_every_column_in_parquet(tmp_path):
         '{"question": "Which?", "optoins": ["Iron", "Zinc"], "answer": 1}',
         '["Which? (a) Iron (b) Zinc (c) Lead"]',
         "Which? A. Iron B. Zinc",
+        "question,respuesta\nWhich?,B",
+        '{"question": "Which?", "picks": ["Iron", "Zinc", "Lead"]}\n' * 3,
     ],
 )
 def test_a_bank_with_misplaced_options_is_not_asked_for_long_answers(read, content):
@@ -190,6 +194,11 @@ def test_what_is_not_a_list_gets_a_message(read, content, complaint):
         read(content)
 
 
+def test_a_missed_space_or_one_short_answer_makes_no_bank(read):
+    assert read("Is pain,fever normal?").questions[0].text == "Is pain,fever normal?"
+    assert read("question,answer\nWhy?,It is so.\nSafe?,No").questions[1].references == ("No",)
+
+
 def test_naming_the_reference_settles_a_doubt(read):
     (question,) = read("question,reference answer\nWhich vitamin is folate?,B").questions
     assert question.references == ("B",)
@@ -197,8 +206,9 @@ def test_naming_the_reference_settles_a_doubt(read):
 
 def test_lesser_doubts_are_pointed_out(read):
     assert "If they are keys" in read("question,answer\nAntidote to heparin?,Protamine").notes[0]
-    (note,) = read("\n".join([*ASKED, "Which? A) Iron B) Zinc"])).notes
-    assert "line 6: options seem to be typed" in note
+    heading, options = read("\n".join([*ASKED[:4], "Diet", "Which? A) Iron B) Zinc"])).notes
+    assert "line 5: asked as a question" in heading
+    assert "line 6: options seem to be typed" in options
 
 
 def test_an_explanation_is_kept_but_changes_no_digest(write_rows):

@@ -5,7 +5,7 @@ A bank with misplaced options would otherwise be answered at length, and never s
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,8 +24,8 @@ _OTHER_KEY = re.compile(
     r"(option |choice )?\W?\d(\.0)?(, ?\d)*\W?|(yes|no|maybe|true|false)\.?", re.IGNORECASE
 )
 _CHOICE_NAME = re.compile(
-    r"(?<!ad)option|opcion|choice|choix|distract|wrong|incorrect|alternativ|foil|选项"
-    r"|^(opts?.?|cop|answeridx|answerindex|(answer|correct)letter|selectall.*)$"
+    r"(?<!ad)option|opcion|choice|choix|distract|wrong|incorrect|alternativ|选项"
+    r"|^((opt|foil)s?.?|first|second|cop|answeridx|answerindex|(answer|correct)letter|selectall.*)$"
 )
 _OF_THE_FOLLOWING = re.compile(r"(which|all|each|none)( one)? of the following", re.IGNORECASE)
 _LABEL = re.compile(r"(?:^|(?<=[\s?:]))[(\[]?([A-Ca-c])([)\]]|[.:](?=\s))")
@@ -85,17 +85,23 @@ def _signs(described: Sequence[tuple[Row, Columns]]) -> Iterator[tuple[Row, str]
         if _names_choices(columns):
             yield row, "other columns are named like options or their key"
     keyed = [(row, columns) for row, columns in described if _answers(row, columns)]
-    tests: list[tuple[Sequence[tuple[Row, Columns]], Callable[[Row, Columns], bool], str]] = [
+    tests = [
         (described, _options_in_question, "options are typed into the question"),
-        (keyed, _answer_is_a_key, "the answers are like keys"),
+        (keyed, _answer_is_a_letter, "the answers are like keys"),
         (keyed, _answer_is_a_choice, "the answers repeat one of several choices in their rows"),
-        (described, _choices_in_unknown_columns, "other columns hold what is like options"),
+        (described, _choices_in_unknown_columns, "other columns are like options or their key"),
         (described, _points_at_options, 'the questions say "of the following"'),
     ]
     for among, test, sign in tests:
         found = [row for row, columns in among if test(row, columns)]
         if found and len(found) * 2 >= len(among):
             yield found[0], sign
+    # These two are common in open questions too, but not in every row.
+    if keyed and all(any(map(_OTHER_KEY.fullmatch, _answers(*pair))) for pair in keyed):
+        yield keyed[0][0], "the answers are like keys"
+    sizes = [{len(_listed(value)) for value in _unknown_cells(*pair)} for pair in described]
+    if len(sizes) > 2 and max(set.intersection(*sizes), default=0) > 2:
+        yield described[0][0], "another column has a list of the same length in every row"
 
 
 def _names_choices(columns: Columns) -> bool:
@@ -111,7 +117,7 @@ def _answers(row: Row, columns: Columns) -> list[str]:
 
 
 def _question(row: Row, columns: Columns) -> str:
-    return "\n".join(str(row.values[name]) for name in columns.question)
+    return "\n".join(str(row.values[name]) for name in (*columns.context, *columns.question))
 
 
 def _unknown_cells(row: Row, columns: Columns) -> list[object]:
@@ -126,8 +132,8 @@ def _points_at_options(row: Row, columns: Columns) -> bool:
     return _OF_THE_FOLLOWING.search(_question(row, columns)) is not None
 
 
-def _answer_is_a_key(row: Row, columns: Columns) -> bool:
-    return any(_LETTER_KEY.fullmatch(a) or _OTHER_KEY.fullmatch(a) for a in _answers(row, columns))
+def _answer_is_a_letter(row: Row, columns: Columns) -> bool:
+    return any(map(_LETTER_KEY.fullmatch, _answers(row, columns)))
 
 
 def _answer_is_a_choice(row: Row, columns: Columns) -> bool:
@@ -140,7 +146,7 @@ def _answer_is_a_choice(row: Row, columns: Columns) -> bool:
 
 def _choices_in_unknown_columns(row: Row, columns: Columns) -> bool:
     unknown = [cells.unpacked(value) for value in _unknown_cells(row, columns)]
-    if len(row.unnamed) > 2 or (len(unknown) > 2 and any(v in tuple("ABCDE") for v in unknown)):
+    if len(row.unnamed) > 2 or any(value in tuple("ABCDE") for value in unknown):
         return True
     return any(
         {"A", "B"} <= {str(label).upper() for label in value}

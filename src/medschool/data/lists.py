@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from medschool.data import notes
 from medschool.data.cells import tidy
 from medschool.data.columns import names_the_question
 from medschool.data.rows import Line, Row, Table
@@ -27,6 +28,8 @@ _SEVERAL_CELLS = re.compile(r'[\t|]|[,;](?![\s\d])|(?<!\d)[,;]\d|\?"? ?[,;]|[,;]
 _OPTION_OR_KEY = re.compile(
     r"\(?[A-Ea-e](?:[):]\s*\S|\.\s+[^a-z])|[a-e]\.\s|(?i:(?:correct )?(?:answer|ans|key)\s*[:=])"
 )
+_FEW_WORDS = re.compile(r"[\w&-]+( [\w&-]+){0,2}")
+_WORDS_IN_A_HEADING = 10
 _NOT_A_QUESTION = (
     'this is like an option or an answer, but a plain list holds only questions. Use columns "A", '
     '"B", … for options and a column "answer".'
@@ -55,7 +58,7 @@ def text_lines(text: str) -> list[Line]:
         cell = bare if quoted is None else quoted.replace('""', '"')
         if cell.strip() and cell != "sep=":
             lines.append(Line(f"line {number}", [cell]))
-            tabular += bool(_SEVERAL_CELLS.search(_unmarked(bare)))
+            tabular += _has_several_cells(_unmarked(bare))
     return [] if tabular * 2 >= len(lines) else lines
 
 
@@ -89,13 +92,26 @@ def list_table(path: Path, lines: Sequence[Line]) -> Table | None:
         stands_out = not item.marked and (numbered or (n == 0 and not declared))
         if _OPTION_OR_KEY.match(item.text):
             item = replace(item, problem=_NOT_A_QUESTION)
-        elif stands_out and not _asks(item) and not item.text.endswith((".", "!", "。")):
+        elif stands_out and _could_be_a_heading(item):
             item = replace(item, problem=_HEADING_OR_QUESTION)
         rows.append(Row(item.place, {"question": item.text}, item.problem))
-    notes = [f"{path}, {item.place}: taken as a heading, and not asked." for item in headings[:3]]
-    if len(headings) > 3:
-        notes.append(f"{path}: {len(headings) - 3:,} more headings are not asked.")
-    return Table("list", rows, notes)
+    brief = [item for item in items if not item.marked and _FEW_WORDS.fullmatch(item.text)]
+    remarks = [
+        *notes.about(headings, "taken as a heading, and not asked."),
+        *notes.about(brief, "asked as a question. If it is a heading, delete it."),
+    ]
+    return Table("list", rows, [f"{path}: {remark}" for remark in remarks])
+
+
+def _has_several_cells(line: str) -> bool:
+    if line.endswith("?"):  # "pain,fever" in a question is only a missed space
+        line = re.sub(r"(?<=[^\W\d])[,;](?=[a-z])", " ", line)
+    return _SEVERAL_CELLS.search(line) is not None
+
+
+def _could_be_a_heading(item: _Item) -> bool:
+    brief = len(item.text.split()) < _WORDS_IN_A_HEADING
+    return brief and not _asks(item) and not item.text.endswith((".", "!", "。"))
 
 
 def _unmarked(text: str) -> str:
@@ -113,9 +129,11 @@ def _asks(item: _Item) -> bool:
 
 
 def _is_heading(item: _Item) -> bool:
-    if not re.search(r"\w", item.text):  # a rule under a title
+    if re.fullmatch(r"\W*+((?i:q|question) ?\d+\W*)?", item.text):  # "-----" or "Question 2"
         return True
-    titled = item.text.startswith("#") or (item.text.endswith(":") and len(item.text.split()) < 7)
+    titled = item.text.startswith("#") or (
+        item.text.endswith(":") and len(item.text.split()) < _WORDS_IN_A_HEADING
+    )
     return titled and not item.marked and not _asks(item)
 
 

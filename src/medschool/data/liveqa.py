@@ -12,7 +12,7 @@ QUESTION_TAG = "NLM-QUESTION"
 
 
 def looks_like_xml(text: str) -> bool:
-    return re.match(r"\s*<(\?xml|!|[A-Za-z][\w:-]*[\s>])", text) is not None
+    return re.match(r"\s*<(\?xml|!|[A-Za-z][^<>]*>\s*<)", text) is not None
 
 
 def liveqa_table(path: Path, text: str) -> Table:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
 
 from medschool.data.question import Question
 
@@ -13,7 +14,12 @@ _MANGLED = re.compile(
 _PLACES_SHOWN = 3
 
 
-def about(questions: Iterable[Question], remark: str) -> Iterator[str]:
+class Placed(Protocol):
+    @property
+    def place(self) -> str: ...
+
+
+def about(questions: Iterable[Placed], remark: str) -> Iterator[str]:
     """One note that names the rows, or none if there are none."""
     if places := [question.place for question in questions]:
         more = len(places) - _PLACES_SHOWN

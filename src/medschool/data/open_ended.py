@@ -45,9 +45,11 @@ def read_open_ended(path: Path, rows: Sequence[Row]) -> tuple[list[Question], li
 
 
 def _is_filler(row: Row) -> bool:
-    """An empty row, or a header that became a row when the table was converted."""
-    filled = [value for value in (*row.values.values(), *row.unnamed) if not cells.is_blank(value)]
-    return not row.problem and all(names_the_question(str(value)) for value in filled)
+    """A row without a word, or a header that became a row when the table was converted."""
+    texts = (str(value) for value in (*row.values.values(), *row.unnamed) if value is not None)
+    return not row.problem and all(
+        names_the_question(text) for text in texts if re.search(r"\w", text)
+    )
 
 
 def _question(row: Row) -> tuple[Question, Columns]:
