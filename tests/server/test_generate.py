@@ -49,6 +49,12 @@ def test_n_is_one_request_and_counts_its_prompt_once(serve):
     assert model.notes == []
 
 
+def test_no_share_of_the_tokens_is_above_the_limit(serve):
+    server = serve(lambda request: ["a b c", "much lengthier words", "x y z"][request.seed])
+    replies = server.generate(CHAT, Sampling(0.7, max_tokens=3), [0, 1, 2])
+    assert [reply.tokens for reply in replies] == [3, 3, 3]
+
+
 def test_samples_may_agree_once_n_has_worked(serve):
     server = serve(lambda request: by_seed(request) if request.is_chat else "B")
 

@@ -87,7 +87,7 @@ class Generator:
                             yield piece
                 if gathered.events:
                     checked = await caller.check(sent, options, limit, gathered.response())
-                    (reply,) = self._read(sent, sampling, *checked)
+                    (reply,) = self._read(sent, sampling, *checked, limit)
                     if not reply.text and self._thinking_was_cut(reply, sampling, options, limit):
                         reply = None
         except ChatOnly:
@@ -114,7 +114,8 @@ class Generator:
                 sent, limit = caller.as_sent(prompt), self._limit(sampling)
                 options = await self._options(sent, sampling, seeds[0])
                 options += [choices_option(len(seeds))] if len(seeds) > 1 else []
-                replies = self._read(sent, sampling, *await caller.call(sent, options, limit))
+                called = await caller.call(sent, options, limit)
+                replies = self._read(sent, sampling, *called, limit)
         except ChatOnly:
             return await self._ask(prompt, sampling, seeds)
         except Filtered:
@@ -135,9 +136,9 @@ class Generator:
         return await together(map(whole, replies, seeds)) if self._reader.thinks else replies
 
     def _read(
-        self, sent: Sent, sampling: Sampling, choices: Sequence[Choice], usage: Usage
+        self, sent: Sent, sampling: Sampling, choices: Sequence[Choice], usage: Usage, limit: int
     ) -> list[Reply]:
-        replies = self._reader.read(sent, sampling, choices, usage)
+        replies = self._reader.read(sent, sampling, choices, usage, limit)
         short = 0 < (usage.completion_tokens or 0) < sampling.min_tokens * len(replies)
         if short and not sampling.stop and any(reply.finish == "stop" for reply in replies):
             self._caller.note("The server ignored `min_tokens`: some replies are shorter.")
@@ -189,7 +190,8 @@ class Generator:
             with suppress(Unsupported, Rejection):
                 options = [*sampling_options(sampling, sent.route), grammar]
                 called = await self._caller.call(sent, options, limit)
-                if self._reader.read(sent, sampling, *called)[0].text.strip() == _PASSWORD:
+                reply = self._reader.read(sent, sampling, *called, limit)[0]
+                if reply.text.strip() == _PASSWORD:
                     return spelling
         return None
 

@@ -34,16 +34,16 @@ class Reader:
         return sent.opened
 
     def read(
-        self, sent: Sent, sampling: Sampling, choices: Sequence[Choice], usage: Usage
+        self, sent: Sent, sampling: Sampling, choices: Sequence[Choice], usage: Usage, limit: int
     ) -> list[Reply]:
         # Usage covers all of the choices, so each gets a share by its length.
+        thoughts = _shares(usage.thinking, [len(choice.parts()[0]) for choice in choices], limit)
         sizes = [sum(map(len, choice.parts())) for choice in choices]
         total = usage.completion_tokens or -(-sum(sizes) // _CHARACTERS_PER_TOKEN)
-        thoughts = _shares(usage.thinking, [len(choice.parts()[0]) for choice in choices])
-        visible = _shares(max(total - usage.thinking, 0), sizes)
+        counts = zip(choices, _shares(total, sizes, limit), thoughts, strict=True)
         return [
             replace(self._read(sent, sampling, *counted), prompt_tokens=usage.prompt)
-            for counted in zip(choices, visible, thoughts, strict=True)
+            for counted in counts
         ]
 
     def _read(
@@ -62,7 +62,6 @@ class Reader:
         if apart:
             text = text.lstrip()
 
-        tokens += thinking_tokens
         if not thinking_tokens and (thinking or unclosed):
             thinking_tokens = max(tokens * len(thinking) // max(len(thinking + text), 1), 1)
         self.thinks |= thinking_tokens > 0
@@ -98,11 +97,15 @@ def _finish(choice: Choice, wrote: bool) -> Finish:
     return finish
 
 
-def _shares(total: int, sizes: Sequence[int]) -> list[int]:
-    weights = sizes if any(sizes) else [1] * len(sizes)
-    whole = sum(weights)
-    shares = [total * weight // whole for weight in weights]
-    return [share + (index < total - sum(shares)) for index, share in enumerate(shares)]
+def _shares(total: int, sizes: Sequence[int], most: int) -> list[int]:
+    """`total` divided by size, with no share above `most` unless the server went past it."""
+    most = most if total <= most * len(sizes) else total
+    shares, whole = [0] * len(sizes), sum(sizes) + len(sizes)
+    for index in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
+        weight = sizes[index] + 1
+        shares[index] = min(-(-total * weight // whole), most)
+        total, whole = total - shares[index], whole - weight
+    return shares
 
 
 def _alternatives(choice: Choice, text: str, written: str) -> tuple[Alternatives, ...]:
