@@ -101,9 +101,10 @@ def _shares(total: int, sizes: Sequence[int], most: int) -> list[int]:
     """`total` divided by size, with no share above `most` unless the server went past it."""
     most = most if total <= most * len(sizes) else total
     shares, whole = [0] * len(sizes), sum(sizes) + len(sizes)
+    # The longest go first, so that what they can't take passes to the others.
     for index in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
         weight = sizes[index] + 1
-        shares[index] = min(-(-total * weight // whole), most)
+        shares[index] = min(round(total * weight / whole), most)
         total, whole = total - shares[index], whole - weight
     return shares
 
