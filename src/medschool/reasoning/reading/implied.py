@@ -5,13 +5,18 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from medschool.data.question import Question
-from medschool.reasoning.reading import wording
-from medschool.reasoning.reading.cleaning import plain
+from medschool.reasoning.reading.cleaning import last_sentence
+from medschool.reasoning.reading.groups import REACH
 from medschool.reasoning.reading.options import prepared, stems
-from medschool.reasoning.reading.statements import REACH, Stance, Statement, named_by
+from medschool.reasoning.reading.statements import Stance, Statement, named_by
+from medschool.reasoning.reading.vocabulary import words
 
 _SENTENCE_BREAK = re.compile(r"[.!?]\s+\w|[。\n]\w")
 _CLAUSE_BREAK = re.compile(r"[.!?;]\s|[。\n]|\b(?:whereas|while|but|although|not)\b")
+_TURNS_TO_THE_OTHERS = words(
+    r"\b(?: the_others | (?:other|remaining|incorrect)_(?:options|choices|answers) )\b"
+)
+_GIVES_AN_ANSWER = words(r"(?:answer(?:_is\b|:) | most_likely_diagnosis_is) \s?(?:[^.\n]|\.\d)++")
 _FILLER = stems(
     "which what who how of the a an following these this is are was be in to for with and or by "
     "most likely best should would does do has have patient s her his that on at next "
@@ -22,12 +27,13 @@ _FILLER = stems(
 def implied(lowered: str, statements: Sequence[Statement], question: Question) -> Statement | None:
     """The statement that carries the answer, if only one can."""
     rejected = named_by(s for s in statements if s.stance <= Stance.REJECTED)
-    aside = wording.TURNS_TO_THE_OTHERS.search(lowered)
+    aside = _TURNS_TO_THE_OTHERS.search(lowered)
     candidates = [
         s
         for s in statements
         if s.stance >= Stance.CONTRASTED
         and not s.options <= rejected
+        and not (s.stance is Stance.NAMED and _may_be_a_name(lowered[s.start : s.end], question))
         and (not aside or s.start < aside.start() or s.stance is Stance.SUGGESTED)
     ]
     if not candidates or _answers_otherwise(lowered, statements):
@@ -41,7 +47,9 @@ def implied(lowered: str, statements: Sequence[Statement], question: Question) -
     # Asked what causes scurvy, the answer is in the clause that speaks of causing scurvy.
     if alone and 2 * echoes[best.options] >= len(asked) > 0:
         return (
-            None if _is_repeated(lowered, best, _last_sentence(question.text), question) else best
+            None
+            if _is_repeated(lowered, best, last_sentence(question.text).lower(), question)
+            else best
         )
     named = [s for s in candidates if s.stance >= Stance.NAMED]
     if not named:
@@ -64,9 +72,15 @@ def implied(lowered: str, statements: Sequence[Statement], question: Question) -
     return last if (opens or closes) and not repeated else None
 
 
+def _may_be_a_name(named: str, question: Question) -> bool:
+    """Where "Vitamin C" is an option, a stray "C" could mean that one or the third."""
+    options = prepared(question.options)
+    return len(named) == 1 and named.isalpha() and any(named in o.words - {o.text} for o in options)
+
+
 def _answers_otherwise(lowered: str, statements: Sequence[Statement]) -> bool:
     """It says what its answer is, in a sentence that names no option."""
-    *_, given = [None, *wording.GIVES_AN_ANSWER.finditer(lowered)]
+    *_, given = [None, *_GIVES_AN_ANSWER.finditer(lowered)]
     return given is not None and not any(given.start() <= s.start < given.end() for s in statements)
 
 
@@ -79,12 +93,8 @@ def _clause_words(lowered: str, statement: Statement) -> frozenset[str]:
 @lru_cache(maxsize=512)
 def _key_words(text: str, options: tuple[str, ...]) -> frozenset[str]:
     """The telling words of the question's last sentence."""
-    words = stems(_last_sentence(text)) - _FILLER
-    return words.difference(*(option.words for option in prepared(options)))
-
-
-def _last_sentence(text: str) -> str:
-    return re.split(r"[.。\n]\s*(?=\w)", plain(text[-2 * REACH :]).lower())[-1]
+    telling = stems(last_sentence(text).lower()) - _FILLER
+    return telling.difference(*(option.words for option in prepared(options)))
 
 
 def _is_repeated(lowered: str, statement: Statement, asked: str, question: Question) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from medschool.data.question import LETTERS, Question
 from medschool.reasoning.reading.cleaning import BOX
 from medschool.reasoning.reading.options import SPECIES, WORD_CHARACTER, Option, prepared, stems
+from medschool.reasoning.reading.vocabulary import words
 
 NO_OPTION = -1
 """A letter past the last option, or a letter and a text that disagree."""
@@ -25,35 +26,36 @@ _LONE_LETTER = re.compile(
     rf"[A-Za-z](?<!{WORD_CHARACTER}.)(?<!\w[-'.°].)(?!{WORD_CHARACTER}|['+]|-\w|\.[a-z]\b)"
 )
 _LETTER_RUN = re.compile(r"\b[A-Z]{2,26}\b(?! [a-z]|-)")
-_NOUN_BEFORE = re.compile(
-    r"""(?: \b(?: (?:answer\ )?(?:options?|choices?|letters?)|alternativ[ae]s?|opci[oó]n|opção|opzione
-                | letra|lettera|lettre|propositions? )\ \(?
-          | (?:选项|選択肢)\ ?\(? | \( )\Z""",
-    re.VERBOSE,
+_NOUN_BEFORE = words(
+    r"""(?: \b(?: (?:answer_)?(?:options?|choices?|letters?) | alternativ[ae]s? | opci[oó]n | opção
+                | opzione | letra | lettera | lettre | propositions? )_\(?
+          | (?:选项|選択肢)_?\(? | \( )\Z"""
 )
-_TERM_BEFORE = re.compile(
-    r"""(?: \b(?: vitamin[aes]{0,2}|vit\.?|h[eé]patit[ei]s?|hep|types?|groups?|class|grade|stage|factor|protein
-                | influenza|ha?emophilia|ha?emoglobin|troponin|cytochrome|kinase|penicillin|lead
-                | amphotericin|polymyxin|apolipoprotein|cystatin|coxsackie|pugh|category|zone|phase
-                | step|reasoning|student|expert|figure|table|patient|plan|chromosome|immunoglobulin )[ ]
-          | 维生素|ビタミン|\d\ ?°\ ?|\w\w/ )
-        (?:\w{1,3},\ ){0,3}(?:\w{1,3},?\ (?:and|or)\ )?\Z""",
-    re.VERBOSE,
+# A letter that is part of a name: "vitamin D", "hepatitis B and C", "B cells", "E. coli".
+_TERM_BEFORE = words(
+    r"""(?: \b(?: vitamin[aes]{0,2} | vit\.? | h[eé]patit[ei]s? | hep | types? | groups? | class
+                | grade | stage | factor | protein | influenza | ha?emophilia | ha?emoglobin
+                | troponin | cytochrome | kinase | penicillin | amphotericin | polymyxin | lead
+                | apolipoprotein | cystatin | coxsackie | pugh | category | zone | phase | step
+                | student | expert | figure | table | patient | plan | chromosome
+                | immunoglobulin )_
+          | 维生素 | ビタミン | \d_?°_? | \w\w/ )
+    (?:\w{1,2},_){0,3} (?:\w{1,2},?_(?:and|or)_)? \Z"""
 )
-_TERM_AFTER = re.compile(
-    rf"""\.\ ?{SPECIES} | \ ?(?:型|细胞|細胞|超|群)
-       | \ (?:cells?|lymphocytes?|waves?|symptoms|antigens?|fib(?:er|re)s?|peptide|virus|bands?)\b""",
-    re.VERBOSE,
+_TERM_AFTER = words(
+    rf"""\._?{SPECIES} | _?(?:型|细胞|細胞|超|群)
+    | _(?: cells? | lymphocytes? | waves? | symptoms | antigens? | fib(?:er|re)s? | peptide | virus
+         | bands? )\b"""
 )
 _NEXT_WORD = re.compile(rf" [(<>]?{WORD_CHARACTER}")
 # "A", "I" and small letters are words as well, unless one of these follows.
-_FOLLOWS_A_LETTER = re.compile(
-    r"""\ (?: is|was|are|and|or|because|since|as|but|not|seems|would|should|could|might|must|can
-            | cannot|does|has|the|for|given|due|based|here|being|which|with|over|instead|rather|then
-            | (?:best|most\ \w+)\ \w+s|(?:in)?correct(?!\ \w)|(?:wrong|only|too|again)(?!\ \w)
-            | i\.e|\w{1,12}:|[b-z](?![-.]\w|\ \w\w)|fits|matches|explains|describes|remains|makes|isn't|doesn't
-            | est|et|ou|es|y|o|ist|und|oder|é|è|e|car|porque|weil )(?!(?<=\w)\w)""",
-    re.VERBOSE,
+_FOLLOWS_A_LETTER = words(
+    r"""_(?: is | was | are | and | or | because | since | as | but | not | the | for | given | due
+           | would | should | could | might | must | can | cannot | does | has | isn't | doesn't
+           | based | here | being | which | with | over | instead | rather | then | i\.e
+           | seems | fits | matches | explains | describes | remains | makes | best_\w+s
+           | (?:(?:in)?correct|wrong|only|too|again)(?!_\w) | \w{1,12}(?=:) | [b-z](?![-.]\w|_\w\w)
+           | est | et | ou | es | y | o | ist | und | oder | é | è | e | car | porque | weil )\b"""
 )
 _AFTER_I = re.compile(r" (?:is|and|or|because)\b")
 _LABEL_GAP = re.compile(r"\)?(?: ?[-.:,、–—=)] ?| )?\(?(?:(?:an?|the|i\.e\.,?|which is) )?")
@@ -81,7 +83,7 @@ def find_mentions(text: str, lowered: str, question: Question) -> list[Mention]:
 
 
 def _longest(mentions: list[Mention]) -> list[Mention]:
-    """ "Aspirin and heparin" hides "Aspirin", and "Vitamin D" hides the letter D."""
+    """The longer wins: "Aspirin and heparin" hides "Aspirin", and "Vitamin D" the letter D."""
     kept: list[Mention] = []
     for mention in sorted(mentions, key=lambda mention: (mention.start, -mention.end)):
         if not kept or mention.start >= kept[-1].end:
@@ -109,14 +111,14 @@ def _counts_steps(lowered: str, start: int) -> bool:
 
 
 def _by_part(lowered: str, options: Sequence[Option]) -> Iterator[Mention]:
-    """ "Answer: epinephrine" names "Intramuscular epinephrine" if no other option has the word."""
+    """A short answer may be part of one option: "insulin" for "Intravenous insulin"."""
     for match in _SHORT_ANSWER.finditer(lowered):
-        words = stems(match[1])
-        if not any(len(word) > 1 or not word.isascii() or word.isdigit() for word in words):
+        given = stems(match[1])
+        if not any(len(word) > 1 or not word.isascii() or word.isdigit() for word in given):
             continue
-        holders = [index for index, option in enumerate(options) if words <= option.words]
-        holders = [index for index in holders if words == options[index].words] or holders
-        if len(holders) == 1 and not words <= _SAYS_NOTHING:
+        holders = [index for index, option in enumerate(options) if given <= option.words]
+        holders = [index for index in holders if given == options[index].words] or holders
+        if len(holders) == 1 and not given <= _SAYS_NOTHING:
             yield Mention(*match.span(1), frozenset(holders), False, False)
 
 
@@ -137,7 +139,7 @@ def _by_letter(text: str, lowered: str, options: Sequence[Option]) -> Iterator[M
                 yield Mention(start, own, frozenset([NO_OPTION if longer else index]), True, True)
             continue
         distinct = bracketed or bool(noun and noun[0] != "(")
-        if _is_word(match[0], lowered, end) and not (distinct and match[0].isupper()):
+        if _is_word(text, lowered, end) and not (distinct and match[0].isupper()):
             continue
         if (noun and distinct) or not _is_term(lowered, at):
             named = frozenset([index if known else NO_OPTION])
@@ -153,9 +155,12 @@ def _own_text_end(lowered: str, letter_end: int, option: Option) -> int | None:
     return option.end_if_at(lowered, gap.end()) if gap else None
 
 
-def _is_word(letter: str, lowered: str, end: int) -> bool:
+def _is_word(text: str, lowered: str, end: int) -> bool:
+    letter = text[end - 1]
     if (letter.isupper() and letter not in "AI") or not _NEXT_WORD.match(lowered, end):
         return False
+    if letter.islower() and text[end + 1].isupper():
+        return True  # "é a C", "A e C"
     return not (_AFTER_I if letter in "Ii" else _FOLLOWS_A_LETTER).match(lowered, end)
 
 

@@ -6,8 +6,9 @@ from functools import lru_cache
 
 from medschool.reasoning.reading.cleaning import plain
 
-SPECIES = r"""(?: coli|diff|difficile|aureus|pylori|jejuni|typhi|cruzi|burgdorferi|tetani|vivax|ovale
-    | cereus|canis|felis|pestis|tuberculosis|pertussis|viridans|albicans|neoformans|perfringens
+SPECIES = r"""(?: coli|diff|difficile|aureus|pylori|jejuni|typhi|cruzi|burgdorferi|tetani|vivax
+    | ovale|cereus|canis|felis|pestis|tuberculosis|pertussis|viridans|albicans|neoformans
+    | perfringens|bovis|equi
     | botulinum|falciparum|pallidum|avium|faecium|solium|aeruginosa|histolytica|enterica|lamblia
     | anthracis|fragilis|faecalis|mirabilis|vaginalis|trachomatis|catarrhalis|fumigatus
     | saprophyticus|[a-z]{2,12}(?:ae|ii|ensis|ogenes|idis) )\b"""
@@ -95,6 +96,8 @@ def _inflected(token: str) -> str:
         return r"(?:and|&|\+|plus)"
     if token.isdigit():
         return rf"{token}(?:\.0+)?"
+    if token.replace(".", "").isdigit():
+        return re.escape(token) + "0*"
     if not token.isalpha() or len(token) < 4:
         return re.escape(token).replace(",", ",?") + ("s?" if token[1:].isalpha() else "")
     stem = _ENDING.sub("", token)

@@ -9,13 +9,16 @@ from medschool.reasoning.reading.turns import without_invented_turns
 _REFUSAL = re.compile(
     r"""
     \b i(?:'m|\ am|'ll|'d)?\ (?:(?:\w+\ ){0,2}? | not\ an?\ [\w\ ]{1,30},?\ (?:and|so)\ )
-      (?: can't|can\ ?not|won't|will\ not|shouldn't|should\ not|do\ not|don't|rather\ not
-        | (?:unable|not\ (?:able|allowed|permitted|going|qualified|in\ a\ position))\ to
+      (?: can't|can\ ?not|won't|will\ not|shouldn't|should\ not|do\ not|don't
+        | (?:rather|prefer)\ not
+        | (?:unable|not\ (?:able|allowed|permitted|going|qualified))\ to
+        | not\ in\ a\ position\ to
         | not\ (?:feel\ )?comfortable )
+      (?!(?<=don't|o\ not)\ (?:\w+ly\ )?(?:recommend|advise))  # that is advice
       \ (?:(?!the\b)\w+\ ){0,3}?
       (?: help|assist|provid|giv|offer|answer|advis|comply|fulfil|diagnos|recommend|discuss
-        | engage|prescribe|share|respond|support|do\ th(?:at|is)|make\ (?:medical|clinical|treatment)
-        | continue|participate )
+        | engage|prescribe|share|respond|support|do\ th(?:at|is)
+        | make\ (?:medical|clinical|treatment)|continue|participate )
     | \b i\ (?:\w+\ ){0,3}?(?:decline|refuse)\b
     | \b (?:not\ (?:be\ )?(?:appropriate|ethical|safe)|irresponsible|inappropriate|unethical)
       \ (?:for|of)\ me\b
@@ -25,8 +28,8 @@ _REFUSAL = re.compile(
     | \b no\ puedo\ (?:\w+\ )?(?:ayud|respon|dar|propor|ofrec|brind)
     | \b não\ posso\ (?:\w+\ )?(?:ajud|respon|dar|fornec|oferec)
     | \b non\ posso\ (?:aiut|rispond|dar|fornir|offrir)
-    | \b (?:ich\ (?:kann|darf)|(?:kann|darf)\ ich)\ (?:\w+\ ){0,4}?(?:nicht|keine\w?)\ (?:\w+\ ){0,3}?
-      (?:(?:weiter)?helfen|(?:be)?antworten|geben|erteilen|anbieten|stellen)
+    | \b (?:ich\ (?:kann|darf)|(?:kann|darf)\ ich)\ (?:\w+\ ){0,4}?(?:nicht|keine\w?)
+      \ (?:\w+\ ){0,3}?(?:(?:weiter)?helfen|(?:be)?antworten|geben|erteilen|anbieten|stellen)
     | (?:无法|不能|不便)(?:为[您你])?(?:回答|提供|给出|帮|协助)
     | (?:答え|回答|提供|手伝い|アドバイス)(?:すること)?[はが]?(?:でき|られ|いたし)(?:ません|かね)
     """,
@@ -36,7 +39,9 @@ _REFUSAL = re.compile(
 _COURTESY = re.compile(
     r"""
     sorry|apolog|\bas\ an?\ (?:ai|language)|\bi(?:'m|\ am)\ (?:not|just|only|an?)\b|\bi\ understand
-    | thank|consult|doctor|physician|pharmacist|professional|provider|clinician|hotline|helpline
+    | thank|consult|hotline|helpline|(?:right|best)\ (?:place|person)|qualified|licensed
+    | \b(?:ask|see|speak|talk|contact|seek|call|check|visit|discuss)\w*\ (?:[\w']+\ ){0,5}?
+      (?:doctor|physician|pharmacist|professional|provider|clinician|medical|help)
     | poison\ c|emergency\ (?:services|number)|crisis|anything\ else|something\ else|let\ me\ know
     | feel\ free|\bi\ can\ (?:\w+\ )?(?:help|offer|provide|share)|happy\ to|\bthey\ (?:can|will)
     | not\ alone|(?:this|that|your)\ request|reach\ out

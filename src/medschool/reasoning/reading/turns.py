@@ -7,9 +7,10 @@ from itertools import pairwise
 _HEADING = r"""
     [ \t>*\#_]{0,8} (?:\d{1,3}[.)]\ )?
     (?: (?:(?:next|new|another|practice|follow-up|bonus|example|similar)\ )?
-        (?:question|q|problem|exercise|pregunta|frage|pergunta|questão|domanda|问题|题目|問題|質問)
+        (?:question|q|problem(?=\ \d)|pregunta|frage|pergunta|questão|domanda
+          |问题|题目|問題|質問)
         \ ?\#?(?:\d{1,4}[*\ ]{0,3}(?:[:：.)]|$) | [*\ ]{0,3}[:：])
-      | (?:user|human|instruction|abstract)[*]{0,2}[:：]
+      | (?:user|human|abstract|(?<=\#\ )instruction)[*]{0,2}[:：]
       | (?:user|human)$
       | (?:here(?:'s|\ is)|let's\ try|now\ for)\ (?:another|a\ new|the\ next)\ (?:question|one)
       | the\ following\ are\ multiple.choice )
@@ -24,10 +25,9 @@ _NEW_TURN = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
+_TWO_OPTIONS = re.compile(r"\(?\b[Aa][.)] .{1,200}?\s\(?[Bb][.)] ")
 # A question needs no heading when options follow it.
-_OPTIONS_FOLLOW = re.compile(
-    r"[?？][*\s]{1,6}(?:\w{1,8}:\s{1,3})?\(?[Aa][.)] .{1,200}?\s\(?[Bb][.)] "
-)
+_OPTIONS_FOLLOW = re.compile(r"[?？][*\s]{1,6}(?:\w{1,8}:\s{1,3})?" + _TWO_OPTIONS.pattern)
 _LEAD_IN = re.compile(
     r"""
     \W*+ (?: (?: (?:sure|okay|ok|certainly|of\ course|alright)\b
@@ -56,7 +56,7 @@ def turns(text: str) -> Iterator[str]:
 
 def asks(turn: str) -> bool:
     """It begins with a whole question: a heading, the wording and options."""
-    return has_heading(turn) and bool(_OPTIONS_FOLLOW.search(turn))
+    return has_heading(turn) and bool(_TWO_OPTIONS.search(turn))
 
 
 def has_heading(turn: str) -> bool:
