@@ -12,7 +12,7 @@ from medschool.reasoning.reading.statements import Stance, Statement, named_by
 from medschool.reasoning.reading.vocabulary import words
 
 _SENTENCE_BREAK = re.compile(r"[.!?]\s+\w|[。\n]\w")
-_CLAUSE_BREAK = re.compile(r"[.!?;]\s|[。\n]|\b(?:whereas|while|but|although|not)\b")
+_CLAUSE_BREAK = re.compile(r"[.!?;]\s|[。\n]|, and |\b(?:whereas|while|but|although|not)\b")
 _TURNS_TO_THE_OTHERS = words(
     r"\b(?: the_others | (?:other|remaining|incorrect)_(?:options|choices|answers) )\b"
 )
@@ -45,7 +45,13 @@ def implied(lowered: str, statements: Sequence[Statement], question: Question) -
     best = max(reversed(candidates), key=lambda s: echoes[s.options])
     alone = list(echoes.values()).count(echoes[best.options]) == 1
     # Asked what causes scurvy, the answer is in the clause that speaks of causing scurvy.
-    if alone and 2 * echoes[best.options] >= len(asked) > 0:
+    echo = echoes[best.options]
+    leads = (
+        candidates[0].start == 0
+        and best.options == candidates[0].options
+        and sum(echoes.values()) == echo > 0
+    )
+    if alone and (2 * echo >= len(asked) > 0 or leads):
         return (
             None
             if _is_repeated(lowered, best, last_sentence(question.text).lower(), question)

@@ -66,7 +66,7 @@ _EVERYDAY = re.compile(r"yes|no|maybe|none|all|both|neither|true|false|\w")
 _JOINED = re.compile(r" (?:and|or|it|there) |/")
 _NUMBER = re.compile(r"[\d.,]+")
 _SHORT_ANSWER = re.compile(
-    rf"(?:answer ?(?:is:?|:)\s|{BOX}|\A(?=[^\n]{{1,60}}\Z))(?:an? |the )?"
+    rf"(?:answer ?(?:is:?|:)\s|{BOX}|\A(?=[^\n]{{1,60}}\Z)(?!.*answer))(?:an? |the )?"
     r"((?:[^\n.,;:]|[.,]\d){2,60})(?=[.,;\n]|\Z)"
 )
 _SAYS_NOTHING = stems("not no none of the an and or in with to correct normal yes maybe above all")

@@ -92,8 +92,8 @@ def _pattern(text: str) -> str:
 def _inflected(token: str) -> str:
     if token == "vitamin":
         return r"vit(?:amins?)?"
-    if token == "and":
-        return r"(?:and|&|\+|plus)"
+    if token in ("and", "with"):
+        return r"(?:and|with|&|\+|plus)"
     if token.isdigit():
         return rf"{token}(?:\.0+)?"
     if token.replace(".", "").isdigit():

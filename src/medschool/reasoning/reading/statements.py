@@ -43,7 +43,7 @@ class Statement(NamedTuple):
 
 _NEAR = 48
 _SET_OFF = re.compile(r"\)? ?(?:[.,:;!。\n(]|[-–—] |\Z|(?:because|since|it|there)\b)")
-_TEXT_SET_OFF = re.compile(r"[.。]|,? because|, since")
+_TEXT_SET_OFF = re.compile(r"[.。]|,? because|, since|, which (?![^.]{0,80}(?:, is|\bnot\b))")
 _PHRASE_END = re.compile(r"[.,;!。\n]| before| without")
 _LATER_LABEL = re.compile(r"\(?[b-z][.)] ")
 _UNFINISHED = re.compile(r"\)?,? \(?(?:or|and)\W{0,3}\Z")
@@ -133,7 +133,11 @@ def _by_prose(lowered: str, group: Group, before: str, clause: str) -> Stance:
     if wording.IN_PASSING.search(following):
         return Stance.PASSING
     # A lone letter or number counts only as the subject or the complement of its sentence.
-    placed = group.start == 0 or lowered[end : end + 2] in ("", ".") or before.endswith(" is ")
+    placed = (
+        group.start == 0
+        or lowered[end : end + 2] in ("", ".")
+        or before.endswith((" is ", " are "))
+    )
     return Stance.NAMED if first.distinct or placed else Stance.PASSING
 
 

@@ -72,7 +72,8 @@ SOFTENS = words(
 # "B is correct": a judgement, which a reply may pass on each option in turn.
 APPROVES_BEFORE = _before(
     rf"""
-    \b(?: (?:{BEST}|next_step|diagnosis|first.line|of_choice)\b [^.\n:;]{{0,130}}? (?:_{IS}|:)
+    \b(?: (?:{BEST}|next_step|diagnosis|first.line|of_choice|the_one_that)\b
+          [^.\n:;]{{0,130}}? (?:_{IS}|:)
         | (?:i|we)(?:'d|_would|_will)?{ADVERBS}_(?:recommend|say|favou?r|prefer|lean(?:_towards?)?)
         | i_agree_with | go(?:ing)?_with | conclusion_?: | (?:it|that)_?{IS}
         | leaves?(?:_us_with|_only)? | left_with | leaving(?:_only)?
@@ -113,7 +114,7 @@ SUGGESTS_BEFORE = _before(
         | consistent_with | diagnostic_of | points?_to | suggests? | indicates?
         | likely_has | due_to | caused_by | looks_like | only
         | this_(?:is|would_be|must_be) | should_receive
-        | (?: (?:i|we)(?:'d|_would)_ | (?<![^\n]) | (?<=\._) )(?:order|give|start|use|prescribe)
+        | (?: (?:i|we)(?:'d|_would)_ | (?<![^\n]) | (?<=\._) )(?:order|get|give|start|prescribe)
         | the_(?:\w+_){0,2}(?:cause|culprit|agent|organism|drug|treatment|test|result|value|dose)_is
         | donc | por_lo_tanto | portanto | quindi )
     | = | ≈ | → | 所以 | 因此 | よって
