@@ -18,6 +18,7 @@ from benchmarks.exams import Exam
 PEERS = Path(os.environ.get("PEERS", Path.home() / ".cache" / "medschool-peers"))
 THREADS = os.environ.get("OMP_NUM_THREADS", str(os.cpu_count()))
 ENVIRONMENT = os.environ | {"OMP_NUM_THREADS": THREADS}
+_OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -48,7 +49,7 @@ class Outcome:
         return [row.index(max(row)) for row in self.logprobs]
 
 
-def _output(command, stdin=None):
+def json_output(command, stdin=None):
     done = subprocess.run(command, input=stdin, capture_output=True, text=True, env=ENVIRONMENT)
     if done.returncode:
         sys.exit(f"{command[0]} failed:\n{done.stdout[-2000:]}{done.stderr[-4000:]}")
@@ -61,7 +62,7 @@ def medschool(job, *extra):
         command = [sys.executable, "-m", "medschool", "exam", job.model, *job.exam.arguments]
         command += ["--prompt", "lm-eval", "--shots", str(job.shots), "--dtype", job.dtype]
         command += ["--limit", str(job.questions), "--device", "cpu", "--out", out, "--json"]
-        result = _output([*command, *(["--chat"] if job.chat else []), *extra])
+        result = json_output([*command, *(["--chat"] if job.chat else []), *extra])
         rows = map(json.loads, Path(out, "answers.jsonl").read_text().splitlines())
     logprobs = [list(row["logprobs"].values()) for row in sorted(rows, key=lambda r: r["index"])]
     return Outcome(logprobs, result["seconds"]["run"], time.perf_counter() - started)
@@ -80,7 +81,7 @@ def lm_eval(job, batch_size=1):
         "batch_size": batch_size,
     }
     script = Path(__file__).with_name("lm_eval_side.py")
-    result = _output([PEERS / "venv/bin/python", script], json.dumps(request))
+    result = json_output([PEERS / "venv/bin/python", script], json.dumps(request))
     return Outcome(result["logprobs"], result["seconds"], time.perf_counter() - started)
 
 
@@ -94,7 +95,15 @@ def llama_server(job, slots=1, flags=""):
     shots = "".join(f"{shown(r)} {'ABCD'[r['label']]}\n\n" for r in job.exam.train[: job.shots])
     prompts = [shots + shown(row) for row in job.exam.test[: job.questions]]
     started = time.perf_counter()
-    with _serving(job, slots, flags) as ask, ThreadPoolExecutor(slots) as pool:
+    settings = f"-np {slots} -c {2560 * slots} {flags}"
+    with serving(job.model, job.dtype, settings) as url, ThreadPoolExecutor(slots) as pool:
+
+        def ask(prompt):
+            body = {"prompt": prompt, "n_predict": 1, "n_probs": 20, "temperature": 0}
+            top = post(f"{url}/completion", body)["completion_probabilities"][0]["top_logprobs"]
+            found = {entry["token"]: entry["logprob"] for entry in top}
+            return [found.get(f" {letter}", float("-inf")) for letter in "ABCD"]
+
         ask("A short request to warm the server up.")
         asking = time.perf_counter()
         logprobs = list(pool.map(ask, prompts))
@@ -102,45 +111,45 @@ def llama_server(job, slots=1, flags=""):
     return Outcome(logprobs, seconds, time.perf_counter() - started)
 
 
+def post(url, body):
+    request = urllib.request.Request(
+        url, json.dumps(body).encode(), {"Content-Type": "application/json"}
+    )
+    with _OPENER.open(request) as reply:
+        return json.load(reply)
+
+
 @contextmanager
-def _serving(job, slots, flags):
+def serving(model, dtype, flags):
+    """Runs llama-server, and yields its address."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [PEERS / "llama/bin/llama-server", "-m", _gguf(job), "--host", "127.0.0.1"]
-    command += ["--port", str(port), "-t", THREADS, "-np", str(slots), "-c", str(2560 * slots)]
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def ask(prompt):
-        body = {"prompt": prompt, "n_predict": 1, "n_probs": 20, "temperature": 0}
-        with opener.open(f"http://127.0.0.1:{port}/completion", json.dumps(body).encode()) as reply:
-            top = json.load(reply)["completion_probabilities"][0]["top_logprobs"]
-        found = {entry["token"]: entry["logprob"] for entry in top}
-        return [found.get(f" {letter}", float("-inf")) for letter in "ABCD"]
-
+    command = [PEERS / "llama/bin/llama-server", "-m", _gguf(model, dtype), "--host", "127.0.0.1"]
+    command += ["--port", str(port), "-t", THREADS]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([*command, *flags.split()], **quiet) as server:
         try:
             for _ in range(1200):
                 try:
-                    opener.open(f"http://127.0.0.1:{port}/health").close()
+                    _OPENER.open(f"http://127.0.0.1:{port}/health").close()
                     break
                 except OSError:
                     if server.poll() is not None:
                         sys.exit(f"llama-server did not start with {flags!r}")
                     time.sleep(0.05)
-            yield ask
+            yield f"http://127.0.0.1:{port}"
         finally:
             server.terminate()
 
 
-def _gguf(job):
-    """The model in the job's dtype, converted on first use."""
-    suffix, kind = {"bfloat16": ("", "bf16"), "float32": ("-f32", "f32")}[job.dtype]
-    path = PEERS / "gguf" / f"{job.model.split('/')[-1]}{suffix}.gguf"
+def _gguf(model, dtype):
+    """The model in this dtype, converted on first use."""
+    suffix, kind = {"bfloat16": ("", "bf16"), "float32": ("-f32", "f32")}[dtype]
+    path = PEERS / "gguf" / f"{model.split('/')[-1]}{suffix}.gguf"
     if not path.exists():
         from huggingface_hub import snapshot_download
 
-        folder = snapshot_download(job.model, allow_patterns=["*.json", "*.txt", "*.safetensors"])
+        folder = snapshot_download(model, allow_patterns=["*.json", "*.txt", "*.safetensors"])
         convert = [PEERS / "venv/bin/python", PEERS / "source/convert_hf_to_gguf.py", folder]
         subprocess.run([*convert, "--outtype", kind, "--outfile", path], check=True)
     return path

@@ -6,23 +6,37 @@ from typing import TYPE_CHECKING
 from medschool.errors import InputError, MedschoolError, RefusedError
 
 if TYPE_CHECKING:
+    from medschool.data.question import Question
+    from medschool.reasoning.answers import Answer, vote
+    from medschool.reasoning.candidate import Candidate
+    from medschool.runs.loop import together
     from medschool.school.compare.job import compare
     from medschool.school.compare.results import Comparison
     from medschool.school.exam.job import exam
     from medschool.school.exam.results import ExamResult
 
 __all__ = [
+    "Answer",
+    "Candidate",
     "Comparison",
     "ExamResult",
     "InputError",
     "MedschoolError",
+    "Question",
     "RefusedError",
     "compare",
     "exam",
+    "together",
+    "vote",
 ]
 
 # Loaded on first use, so that importing the package and `medschool --help` stay instant.
 _LAZY = {
+    "Answer": "medschool.reasoning.answers",
+    "vote": "medschool.reasoning.answers",
+    "Candidate": "medschool.reasoning.candidate",
+    "Question": "medschool.data.question",
+    "together": "medschool.runs.loop",
     "compare": "medschool.school.compare.job",
     "Comparison": "medschool.school.compare.results",
     "exam": "medschool.school.exam.job",

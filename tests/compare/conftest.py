@@ -57,7 +57,7 @@ def write_run(folder, marks, data=None, *, indexes=None, tokens=(100, 0), replie
         rows += [row] * (mark != "-")
     folder.mkdir(parents=True)
     (folder / "run.json").write_text(json.dumps(record))
-    for file, lines in (("questions.jsonl", planned), ("answers.jsonl", reversed(rows))):
+    for file, lines in (("asked-questions.jsonl", planned), ("answers.jsonl", reversed(rows))):
         with (folder / file).open("w") as opened:
             opened.writelines(json.dumps(line) + "\n" for line in lines)
     return folder

@@ -131,7 +131,7 @@ def test_a_stored_run_compares_with_one_made_now(model_folder):
 
 def test_an_older_run_borrows_the_questions_of_a_run_on_its_dataset(make, bank):
     old, new = make("old", "100"), make("new", "111")
-    (old / "questions.jsonl").unlink()
+    (old / "asked-questions.jsonl").unlink()
     reordered = make("reordered", "001", {"bank": bank(3)[::-1]})
     result = medschool.compare(old, reordered, new)
     assert (result.questions, flips(result)) == (3, [])
@@ -151,6 +151,6 @@ def test_an_older_run_that_stopped_is_incomplete(make, bank, tmp_path):
         make(n, m, data, indexes=drawn, sample=3, seed=7) for n, m in (("a", "111"), ("b", "1-0"))
     ]
     for run in runs:
-        (run / "questions.jsonl").unlink()
+        (run / "asked-questions.jsonl").unlink()
     result = medschool.compare(runs)
     assert (result.questions, result.left_out) == (2, 1)

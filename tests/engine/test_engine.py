@@ -112,7 +112,7 @@ def test_closing_frees_the_model_and_its_threads():
 
 
 def test_a_passing_shortage_leaves_no_trace(monkeypatch):
-    monkeypatch.setattr("medschool.engine.engine.STEPS_BEFORE_REGROWTH", 2)
+    monkeypatch.setattr("medschool.engine.worker.STEPS_BEFORE_REGROWTH", 2)
     sizes, shortages = [], []
 
     def allocate(size):

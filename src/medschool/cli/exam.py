@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 def exam(
     context: Context,
-    model: Annotated[str, Argument(help="A Hub id, a model or adapter folder, or a profile.")],
+    model: Annotated[
+        str, Argument(help="A Hub id, a model or adapter folder, a profile or a server's URL.")
+    ],
     data: Annotated[
         list[str],
         Argument(
@@ -24,16 +26,29 @@ def exam(
             "sample."
         ),
     ],
-    strategy: Annotated[str, Option(metavar="direct", help="How the model answers.")] = "direct",
-    shots: Annotated[int, Option(metavar="N", help="Show N solved questions first.")] = 0,
+    strategy: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="How the model answers: direct, cot, self-consistency, ensemble-refinement, "
+            "medprompt, experts, team, or your own as file.py:function.",
+        ),
+    ] = "direct",
+    shots: Annotated[
+        int | None,
+        Option(metavar="N", help="Show N solved questions first. 0, or 5 for medprompt."),
+    ] = None,
     exemplars: Annotated[
-        str | None, Option(metavar="FILE", help="Take the shots from here, not the train split.")
+        str | None, Option(metavar="FILE", help="Take the shots from here.")
     ] = None,
     prompt: Annotated[
         str, Option(metavar="default|lm-eval", help="Whose wording of the questions to use.")
     ] = "default",
     template: Annotated[
         str | None, Option(metavar="FILE", help="Your own wording, with {question} and {options}.")
+    ] = None,
+    wording: Annotated[
+        str | None, Option(metavar="FILE", help="Your own prompts for the strategies, in TOML.")
     ] = None,
     system: Annotated[str | None, Option(metavar="TEXT", help="A system prompt.")] = None,
     chat: Annotated[
@@ -42,6 +57,52 @@ def exam(
             "--chat/--no-chat",
             help="Use the model's chat template. On if it has one, except with --prompt lm-eval.",
         ),
+    ] = None,
+    samples: Annotated[
+        int | None,
+        Option(metavar="N", help="Replies to vote on or refine. 11, or 5 for medprompt and team."),
+    ] = None,
+    refinements: Annotated[
+        int | None, Option(metavar="N", help="Refined replies to vote on. Three times --samples.")
+    ] = None,
+    early_stop: Annotated[
+        bool, Option("--early-stop", help="End a vote once its winner can't change.")
+    ] = False,
+    members: Annotated[
+        list[str] | None,
+        Option("--member", metavar="MODEL", help="Another member of the team. Repeat it for more."),
+    ] = None,
+    select: Annotated[
+        str | None,
+        Option(metavar="confidence|topic", help="How a team picks the member to follow."),
+    ] = None,
+    routing: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Solved questions to learn topics on, not the train split."),
+    ] = None,
+    embedder: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="What finds similar questions for medprompt and topics."),
+    ] = None,
+    temperature: Annotated[
+        float | None, Option(metavar="T", help="By default the profile's, or the strategy's.")
+    ] = None,
+    top_p: Annotated[
+        float | None, Option(metavar="P", help="Sample among the likeliest tokens that sum to P.")
+    ] = None,
+    top_k: Annotated[
+        int | None, Option(metavar="K", help="Sample among the K likeliest tokens.")
+    ] = None,
+    min_tokens: Annotated[
+        int | None, Option(metavar="N", help="A reply can't end before N tokens.")
+    ] = None,
+    max_tokens: Annotated[
+        int | None,
+        Option(metavar="N", help="2,048 by default, and 16,384 more for a model that thinks."),
+    ] = None,
+    thinking: Annotated[
+        str | None,
+        Option(metavar="on|off|BUDGET", help="A reasoning model's thinking, or its most tokens."),
     ] = None,
     shuffles: Annotated[
         int, Option(metavar="N", help="Ask again in N other option orders, to check position bias.")
@@ -64,14 +125,18 @@ def exam(
         str, Option(metavar="auto|float32|bfloat16|float16", help="The model's number format.")
     ] = "auto",
     device: Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="Where to run.")] = "auto",
-    seed: Annotated[int, Option(metavar="N", help="For --sample and --shuffles.")] = 0,
+    seed: Annotated[
+        int, Option(metavar="N", help="Decides subsets, shuffles and sampled replies.")
+    ] = 0,
     memory: Annotated[
         float | None,
         Option(metavar="GB", help="Memory beyond the weights. By default, half of what is free."),
     ] = None,
+    concurrency: Annotated[int, Option(metavar="N", help="Requests in flight to a server.")] = 16,
+    timeout: Annotated[float, Option(metavar="SECONDS", help="For one request to a server.")] = 600,
     as_json: Annotated[bool, Option("--json", help="Print the results as JSON.")] = False,
 ) -> None:
-    """Examine a model on multiple-choice questions, and write a report.
+    """Examine a model on multiple-choice or open questions, and write a report.
 
     The same command resumes a run that stopped.
 
@@ -79,8 +144,10 @@ def exam(
     Examples:
       medschool exam HuggingFaceTB/SmolLM2-135M-Instruct sample
       medschool exam ./my-model medqa our-bank.xlsx --out runs/baseline
+      medschool exam http://127.0.0.1:8000/v1 medqa --strategy self-consistency --shots 5
     """
     options = {k: v for k, v in context.params.items() if k not in ("model", "data", "as_json")}
+    options["members"] = members or []
     failure, stopped = None, False
     try:
         result = medschool.exam(model, *data, **options)
@@ -104,6 +171,11 @@ def exam(
         print_json(result.to_dict())
 
 
+def _unanswered(statuses: dict[str, int]) -> str:
+    kinds = {"unparsed": "unclear", "cut_off": "cut off", "refused": "refused"}
+    return ", ".join(f"{statuses[kind]:,} {word}" for kind, word in kinds.items() if statuses[kind])
+
+
 def _print_result(result: "ExamResult", *, has_report: bool) -> None:
     from rich import box
     from rich.console import Console
@@ -111,21 +183,36 @@ def _print_result(result: "ExamResult", *, has_report: bool) -> None:
 
     from medschool.school.exam.pages import verdict_sentence
 
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    table.add_column("Dataset", overflow="fold")
-    for name in ("Correct", "Accuracy", "95% interval", "Chance"):
-        table.add_column(name, justify="right", no_wrap=True)
-    scores: list[tuple[str, Score]] = [(score.dataset, score) for score in result.results]
-    for name, score in [*scores, ("all", result.overall)] if len(scores) > 1 else scores:
-        count = f"{score.correct:,}/{score.questions:,}"
-        table.add_row(
-            name, count, percent(score.accuracy), span(score.interval), percent(score.chance)
-        )
-
     console = Console(markup=False, highlight=False, emoji=False)
-    if scores:
+
+    def print_scores(heading: str, scores: list[tuple[str, "Score"]]) -> None:
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+        table.add_column(heading, overflow="fold")
+        for name in ("Correct", "Accuracy", "95% interval", "Chance"):
+            table.add_column(name, justify="right", no_wrap=True)
+        for name, score in scores:
+            count = f"{score.correct:,}/{score.questions:,}"
+            figures = percent(score.accuracy), span(score.interval), percent(score.chance)
+            table.add_row(name, count, *figures)
         console.print(table)
-    if result.complete:
-        console.print(verdict_sentence(result.overall), soft_wrap=True)
+
+    overall = result.overall
+    if team := overall.team:
+        members = [(n + " (best)" * (n == team.best_member), s) for n, s in team.members.items()]
+        ways = [("vote", team.vote), ("selector", team.selector), ("any member", team.ceiling)]
+        print_scores("Team", members + ways)
+    if scores := [(score.dataset, score) for score in result.results]:
+        print_scores("Dataset", [*scores, ("all", overall)] if len(scores) > 1 else [*scores])
+        if result.complete:
+            console.print(verdict_sentence(overall), soft_wrap=True)
+        if unanswered := _unanswered(overall.statuses):
+            console.print(f"Unanswered, and counted as wrong: {unanswered}.", soft_wrap=True)
+    for written in result.long_answers:
+        others = _unanswered(written.statuses)
+        console.print(
+            f"{written.dataset}: {written.statuses['answered']:,} of {written.questions:,} long "
+            f"answers are whole and stored for rating{f'; {others}' if others else ''}.",
+            soft_wrap=True,
+        )
     if has_report:
         console.print(f"Report: {result.report}", soft_wrap=True)

@@ -1,6 +1,8 @@
 """The attention function that stock `transformers` models call in place of their own."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from torch import Tensor
 from transformers import AttentionInterface
 
 from medschool.engine import varlen
+from medschool.engine.bands import DecodePass
 from medschool.engine.scheduler import Step
 from medschool.engine.store import KeyValueStore
 from medschool.engine.tiles import Tile, attend_tiles, plan_tiles
@@ -74,7 +77,9 @@ class TreePass:
             rows = np.unique([w.row for w in self.step.wanted]) if last else np.arange(len(query))
             self._tiles[plan] = plan_tiles(self.step.segments, rows, window, by_head, kv_heads)
         tiles = self._tiles[plan]
-        attend_tiles(tiles, by_head, stored, output.transpose(0, 1), scaling, softcap, sinks)
+        attend_tiles(
+            tiles, by_head, self._store, layer, output.transpose(0, 1), scaling, softcap, sinks
+        )
         return output
 
     def end(self) -> None:
@@ -82,14 +87,14 @@ class TreePass:
         self._layers_stored.release(self._layers)
 
 
-def _tree_attention(
+def _attend(
     module: Any,
     query: Tensor,
     key: Tensor,
     value: Tensor,
     attention_mask: Tensor | None,
     *,
-    tree_pass: TreePass,
+    tree_pass: TreePass | DecodePass,
     scaling: float | None = None,
     sliding_window: int | None = None,
     softcap: float | None = None,
@@ -105,4 +110,15 @@ def _tree_attention(
     return output[None], None
 
 
-AttentionInterface.register(IMPLEMENTATION, _tree_attention)
+AttentionInterface.register(IMPLEMENTATION, _attend)
+
+
+@contextmanager
+def tree_attention(model: Any) -> Iterator[None]:
+    config = model.config.get_text_config()
+    before = config._attn_implementation
+    config._attn_implementation = IMPLEMENTATION
+    try:
+        yield
+    finally:
+        config._attn_implementation = before

@@ -1,38 +1,32 @@
-"""The worker thread that owns a model and answers scoring requests."""
+"""The thread that owns a model, and how other threads give it work."""
 
-import gc
 import queue
 import threading
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
-from itertools import islice
 from typing import Any, Self
 
+import numpy as np
 import torch
 
-from medschool.engine import memory, onednn, support
-from medschool.engine.check import ParityCheck
-from medschool.engine.head import Head
-from medschool.engine.lanes import Lanes
-from medschool.engine.paths import TreePath, run_plain
-from medschool.engine.requests import Branch, Request, deliver
-from medschool.engine.residual import widen_residual
-from medschool.errors import MedschoolError, OutOfMemoryError
-
-# The store starts with room for this many steps, and grows only when a prompt needs it to.
-STORED_STEPS = 2
-PLAIN_LOOKAHEAD = 256
-STEPS_BEFORE_REGROWTH = 100
+from medschool.engine.fitting import load_fitted
+from medschool.engine.memory import free_bytes
+from medschool.engine.requests import Request
+from medschool.engine.samples import Decoding, Guide, Sample, Written
+from medschool.engine.worker import Worker
+from medschool.errors import MedschoolError
 
 
 class Engine:
-    """Scores continuations of prompts, from any thread.
+    """Scores and samples continuations of prompts, from any thread.
 
     `load` is called on the worker thread: once a second thread has used OpenMP, its threads
     outnumber the cores and it sleeps between operators instead of spinning. The engine takes the
     model over, and may repack its weights. `memory_budget` is in bytes and excludes the weights;
-    by default it is half of what they leave free.
+    by default it is half of what they leave free. Engines side by side each take a share of it.
+
+    A request may name a variant of the model, such as a mix of adapters. `switch` is called with
+    it between passes, and variants share no tokens.
     """
 
     def __init__(
@@ -40,52 +34,96 @@ class Engine:
         load: Callable[[], Any],
         *,
         memory_budget: int | None = None,
+        budget_share: float = 1.0,
         step_tokens: int | None = None,
+        switch: Callable[[Any], None] = lambda _: None,
     ) -> None:
-        self.plain_reason: str | None = None
-        """Why this model takes the plain path. None means that it runs on the prefix tree."""
-        self.requested_tokens = 0
-        """What the requests would have cost with nothing shared."""
-        self.computed_tokens = 0
-        self._inbox: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
-        self._waiting: deque[Branch] = deque()
-        self._tree_path: TreePath | None = None
-        self._calm_steps = 0
+        self._inbox: queue.SimpleQueue[Sequence[Request | Sample] | None] = queue.SimpleQueue()
         self._closed = False
         self._closing = threading.Lock()
-        ready: Future[None] = Future()
-        self._worker = threading.Thread(
-            target=self._work, args=(load, memory_budget, step_tokens, ready), daemon=True
-        )
-        self._worker.start()
+        ready: Future[Worker] = Future()
+
+        def prepare() -> Worker:
+            fitted = load_fitted(load)
+            budget = memory_budget or free_bytes(fitted.head.model.device) // 2
+            return Worker(
+                fitted, int(budget * budget_share), step_tokens, switch, lambda: self._closed
+            )
+
+        self._thread = threading.Thread(target=self._work, args=(prepare, ready), daemon=True)
+        self._thread.start()
         try:
-            ready.result()
+            self._worker = ready.result()
         except BaseException:
             self._inbox.put(None)
             raise
+        self.memory_budget = self._worker.budget
 
     def score(
-        self, prompt: Sequence[int], continuations: Sequence[Sequence[int]]
+        self,
+        prompt: Sequence[int],
+        continuations: Sequence[Sequence[int]],
+        variant: Hashable = None,
     ) -> Future[list[float]]:
         """The summed log-probability of each continuation. Cancel the future to drop the work."""
-        request = Request(prompt, continuations)
-        with self._closing:
-            if self._closed:
-                raise MedschoolError("This model has been closed.")
-            self.requested_tokens += sum(branch.length for branch in request.branches)
-            self._inbox.put(request)
+        request = Request(prompt, continuations, variant)
+        self._send([request])
         return request.future
+
+    def generate(
+        self,
+        prompt: Sequence[int],
+        decoding: Decoding,
+        seeds: Sequence[int] = (0,),
+        guides: Sequence[Guide] = (),
+        variant: Hashable = None,
+    ) -> list[Future[Written]]:
+        """A sample for each seed, with its guide if there are any. Cancel a future to drop one."""
+        if not prompt or decoding.max_tokens < 1:
+            raise ValueError("Sampling needs a prompt, and room for at least one token.")
+        tokens = np.asarray(prompt, np.int64)
+        samples = [
+            Sample(
+                tokens,
+                decoding,
+                seed,
+                guides[n] if guides else None,
+                variant,
+                alone=len(seeds) == 1,
+            )
+            for n, seed in enumerate(seeds)
+        ]
+        self._send(samples)
+        return [sample.future for sample in samples]
+
+    @property
+    def plain_reason(self) -> str | None:
+        """Why this model takes the plain path. None means that it runs on the prefix tree."""
+        return self._worker.plain_reason
+
+    @property
+    def requested_tokens(self) -> int:
+        """What the work would have cost with nothing shared."""
+        return self._worker.requested_tokens
+
+    @property
+    def computed_tokens(self) -> int:
+        return self._worker.computed_tokens
+
+    @property
+    def generated_tokens(self) -> int:
+        return self._worker.generated_tokens
 
     @property
     def stored_bytes(self) -> int:
-        return self._tree_path.store.bytes if self._tree_path else 0
+        return self._worker.stored_bytes
 
     def close(self) -> None:
         """Finish the step in flight, cancel the rest and let go of the model."""
         with self._closing:
             self._closed = True
             self._inbox.put(None)
-        self._worker.join()
+        self._thread.join()
 
     def __enter__(self) -> Self:
         return self
@@ -93,126 +131,32 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _work(
-        self, load: Callable[[], Any], budget: int | None, step: int | None, ready: Future[None]
-    ) -> None:
+    def _send(self, jobs: Sequence[Request | Sample]) -> None:
+        with self._closing:
+            if self._closed:
+                raise MedschoolError("This model has been closed.")
+            self._inbox.put(jobs)
+
+    def _work(self, prepare: Callable[[], Worker], ready: Future[Worker]) -> None:
         try:
-            self._prepare(load, budget, step)
+            worker = prepare()
         except BaseException as error:
             ready.set_exception(error)
             return
-        ready.set_result(None)
+        ready.set_result(worker)
         with torch.inference_mode():
-            while self._admit():
-                self._advance()
-        for branch in self._waiting:
-            branch.request.future.cancel()
-        self._lanes.close()
-        self._tree_path = None
-        del self._head
+            while self._receive(worker):
+                worker.advance()
+        worker.close()
 
-    def _prepare(self, load: Callable[[], Any], budget: int | None, step: int | None) -> None:
-        memory.keep_freed_memory()
-        self._head = Head(load().eval())
-        self._lanes = Lanes(self._head.model.device)
-        self.plain_reason = support.obstacle(self._head.model)
-        if self.plain_reason is None:
-            self.plain_reason = self._fit_to_tree()
-            if self.plain_reason:  # a change to the model may be the cause, so none is kept
-                del self._head
-                gc.collect()
-                self._head = Head(load().eval())
-        model = self._head.model
-        self._packable_length = support.packable_length(model)
-        self.memory_budget = budget or memory.free_bytes(model.device) // 2
-        self._step_tokens = self._best_step = step or memory.step_tokens(model, self.memory_budget)
-
-    @torch.inference_mode()
-    def _fit_to_tree(self) -> str | None:
-        """Speed the model up, and say why it can't use the tree if it then fails the check."""
-        model = self._head.model
-        check = ParityCheck(model)
-        try:
-            widen_residual(model)
-            if model.device.type == "cpu" and onednn.available(model.dtype):
-                onednn.pack_weights(model.get_decoder())
-            self._head.narrow_last_block()
-            obstacle = check.obstacle(self._head, self._lanes)
-        except Exception as error:
-            if memory.is_out_of_memory(error):
-                raise
-            return f"the check at load failed ({type(error).__name__}: {error})"
-        self._bytes_per_token = check.bytes_per_token
-        return obstacle
-
-    @property
-    def _max_stored(self) -> int:
-        # A quarter is for a step's activations, and a quarter for attention and the head.
-        return self.memory_budget // 2 // self._bytes_per_token
-
-    def _admit(self) -> bool:
+    def _receive(self, worker: Worker) -> bool:
         """Take in new requests, waiting if there is no work. False means stop."""
         while True:
-            while self._waiting and self._waiting[0].finished:
-                self._waiting.popleft()
             try:
-                request = self._inbox.get(block=not self._waiting)
+                jobs = self._inbox.get(block=worker.idle())
             except queue.Empty:
                 return True
-            if request is None:
+            if jobs is None:
                 return False
-            self._waiting.extend(request.branches)
-
-    def _advance(self) -> None:
-        first = self._waiting[0]
-        try:
-            self._run_step(first)
-        except Exception as error:
-            self._tree_path, self._calm_steps = None, 0
-            smallest_step = first.length if self.plain_reason else memory.MIN_STEP_TOKENS
-            if not memory.is_out_of_memory(error):
-                # Which request is at fault is unknown, so all hear of it.
-                for branch in self._waiting:
-                    branch.request.fail(error)
-            elif self._step_tokens > smallest_step:
-                self._step_tokens //= 2
-            else:
-                first.request.fail(self._no_room(first))
-        else:
-            self._calm_steps += 1
-            if self._calm_steps % STEPS_BEFORE_REGROWTH == 0:  # the shortage may have passed
-                self._step_tokens = min(self._best_step, 2 * self._step_tokens)
-
-    def _run_step(self, first: Branch) -> None:
-        waiting = (
-            branch
-            for branch in self._waiting
-            if not branch.finished and branch.length <= self._packable_length
-        )
-        if first.length > self._packable_length:
-            computed, wanted, logprobs = run_plain(self._head, [first], self._step_tokens)
-        elif self.plain_reason is not None:
-            nearby = [first, *(b for b in islice(waiting, PLAIN_LOOKAHEAD) if b is not first)]
-            computed, wanted, logprobs = run_plain(self._head, nearby, self._step_tokens)
-        elif first.length > self._max_stored:
-            first.request.fail(self._no_room(first))
-            return
-        else:
-            path = self._path_with_room(first.length)
-            computed, wanted, logprobs = path.run(waiting, self._step_tokens)
-        self.computed_tokens += computed
-        deliver(wanted, logprobs)
-
-    def _path_with_room(self, length: int) -> TreePath:
-        needed = min(self._max_stored, length + self._step_tokens)
-        if self._tree_path is None or self._tree_path.store.capacity < needed:
-            capacity = length + STORED_STEPS * self._step_tokens
-            self._tree_path = TreePath(self._head, self._lanes, min(self._max_stored, capacity))
-        return self._tree_path
-
-    def _no_room(self, branch: Branch) -> OutOfMemoryError:
-        return OutOfMemoryError(
-            f"There is too little memory for a prompt of {branch.length:,} tokens (the "
-            f"budget is {self.memory_budget / 1e9:.2g} GB). Close other programs, raise --memory, "
-            "use fewer shots or choose a smaller model."
-        )
+            for job in jobs:
+                worker.add(job)

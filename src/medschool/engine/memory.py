@@ -8,8 +8,15 @@ from typing import Any
 import psutil
 import torch
 
+from medschool.errors import OutOfMemoryError
+
 STEP_TOKENS = {"cpu": 2048, "cuda": 8192}
 MIN_STEP_TOKENS = 16
+SAMPLE_ROWS = {"cpu": 256, "cuda": 512}
+# Of the budget. When only scoring, the rest is for a step's activations, attention and the head.
+STORE_SHARE = 1 / 2
+# When sampling, this is for the store, and as much again for the samples' pages.
+SAMPLING_SHARE = 1 / 3
 # By controller, for versions 2 and 1: the file with the limit, and what can't be reclaimed.
 _CONTROL_FILES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}
 
@@ -58,6 +65,21 @@ def step_tokens(model: Any, budget: int) -> int:
     """The device's best step size, cut down until a step needs at most a quarter of the budget."""
     best = STEP_TOKENS.get(model.device.type, STEP_TOKENS["cpu"])
     return max(MIN_STEP_TOKENS, min(best, budget // 4 // working_bytes_per_token(model)))
+
+
+def sample_rows(model: Any, budget: int) -> int:
+    """How many samples may run at once. Each holds a few vectors as long as the vocabulary."""
+    best = SAMPLE_ROWS.get(model.device.type, SAMPLE_ROWS["cpu"])
+    each = working_bytes_per_token(model) + 12 * int(model.config.get_text_config().vocab_size)
+    return max(1, min(best, budget // 4 // each))
+
+
+def no_room(tokens: int, budget: int) -> OutOfMemoryError:
+    return OutOfMemoryError(
+        f"There is too little memory for a text of {tokens:,} tokens (the budget is "
+        f"{budget / 1e9:.2g} GB). Close other programs, raise --memory, use fewer shots or "
+        "choose a smaller model."
+    )
 
 
 def keep_freed_memory() -> None:

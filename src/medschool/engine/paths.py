@@ -1,48 +1,62 @@
-"""The two ways to run a step: packed on the prefix tree, or as a plain padded batch."""
+"""Runs a step of prompt tokens, packed on the prefix tree."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
-import torch
-
-from medschool.engine.attention import IMPLEMENTATION, TreePass
+from medschool.engine.attention import TreePass, tree_attention
 from medschool.engine.head import Head
 from medschool.engine.lanes import Lanes
-from medschool.engine.requests import Branch, Wanted, wanted_at
-from medschool.engine.scheduler import max_head_rows, plan_step
+from medschool.engine.requests import Branch, Wanted
+from medschool.engine.scheduler import plan_step
 from medschool.engine.store import KeyValueStore
-from medschool.engine.tree import PrefixTree
+from medschool.engine.tree import Ints, PrefixTree
 
-Outcome = tuple[int, list[Wanted], list[float]]
-"""How many tokens were computed, what was wanted of them, and those log-probabilities."""
+# With fewer rows, reading the weights once for each lane costs more than the lanes save.
+MIN_LANE_ROWS = 128
+_GROWTH = 1.5
 
 
-@contextmanager
-def _tree_attention(model: Any) -> Iterator[None]:
-    config = model.config.get_text_config()
-    before = config._attn_implementation
-    config._attn_implementation = IMPLEMENTATION
-    try:
-        yield
-    finally:
-        config._attn_implementation = before
+class Outcome(NamedTuple):
+    computed: int
+    wanted: list[Wanted]
+    logprobs: list[float]
+    stored: Sequence[tuple[Branch, Ints]] = ()
+    """The branches that are now wholly in the store, with their slots."""
 
 
 class TreePath:
-    """Computes each distinct prefix once, and keeps up to `capacity` tokens for later steps."""
+    """Computes each distinct prefix once. The store grows as needed, up to `limit` tokens.
 
-    def __init__(self, head: Head, lanes: Lanes, capacity: int) -> None:
-        self._head, self._lanes = head, lanes
-        self._tree = PrefixTree(capacity)
-        self.store = KeyValueStore(capacity)
+    After a failure the store is half written, and this object is spent.
+    """
+
+    def __init__(self, head: Head, lanes: Lanes, store: KeyValueStore, limit: int) -> None:
+        self.head, self.lanes, self.store, self.limit = head, lanes, store, limit
+        self.spare = 0
+        """Room to keep beyond what a step needs, for tokens that may be wanted again."""
+        self._tree = PrefixTree(store.capacity)
+
+    def begin_step(self, held: Iterable[tuple[Ints, Hashable]], room: int) -> PrefixTree:
+        """Protect the `held` prefixes, and try to have `room` slots beside them."""
+        tree = self._tree
+        tree.begin_step()
+        for tokens, variant in held:
+            tree.match(tokens, variant)
+        needed = tree.touched + room + self.spare
+        if min(needed, self.limit) > tree.capacity:
+            capacity = min(self.limit, max(needed + self.spare, int(_GROWTH * tree.capacity)))
+            self.store.grow(capacity)
+            tree.grow(capacity)
+        return tree
 
     def run(self, waiting: Iterable[Branch], step_tokens: int) -> Outcome:
-        """Run one step. After a failure the store is half written, and this object is spent."""
+        """Run one step, after `begin_step`. All of `waiting` are of one variant."""
         step = plan_step(self._tree, waiting, step_tokens)
-        model, count = self._head.model, self._lanes.count_for(step.size)
+        if not step.size:
+            return Outcome(0, [], [], step.stored)
+        model, count = self.head.model, self.lanes.count_for(step.size, MIN_LANE_ROWS)
         layers = model.config.get_text_config().num_hidden_layers
         passes: list[TreePass] = []
         for first, end in pairwise(step.size * n // count for n in range(count + 1)):
@@ -50,14 +64,14 @@ class TreePath:
             passes.append(
                 TreePass(step.rows(first, end), self.store, model.device, layers, earlier)
             )
-        with _tree_attention(model):
-            logprobs = self._lanes.run([partial(self._forward, tree_pass) for tree_pass in passes])
+        with tree_attention(model):
+            parts = self.lanes.run([partial(self._forward, tree_pass) for tree_pass in passes])
         wanted = [item for tree_pass in passes for item in tree_pass.step.wanted]
-        return step.size, wanted, [value for values in logprobs for value in values]
+        return Outcome(step.size, wanted, [value for part in parts for value in part], step.stored)
 
     def _forward(self, tree_pass: TreePass) -> list[float]:
         try:
-            return self._head.read(
+            return self.head.read(
                 tree_pass.step.wanted,
                 input_ids=tree_pass.tokens[None],
                 position_ids=tree_pass.positions[None],
@@ -65,28 +79,3 @@ class TreePath:
             )
         finally:
             tree_pass.end()
-
-
-def run_plain(head: Head, waiting: Iterable[Branch], step_tokens: int) -> Outcome:
-    """Run the first branch, and others of about its length, through the model's own attention.
-
-    Padding goes on the right, where a causal model of any kind can't see it.
-    """
-    first, *others = waiting
-    batch, width, head_rows = [first], first.length, len(first.targets)
-    for branch in sorted(others, key=lambda other: abs(other.length - first.length)):
-        head_rows += len(branch.targets)
-        if max(width, branch.length) * (len(batch) + 1) > step_tokens or head_rows > max_head_rows(
-            step_tokens
-        ):
-            break
-        batch.append(branch)
-        width = max(width, branch.length)
-    tokens = torch.zeros(len(batch), width, dtype=torch.long)
-    wanted = []
-    for number, branch in enumerate(batch):
-        tokens[number, : branch.length] = torch.from_numpy(branch.tokens())
-        for position in range(branch.next_wanted, branch.length):
-            wanted += wanted_at(branch, position, number * width + position)
-    logprobs = head.read(wanted, input_ids=tokens.to(head.model.device))
-    return sum(branch.length for branch in batch), wanted, logprobs

@@ -1,10 +1,10 @@
 """What callers ask for, and how a forward pass's numbers find their way back."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,13 +14,35 @@ from medschool.engine.tree import Ints
 _FOLDED = 64
 
 
-class Request:
+Result = TypeVar("Result")
+
+
+class Job(Generic[Result]):
+    def __init__(self, variant: Hashable) -> None:
+        self.future: Future[Result] = Future()
+        self.variant = variant
+
+    def finish(self, result: Result) -> None:
+        with suppress(InvalidStateError):  # cancelled meanwhile
+            self.future.set_result(result)
+
+    def fail(self, error: BaseException) -> None:
+        with suppress(InvalidStateError):
+            self.future.set_exception(error)
+
+
+class Request(Job[list[float]]):
     """The log-probability of each continuation of one prompt."""
 
-    def __init__(self, prompt: Sequence[int], continuations: Sequence[Sequence[int]]) -> None:
+    def __init__(
+        self,
+        prompt: Sequence[int],
+        continuations: Sequence[Sequence[int]],
+        variant: Hashable = None,
+    ) -> None:
         if not prompt or not continuations or not all(continuations):
             raise ValueError("Scoring needs a prompt and continuations of at least one token each.")
-        self.future: Future[list[float]] = Future()
+        super().__init__(variant)
         self._totals = [0.0] * len(continuations)
         self._missing = sum(map(len, continuations))
 
@@ -42,19 +64,14 @@ class Request:
         self._totals[continuation] += logprob
         self._missing -= 1
         if not self._missing:
-            with suppress(InvalidStateError):  # cancelled meanwhile
-                self.future.set_result(self._totals)
-
-    def fail(self, error: BaseException) -> None:
-        with suppress(InvalidStateError):
-            self.future.set_exception(error)
+            self.finish(self._totals)
 
 
 @dataclass(eq=False)
 class Branch:
     """One run of tokens to read. Every position from `next_wanted` on still owes a number."""
 
-    request: Request
+    request: Job[Any]
     prompt: Ints
     tail: tuple[int, ...]
     next_wanted: int
@@ -92,4 +109,5 @@ def deliver(wanted: Sequence[Wanted], logprobs: Sequence[float]) -> None:
     """Branches move on only here, so a pass that fails can simply be planned again."""
     for item, logprob in zip(wanted, logprobs, strict=True):
         item.branch.next_wanted = max(item.branch.next_wanted, item.position + 1)
+        assert isinstance(item.branch.request, Request)
         item.branch.request.add(item.continuation, logprob)

@@ -29,6 +29,8 @@ class Step:
 
     segments: list[Segment] = field(default_factory=list)
     wanted: list[Wanted] = field(default_factory=list)
+    stored: list[tuple[Branch, Ints]] = field(default_factory=list)
+    """The branches that it completes, with their slots."""
     size: int = 0
 
     def rows(self, first: int, end: int) -> "Step":
@@ -51,21 +53,20 @@ def max_head_rows(step_tokens: int) -> int:
 
 def plan_step(tree: PrefixTree, waiting: Iterable[Branch], step_tokens: int) -> Step:
     """Take branches in order until the step is full. The last may be cut, and goes on next time."""
-    tree.begin_step()
     step = Step()
     row_of: dict[int, int] = {}
     head_rows: set[int] = set()
     path_tokens = 0
     for branch in waiting:
-        tokens = branch.tokens()
-        stored = tree.match(tokens)
+        tokens, variant = branch.tokens(), branch.request.variant
+        stored = tree.match(tokens, variant)
         # The store has keys and values but no outputs, so a stored token whose output is wanted is
         # computed again, unless this step already has it.
         start = min(branch.next_wanted, len(stored))
         while start < len(stored) and stored[start] in row_of:
             start += 1
         head_end = branch.next_wanted + max_head_rows(step_tokens) - len(head_rows)
-        path = tree.extend(tokens[: min(start + step_tokens - step.size, head_end)])
+        path = tree.extend(tokens[: min(start + step_tokens - step.size, head_end)], variant)
         if start < len(path):
             step.segments.append(Segment(tokens[start : len(path)], path))
             for row, slot in enumerate(path[start:].tolist(), step.size):
@@ -76,6 +77,8 @@ def plan_step(tree: PrefixTree, waiting: Iterable[Branch], step_tokens: int) -> 
             row = row_of[int(path[position])]
             head_rows.add(row)
             step.wanted += wanted_at(branch, position, row)
+        if len(path) == branch.length:
+            step.stored.append((branch, path))
         if len(path) < branch.length or path_tokens > PATH_TOKENS_PER_STEP_TOKEN * step_tokens:
             break
     return step

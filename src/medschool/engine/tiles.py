@@ -14,6 +14,7 @@ from torch import Tensor
 
 from medschool.engine import onednn
 from medschool.engine.scheduler import Segment
+from medschool.engine.store import KeyValueStore
 from medschool.engine.tree import Ints
 
 TILE_ROWS = {"cpu": 96, "cuda": 1024}
@@ -29,7 +30,7 @@ MAX_ROUNDED_SCORE = 32
 class Tile:
     rows: slice | Tensor
     keys: Tensor
-    """`(2 * kv_heads * keys,)`: the flattened store's rows of keys, then values, by head."""
+    """See `store_rows`."""
     masked_from: int
     """Every query sees the keys before this one."""
     mask: Tensor
@@ -74,20 +75,32 @@ def plan_tiles(
 def _tile(rows: Ints, slots: Ints, visible: np.ndarray, query: Tensor, kv_heads: int) -> Tile:
     masked_from = int(visible.all(axis=0).argmin()) // KEY_MULTIPLE * KEY_MULTIPLE
     hidden = torch.from_numpy(~visible[:, masked_from:]).to(query.device)
-    keys = slots * 2 * kv_heads + np.arange(2 * kv_heads)[:, None]
     consecutive = rows[-1] - rows[0] + 1 == len(rows)
     return Tile(
         slice(rows[0], rows[-1] + 1) if consecutive else torch.from_numpy(rows).to(query.device),
-        torch.from_numpy(keys.ravel()).to(query.device),
+        torch.from_numpy(store_rows(slots, kv_heads)).to(query.device),
         masked_from,
         query.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf),
     )
 
 
+def store_rows(slots: Ints, kv_heads: int) -> Ints:
+    """`(2 * kv_heads * slots,)`: the flattened store's rows of keys, then values, by head."""
+    return (slots * 2 * kv_heads + np.arange(2 * kv_heads)[:, None]).ravel()
+
+
+def softmax_(scores: Tensor, sinks: Tensor | None) -> Tensor | None:
+    """In place. With `sinks`, returns the share of each row's attention that they leave."""
+    kept = None if sinks is None else torch.sigmoid(scores.float().logsumexp(-1) - sinks)[..., None]
+    torch.softmax(scores, -1, out=scores)
+    return kept
+
+
 def attend_tiles(
     tiles: Sequence[Tile],
     query: Tensor,
-    stored: Tensor,
+    store: KeyValueStore,
+    layer: int,
     output: Tensor,
     scaling: float,
     softcap: float | None,
@@ -95,6 +108,7 @@ def attend_tiles(
 ) -> None:
     """Fill `output`. It and `query` are `(heads, tokens, head_size)`."""
     heads, _, size = query.shape
+    stored, dtype = store.layers[layer], store.score_dtype(layer)
     kv_heads = stored.shape[2]
     flat = stored.view(-1, size)
 
@@ -107,16 +121,15 @@ def attend_tiles(
         scores.view(heads, -1, scores.shape[-1])[..., tile.masked_from :].add_(tile.mask)
         return scores
 
-    rounded = query.dtype == torch.bfloat16 and not query.is_cuda
     for tile in tiles:
         key, value = flat.index_select(0, tile.keys).view(2, kv_heads, -1, size)
-        scores = masked_scores(tile, key, query.dtype if rounded else torch.float32)
+        scores = masked_scores(tile, key, dtype)
         # Large scores come from a layer's weights, so the first tile speaks for the rest.
-        if rounded and tile is tiles[0] and scores.amax(-1).abs().max() >= MAX_ROUNDED_SCORE:
-            rounded, scores = False, masked_scores(tile, key, torch.float32)
-        kept = None
-        if sinks is not None:
-            kept = torch.sigmoid(scores.float().logsumexp(-1).view(heads, -1) - sinks[:, None])
-        weights = torch.softmax(scores, -1, out=scores).to(value.dtype)
-        attended = onednn.scaled_product(weights, value, 1.0).view(heads, -1, size)
-        output[:, tile.rows] = attended if kept is None else attended.mul_(kept[..., None])
+        rounded = dtype != torch.float32 and tile is tiles[0]
+        if rounded and scores.amax(-1).abs().max() >= MAX_ROUNDED_SCORE:
+            store.large_scores.add(layer)
+            scores = masked_scores(tile, key, dtype := torch.float32)
+        by_head = scores.view(heads, -1, scores.shape[-1])
+        kept = softmax_(by_head, None if sinks is None else sinks[:, None])
+        attended = onednn.scaled_product(scores.to(value.dtype), value, 1.0).view(heads, -1, size)
+        output[:, tile.rows] = attended if kept is None else attended.mul_(kept)

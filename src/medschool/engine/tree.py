@@ -1,7 +1,8 @@
 """The prefix tree: which tokens have keys and values in the store, and in which slots."""
 
 import heapq
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -28,26 +29,33 @@ class _Node:
 class PrefixTree:
     """Hands out `capacity` slots, one a token, and takes back those that were used longest ago.
 
-    Whatever the current step has touched stays. Nothing else needs protecting: a prompt that
-    spans steps is the first to be touched in the next one.
+    Whatever the current step has touched stays. So a step begins by touching the prompts of running
+    samples, and a prompt that spans steps is the first to be touched in the next one.
     """
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self._free = np.arange(capacity)
         self._step = 0
-        self._root = _Node(NO_INTS, NO_INTS, 0)
+        self._roots: dict[Hashable, _Node] = defaultdict(lambda: _Node(NO_INTS, NO_INTS, 0))
+        self.touched = 0
+        """How many stored tokens this step has matched."""
+
+    def grow(self, capacity: int) -> None:
+        self._free = np.concatenate([self._free, np.arange(self.capacity, capacity)])
+        self.capacity = capacity
 
     def begin_step(self) -> None:
         self._step += 1
+        self.touched = 0
 
-    def match(self, tokens: Ints) -> Ints:
+    def match(self, tokens: Ints, variant: Hashable) -> Ints:
         """The slots of the longest stored prefix of `tokens`."""
-        return self._walk(tokens)[1]
+        return self._walk(tokens, variant)[1]
 
-    def extend(self, tokens: Ints) -> Ints:
+    def extend(self, tokens: Ints, variant: Hashable) -> Ints:
         """Give slots to as much of `tokens` as there is room for, and return the whole path."""
-        node, path = self._walk(tokens)
+        node, path = self._walk(tokens, variant)
         missing = len(tokens) - len(path)
         if missing > len(self._free):
             self._evict(missing)
@@ -57,8 +65,8 @@ class PrefixTree:
             node.children[int(added[0])] = _Node(added, slots.copy(), self._step)
         return np.concatenate([path, slots])
 
-    def _walk(self, tokens: Ints) -> tuple[_Node, Ints]:
-        node, parts, depth = self._root, [NO_INTS], 0
+    def _walk(self, tokens: Ints, variant: Hashable) -> tuple[_Node, Ints]:
+        node, parts, depth = self._roots[variant], [NO_INTS], 0
         while depth < len(tokens) and (child := node.children.get(int(tokens[depth]))):
             shared = common_length(child.tokens, tokens[depth:])
             if shared < len(child.tokens):
@@ -67,6 +75,7 @@ class PrefixTree:
                 )
                 child.tokens, child.slots = child.tokens[:shared], child.slots[:shared]
                 child.children = {int(rest.tokens[0]): rest}
+            self.touched += len(child.slots) * (child.last_step < self._step)
             child.last_step = self._step
             parts.append(child.slots)
             node, depth = child, depth + shared
@@ -85,13 +94,13 @@ class PrefixTree:
             del parent.children[int(leaf.tokens[0])]
             freed.append(leaf.slots)
             count += len(leaf.slots)
-            if not parent.children and parent is not self._root:
+            if not parent.children and parent in parents:
                 heapq.heappush(leaves, (parent.last_step, order, parent))
         self._free = np.concatenate(freed)
 
     def _edges(self) -> Iterator[tuple[_Node, _Node]]:
         """Each node with its parent."""
-        stack = [self._root]
+        stack = list(self._roots.values())
         while stack:
             parent = stack.pop()
             for child in parent.children.values():

@@ -11,20 +11,13 @@ from jinja2 import TemplateError
 
 from medschool.data.question import Message
 from medschool.errors import InputError, ItemError
+from medschool.models.protocol import Thinking
+from medschool.models.thinking import FINAL_CHANNEL, MARKS, Marks
 
 # Some templates print today's date, which would change a score from one day to the next.
 TEMPLATE_DATE = date(2025, 1, 1)
 _TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
-# What opens a model's thinking, what closes it, and the space that follows.
-THINKING_MARKS = (
-    ("<think>", "</think>", "\n\n"),
-    ("<seed:think>", "</seed:think>", ""),
-    ("[THINK]", "[/THINK]", ""),
-    ("<|channel>thought", "<channel|>", ""),
-    ("<|START_THINKING|>", "<|END_THINKING|>", "<|START_RESPONSE|>"),
-)
-_FINAL_CHANNEL = "<|channel|>final<|message|>"
 _PROBE = "medschool probe"
 
 
@@ -52,10 +45,36 @@ class ChatFormat:
             after = self._apply([Message(*turn) for turn in turns]).removeprefix(self.opening)
             if space := re.match(r"\s+(?=Reply)", after):
                 self._space_before_reply = space[0]
+        reply = self.opening.rpartition(_PROBE)[2]
+        self.marks = next(
+            (m for m in MARKS if any(mark in self._template + reply for mark in m.signs)), None
+        )
+        """How the model marks its thinking, if it is known to think."""
         self.skip_thinking = self._thinking_to_skip()
         """Text that takes a reasoning model past its thinking. Empty if there is none to pass."""
 
-    def render(self, messages: Sequence[Message], reply_start: str) -> str:
+    def thinks_unasked(self, marks: Marks) -> None:
+        self.marks, self.skip_thinking = marks, marks.empty_thought
+
+    def opened(self, thinking: Thinking) -> Marks | None:
+        """The marks of a thought that the template itself begins."""
+        if self.marks is None or thinking == "off":
+            return None
+        reply = self._apply([Message("user", _PROBE)], thinking).rpartition(_PROBE)[2]
+        _, found, thought = reply.rpartition(self.marks.opener)
+        return self.marks if found and self.marks.closer not in thought else None
+
+    def after_reply(self) -> str:
+        """What the template writes at the end of the model's turn."""
+        with suppress(TemplateError):
+            turns = [Message("user", "?"), Message("assistant", _PROBE)]
+            return self._apply(turns, to_reply=False).partition(_PROBE)[2]
+        return ""
+
+    def render(
+        self, messages: Sequence[Message], reply_start: str, thinking: Thinking = "off"
+    ) -> str:
+        """A reply that has been started leaves no room to think."""
         system = "\n\n".join(m.content for m in messages if m.role == "system")
         turns = [Message("system" if self._takes_system else "user", system)] if system else []
         for message in messages:
@@ -65,37 +84,31 @@ class ChatFormat:
                 message = Message(message.role, f"{turns.pop().content}\n\n{message.content}")
             turns.append(message)
         try:
+            if thinking != "off" and not reply_start:
+                return self._apply(turns, thinking)
             space = self._space_before_reply if reply_start and not self.skip_thinking else ""
             return self._apply(turns) + self.skip_thinking + space + reply_start
         except TemplateError as error:
             # The template's own message may quote the conversation.
             raise ItemError("The model's chat template rejects this order of turns.") from error
 
-    def _apply(self, messages: Sequence[Message]) -> str:
+    def _apply(
+        self, messages: Sequence[Message], thinking: Thinking = "off", *, to_reply: bool = True
+    ) -> str:
+        switches = () if thinking == "auto" else ("enable_thinking", "thinking")
         text: str = self._tokenizer.apply_chat_template(
             [message._asdict() for message in messages],
             tokenize=False,
-            add_generation_prompt=True,
-            enable_thinking=False,
-            thinking=False,
+            add_generation_prompt=to_reply,
             chat_template=self._template,
+            **dict.fromkeys(switches, thinking != "off"),
         )
         return text
 
     def _thinking_to_skip(self) -> str:
-        template = self._template
-        reply = self.opening.rpartition(_PROBE)[2]
-        if _FINAL_CHANNEL in template:
-            return "" if _FINAL_CHANNEL in reply else _FINAL_CHANNEL
-        for opener, closer, space in THINKING_MARKS:
-            if closer in reply.rpartition(opener)[2]:
-                return ""  # the template has switched it off
-            if opener in reply:
-                return f"\n{closer}{space}"
-            if opener in template or closer in template:
-                return empty_thought(opener)
-        return ""
-
-
-def empty_thought(opener: str) -> str:
-    return next(f"{o}\n\n{closer}{space}" for o, closer, space in THINKING_MARKS if o == opener)
+        reply, marks = self.opening.rpartition(_PROBE)[2], self.marks
+        if FINAL_CHANNEL in self._template:
+            return "" if FINAL_CHANNEL in reply else FINAL_CHANNEL
+        if marks is None or marks.closer in reply.rpartition(marks.opener)[2]:
+            return ""  # the template has switched it off
+        return f"\n{marks.closer}{marks.space}" if marks.opener in reply else marks.empty_thought

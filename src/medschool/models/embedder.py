@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from medschool.data import hub
 from medschool.errors import InputError, MedschoolError
-from medschool.models.locate import Files, ModelSpec, _find, _hash_folder
+from medschool.models.locate import Files, ModelSpec, find_files, hash_folder
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -108,7 +108,7 @@ def _is_local(files: Files) -> bool:
 
 
 def _locate(name: str) -> Files:
-    files = _find(name, Path(), None)
+    files = find_files(name, Path(), None)
     steps = _steps(name, files.folder)
     subfolders = [path for _, path in steps if path]
     if not _is_local(files):
@@ -124,7 +124,7 @@ def _locate(name: str) -> Files:
             )
     if not _is_local(files):
         return files
-    parts = [files.revision, steps, *(_hash_folder(files.folder / path) for path in subfolders)]
+    parts = [files.revision, steps, *(hash_folder(files.folder / path) for path in subfolders)]
     return Files(files.folder, "sha256:" + hashlib.sha256(json.dumps(parts).encode()).hexdigest())
 
 

@@ -1,4 +1,4 @@
-"""Text to token ids: users' text stays text, and shared beginnings are tokenised once."""
+"""Text and token ids: users' text stays text, and shared beginnings are tokenised once."""
 
 import re
 from collections.abc import Sequence
@@ -18,6 +18,23 @@ _MARK = "\ufdd0"
 def _shared(left: Sequence[object], right: Sequence[object]) -> int:
     differences = (n for n, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
     return next(differences, min(len(left), len(right)))
+
+
+class Decoder:
+    """Tokens back to text. Control tokens are kept, as some of them mark thinking."""
+
+    def __init__(self, tokenizer: Any, vocabulary: int) -> None:
+        self._tokenizer, self.vocabulary = tokenizer, vocabulary
+
+    def text(self, tokens: Sequence[int]) -> str:
+        text: str = self._tokenizer.decode(
+            tokens, skip_special_tokens=False, clean_up_tokenization_spaces=False
+        )
+        return text
+
+    def tokens_of(self, text: str) -> list[int]:
+        tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return tokens
 
 
 class Encoder:
@@ -41,6 +58,10 @@ class Encoder:
 
     def unprotect(self, text: str) -> str:
         return text.replace(_MARK, "")
+
+    def control_at_start(self, text: str) -> int | None:
+        control = self._controls.match(text.lstrip())
+        return self._raw(control[0])[-1] if control else None
 
     def split(self, prompt: str, continuations: Sequence[str]) -> tuple[list[int], list[list[int]]]:
         """Tokenise prompt and continuation joined, as the model met such text in training.

@@ -1,126 +1,169 @@
-"""A model that runs in this process, on the engine."""
+"""A model that runs in this process, on an engine."""
 
 import asyncio
 import math
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import AsyncIterator, Callable, Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-import transformers
-
-from medschool.data.question import Message
 from medschool.engine.engine import Engine
-from medschool.errors import ItemError, TooLongError
-from medschool.models.chat import THINKING_MARKS, ChatFormat, empty_thought
-from medschool.models.encoding import Encoder
-from medschool.models.locate import ModelSpec
-from medschool.models.protocol import Prompt, Scores
-from medschool.models.weights import load_weights, loading
+from medschool.engine.sampler import not_a_number
+from medschool.engine.samples import Decoding, Written
+from medschool.models.guide import ReplyGuide
+from medschool.models.language import Language
+from medschool.models.protocol import (
+    REPLY_TOKENS,
+    THINKING_TOKENS,
+    Prompt,
+    Reply,
+    Sampling,
+    Scores,
+)
+from medschool.models.thinking import MARKS, Marks, part_thinking
 
-# No token is longer than this on average, so a far longer text is refused without tokenising it.
-_MAX_CHARACTERS_PER_TOKEN = 64
+if TYPE_CHECKING:
+    from medschool.models.grammar import Grammars
+
 _LIKELY_TO_THINK = math.log(0.1)
+# Where the context window sets the limit: the least room for a reply, and to ask for its end.
+_LEAST_REPLY = 64
+_ROOM_TO_CONCLUDE = 48
 
 
 class LocalModel:
-    """Use it with `with`, which frees the weights at the end."""
-
-    def __init__(
-        self,
-        spec: ModelSpec,
-        *,
-        device: str,
-        dtype: str,
-        chat: bool,
-        memory_budget: int | None = None,
-    ) -> None:
-        self._spec = spec
-        with loading(spec):
-            config = transformers.AutoConfig.from_pretrained(
-                spec.base.folder, trust_remote_code=False
-            )
-            tokenizer = transformers.AutoTokenizer.from_pretrained(
-                spec.tokenizer_folder, trust_remote_code=False
-            )
-            tokenizer.chat_template = tokenizer.chat_template or spec.processor_chat_template
-            self._encoder = Encoder(tokenizer)
-            self._format = ChatFormat(tokenizer) if chat else None
-            self.context_window = _context_window(config.get_text_config(), tokenizer)
-            self._vocabulary: int = config.get_text_config().vocab_size
-            self.engine = Engine(
-                lambda: load_weights(spec, device, dtype), memory_budget=memory_budget
-            )
-            try:
-                self._look_for_thinking(tokenizer)
-            except BaseException:
-                self.engine.close()
-                raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.engine.close()
-
-    async def score(self, prompt: Prompt, continuations: Sequence[str]) -> Scores:
-        text = self._protected_text(prompt)
-        if len(text) > self.context_window * _MAX_CHARACTERS_PER_TOKEN:
-            raise self._too_long(f"{len(text):,} characters")
-        tokens, endings = self._encoder.split(text, continuations)
-        if isinstance(prompt, str):  # a chat template writes its own start token
-            tokens = self._encoder.start + tokens
-        length = len(tokens) + max(map(len, endings)) - 1
-        if length > self.context_window:
-            raise self._too_long(f"{length:,} tokens")
-        if not tokens or max(map(max, [tokens, *endings])) >= self._vocabulary:
-            raise ItemError("The tokenizer does not fit this model. Check the model's files.")
-        logprobs = await asyncio.wrap_future(self.engine.score(tokens, endings))
-        if not all(map(math.isfinite, logprobs)):
-            raise ItemError("The model's output is not a number. Try --dtype float32 or bfloat16.")
-        return Scores(logprobs, len(tokens))
-
-    def render(self, prompt: Prompt) -> str:
-        """The text that the model reads."""
-        return self._encoder.unprotect(self._protected_text(prompt))
+    def __init__(self, language: Language, engine: Engine, variant: Hashable) -> None:
+        self._language, self.engine, self._variant = language, engine, variant
+        self.render = language.render
+        self._look_for_thinking()
 
     @property
     def skips_thinking(self) -> bool:
-        return bool(self._format and self._format.skip_thinking)
+        """Text is added to take the model past its thinking when that is off."""
+        return bool(self._language.chat and self._language.chat.skip_thinking)
 
-    def _protected_text(self, prompt: Prompt) -> str:
-        protect, system = self._encoder.protect, self._spec.system
-        if isinstance(prompt, str):
-            return protect(f"{system}\n\n{prompt}" if system else prompt)
-        if self._format is None:
-            raise TypeError("This model was opened without its chat template.")
-        messages = [Message("system", system), *prompt.messages] if system else prompt.messages
-        protected = [Message(message.role, protect(message.content)) for message in messages]
-        return self._format.render(protected, protect(prompt.reply_start))
+    async def score(self, prompt: Prompt, continuations: Sequence[str]) -> Scores:
+        tokens, endings = self._language.to_score(prompt, continuations)
+        logprobs = await asyncio.wrap_future(self.engine.score(tokens, endings, self._variant))
+        if not all(map(math.isfinite, logprobs)):
+            raise not_a_number()
+        return Scores(logprobs, len(tokens))
 
-    def _look_for_thinking(self, tokenizer: Any) -> None:
-        """Some models start thinking unasked, with nothing in their template to say so."""
-        chat = self._format
-        if (
-            chat is None
-            or chat.skip_thinking
-            or any(m in chat.opening for _, m, _ in THINKING_MARKS)
-        ):
-            return
-        known = {"<think>", *tokenizer.get_added_vocab()}
-        for opener in (opener for opener, _, _ in THINKING_MARKS if opener in known):
-            opening, (mark,) = self._encoder.split(chat.opening, [opener])
-            # The last of several tokens may merge with what the model would write next.
-            if self.engine.score(opening, [mark[:-1] or mark]).result()[0] > _LIKELY_TO_THINK:
-                chat.skip_thinking = empty_thought(opener)
+    async def generate(
+        self, prompt: Prompt, sampling: Sampling, seeds: Sequence[int] = (0,)
+    ) -> list[Reply]:
+        return await self._write(prompt, sampling, seeds, None)
 
-    def _too_long(self, size: str) -> TooLongError:
-        return TooLongError(
-            f"The prompt has {size}, but {self._spec.name} reads at most {self.context_window:,} "
-            "tokens. Use fewer shots or a model with a longer context."
+    async def stream(
+        self, prompt: Prompt, sampling: Sampling, seed: int = 0
+    ) -> AsyncIterator[str | Reply]:
+        loop, shown = asyncio.get_running_loop(), ""
+        pieces: asyncio.Queue[str | None] = asyncio.Queue()
+
+        def on_text(piece: str) -> None:
+            loop.call_soon_threadsafe(pieces.put_nowait, piece)
+
+        writing = asyncio.create_task(self._write(prompt, sampling, [seed], on_text))
+        writing.add_done_callback(lambda _: pieces.put_nowait(None))
+        try:
+            while (piece := await pieces.get()) is not None:
+                shown += piece
+                yield piece
+            (reply,) = await writing
+            if reply.text.startswith(shown) and reply.text != shown:
+                yield reply.text[len(shown) :]
+            yield reply
+        finally:
+            writing.cancel()
+
+    async def _write(
+        self,
+        prompt: Prompt,
+        sampling: Sampling,
+        seeds: Sequence[int],
+        on_text: Callable[[str], None] | None,
+    ) -> list[Reply]:
+        language = self._language
+        constrained = sampling.schema is not None or sampling.grammar is not None
+        tokens, opened = language.to_continue(prompt, sampling.thinking)
+        if constrained and not opened and sampling.thinking not in ("auto", "off"):
+            tokens, opened = language.with_thought_opened(tokens)  # or the grammar would forbid it
+        decoding = Decoding(
+            self._limit(sampling, len(tokens)),
+            sampling.min_tokens,
+            sampling.temperature,
+            sampling.top_p,
+            sampling.top_k,
+            language.end_tokens,
+        )
+        guides = []
+        if constrained or on_text or sampling.stop or isinstance(sampling.thinking, int):
+            matchers = self._grammars.matchers(sampling, len(seeds)) if constrained else []
+            guides = [
+                ReplyGuide(
+                    language.follower,
+                    sampling,
+                    opened,
+                    matchers.pop() if matchers else None,
+                    on_text,
+                )
+                for _ in seeds
+            ]
+        futures = self.engine.generate(tokens, decoding, seeds, guides, self._variant)
+        try:
+            written = await asyncio.gather(*map(asyncio.wrap_future, futures))
+        finally:
+            for future in futures:
+                future.cancel()
+        stopped = [guide.stopped_text for guide in guides] or [None] * len(seeds)
+        return [
+            self._reply(*pair, opened, len(tokens)) for pair in zip(written, stopped, strict=True)
+        ]
+
+    def _limit(self, sampling: Sampling, prompt_tokens: int) -> int:
+        thinking = sampling.thinking
+        if isinstance(thinking, str):
+            thinks = thinking == "on" or (thinking == "auto" and self._language.marks)
+            thinking = THINKING_TOKENS if thinks else 0
+        limit = sampling.max_tokens or max(REPLY_TOKENS + thinking, sampling.min_tokens)
+        room = self._language.context_window - prompt_tokens
+        if limit <= room:
+            return limit
+        if room - _ROOM_TO_CONCLUDE < max(_LEAST_REPLY, sampling.min_tokens):
+            raise self._language.too_long(f"{prompt_tokens:,} tokens and needs room for a reply")
+        return room - _ROOM_TO_CONCLUDE
+
+    def _reply(
+        self, written: Written, stopped_text: str | None, opened: Marks | None, prompt_tokens: int
+    ) -> Reply:
+        decoder = self._language.decoder
+        tokens = written.tokens[:-1] if written.finish == "end" else written.tokens
+        thinking, text, _ = part_thinking(decoder.text(tokens), opened)
+        return Reply(
+            text=text if stopped_text is None else stopped_text,
+            finish="length" if written.finish == "length" else "stop",
+            thinking=thinking,
+            tokens=len(written.tokens),
+            thinking_tokens=min(len(decoder.tokens_of(thinking)), len(tokens)) if thinking else 0,
+            prompt_tokens=prompt_tokens,
+            token_ids=tuple(tokens),
         )
 
+    @cached_property
+    def _grammars(self) -> "Grammars":
+        from medschool.models.grammar import Grammars
 
-def _context_window(config: Any, tokenizer: Any) -> int:
-    for name in ("max_position_embeddings", "max_seq_len", "seq_length"):
-        if isinstance(length := getattr(config, name, None), int) and length > 0:
-            return length
-    return int(tokenizer.model_max_length)  # practically endless where the tokenizer names none
+        language = self._language
+        return Grammars(language.tokenizer, language.decoder.vocabulary, language.end_tokens)
+
+    def _look_for_thinking(self) -> None:
+        """Some models start thinking unasked, with nothing in their template to say so."""
+        language, chat = self._language, self._language.chat
+        if chat is None or chat.marks:
+            return
+        known = {"<think>", *language.tokenizer.get_added_vocab()}
+        for marks in (marks for marks in MARKS if marks.opener in known):
+            opening, (mark,) = language.encoder.split(chat.opening, [marks.opener])
+            # The last of several tokens may merge with what the model would write next.
+            (logprob,) = self.engine.score(opening, [mark[:-1] or mark], self._variant).result()
+            if logprob > _LIKELY_TO_THINK:
+                chat.thinks_unasked(marks)

@@ -1,4 +1,4 @@
-"""MODEL as users give it (a Hub id, a folder or a profile) to files on disk and their identity."""
+"""MODEL as users give it (a Hub id, a folder, a profile or a URL) to what it names."""
 
 import hashlib
 import json
@@ -6,11 +6,12 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from medschool.data import hub
 from medschool.errors import InputError
 from medschool.models.profile import Dtype, read_profile
+from medschool.models.server.address import ServerSpec, is_url, parse_url
 
 # Weights as safetensors only: the other formats are pickles, which run code when loaded.
 _FILES = ("*.json", "*.safetensors", "*.txt", "*.jinja", "*.model", "*.tiktoken")
@@ -63,35 +64,49 @@ class ModelSpec:
         return {"revision": self.base.revision, "adapters": adapters}
 
 
-def locate(model: str | os.PathLike[str]) -> ModelSpec:
+Spec = ModelSpec | ServerSpec
+
+
+class Located(NamedTuple):
+    spec: Spec
+    sampling: dict[str, Any]
+    """The fields of `Sampling` that a profile sets."""
+
+
+def locate(model: str | os.PathLike[str]) -> Located:
     name = os.fspath(model)
-    if name.startswith(("http://", "https://")):
-        raise InputError(
-            "Model servers are not supported yet. Give a Hub id, a folder or a profile."
-        )
+    if is_url(name):
+        return Located(parse_url(name), {})
     path = Path(name).expanduser()
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on long names
-        return _with_base(name, Path(), None)
+        return Located(_with_base(name, Path(), None), {})
     if path.suffix in (".gguf", ".safetensors", ".bin", ".json"):
         raise InputError(
             f"{name} is one file. Give the folder with config.json and the safetensors."
         )
     profile = read_profile(path)
+    if is_url(profile.model):
+        if local := sorted({"revision", "adapters", "dtype"} & profile.model_fields_set):
+            raise InputError(f"{path}: a server chooses its own {local[0]}. Remove that key.")
+        return Located(replace(parse_url(profile.model), system=profile.system), profile.chosen)
     spec = _with_base(profile.model, path.parent, profile.revision)
-    adapters = [(_find(entry.path, path.parent, None), entry.weight) for entry in profile.adapters]
+    adapters = [
+        (find_files(entry.path, path.parent, None), entry.weight) for entry in profile.adapters
+    ]
     for files, _ in adapters:
         _adapter_config(files)
-    return replace(
+    spec = replace(
         spec,
         name=f"{path.stem} ({spec.name})",
         adapters=(*spec.adapters, *adapters),
         system=profile.system,
         dtype=profile.dtype,
     )
+    return Located(spec, profile.chosen)
 
 
 def _with_base(name: str, relative_to: Path, revision: str | None) -> ModelSpec:
-    files = _find(name, relative_to, revision)
+    files = find_files(name, relative_to, revision)
     shown = files.folder.resolve().name if files.revision.startswith("sha256:") else name
     adapters: tuple[tuple[Files, float], ...] = ()
     if (files.folder / "adapter_config.json").exists():
@@ -99,7 +114,9 @@ def _with_base(name: str, relative_to: Path, revision: str | None) -> ModelSpec:
         if not (base := config.get("base_model_name_or_path")):
             raise InputError(f"The adapter {name} doesn't name its base model. Use a profile.")
         adapters, name = ((files, 1.0),), base
-        files = _find(base, Path() if Path(base).is_dir() else files.folder, config.get("revision"))
+        files = find_files(
+            base, Path() if Path(base).is_dir() else files.folder, config.get("revision")
+        )
     if not (files.folder / "config.json").exists():
         raise InputError(f"{name} has no config.json, so it is not a transformers model.")
     if not any(files.folder.glob("*.safetensors")):
@@ -121,10 +138,10 @@ def _adapter_config(files: Files) -> dict[str, Any]:
     return config
 
 
-def _find(name: str, relative_to: Path, revision: str | None) -> Files:
+def find_files(name: str, relative_to: Path, revision: str | None) -> Files:
     folder = relative_to / Path(name).expanduser()
     if name and os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises on long names
-        return Files(folder, _hash_folder(folder))
+        return Files(folder, hash_folder(folder))
     # What looks like a path is not sent to the Hub: it may say more than its owner would.
     if name.startswith((".", "/", "~")) or name.endswith(".toml") or name.count("/") > 1:
         raise InputError(f"There is no model folder or profile at {folder}.")
@@ -132,7 +149,7 @@ def _find(name: str, relative_to: Path, revision: str | None) -> Files:
     return Files(snapshot, snapshot.name)
 
 
-def _hash_folder(folder: Path) -> str:
+def hash_folder(folder: Path) -> str:
     """Every byte counts: a model tuned again in place has the same names and sizes."""
 
     def hash_file(path: Path) -> str:

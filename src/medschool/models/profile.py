@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, field_validator
+from pydantic_core import PydanticCustomError
 
 from medschool.data.tables import read_text
 from medschool.errors import InputError
 
 Dtype = Literal["auto", "float32", "bfloat16", "float16"]
+MAX_TOKENS = 1_000_000
 
 
 class AdapterEntry(BaseModel):
@@ -20,7 +22,34 @@ class AdapterEntry(BaseModel):
     weight: FiniteFloat = 1.0
 
 
-class Profile(BaseModel):
+class SamplingChoices(BaseModel):
+    """None leaves it to the profile, and then to the strategy."""
+
+    temperature: float | None = Field(default=None, ge=0, le=100)
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    top_k: int | None = Field(default=None, ge=0)
+    min_tokens: int | None = Field(default=None, ge=0, le=MAX_TOKENS)
+    max_tokens: int | None = Field(default=None, ge=1, le=MAX_TOKENS)
+    thinking: Literal["auto", "on", "off"] | int | None = None
+
+    @field_validator("thinking", mode="before")
+    @classmethod
+    def _switch_or_budget(cls, value: object) -> object:
+        if isinstance(value, bool):
+            return "on" if value else "off"
+        text = str(value).lower()
+        if text.isdecimal() and int(text) <= MAX_TOKENS:
+            return int(text) or "off"
+        if value is None or text in ("auto", "on", "off"):
+            return value and text
+        raise PydanticCustomError("thinking", "give on, off, auto or a number of tokens")
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return self.model_dump(include=set(SamplingChoices.model_fields), exclude_none=True)
+
+
+class Profile(SamplingChoices):
     # A misspelt "system" must not pass as no system prompt.
     model_config = ConfigDict(extra="forbid")
 

@@ -2,12 +2,23 @@
 
 from typing import NamedTuple
 
+FINAL_CHANNEL = "<|channel|>final<|message|>"
+
 
 class Marks(NamedTuple):
     opener: str
     closer: str
     space: str
     """What comes between the closer and the reply."""
+
+    @property
+    def empty_thought(self) -> str:
+        return f"{self.opener}\n\n{self.closer}{self.space}"
+
+    @property
+    def signs(self) -> tuple[str, ...]:
+        """What a chat template that knows these marks holds."""
+        return (FINAL_CHANNEL,) if FINAL_CHANNEL in self.closer else (self.opener, self.closer)
 
 
 MARKS = (
@@ -18,11 +29,7 @@ MARKS = (
     Marks("<|channel>thought", "<channel|>", ""),
     Marks("<|START_THINKING|>", "<|END_THINKING|>", "<|START_RESPONSE|>"),
     Marks("<unused94>thought", "<unused95>", ""),  # MedGemma
-    Marks(
-        "<|channel|>analysis<|message|>",
-        "<|end|><|start|>assistant<|channel|>final<|message|>",
-        "",
-    ),
+    Marks("<|channel|>analysis<|message|>", f"<|end|><|start|>assistant{FINAL_CHANNEL}", ""),
 )
 
 
@@ -52,4 +59,4 @@ def part_thinking(written: str, opened: Marks | None = None) -> Parted:
         text = "".join([*shown, before]).lstrip().removeprefix(marks.space)
         thinking = "\n\n".join(filter(None, map(str.strip, [*thoughts, thought])))
         return Parted(thinking, text, marks if found else None)
-    return Parted("", written, None)
+    return Parted("", written.removeprefix(FINAL_CHANNEL), None)

@@ -1,4 +1,4 @@
-"""Loading a model's weights and adapters, whole or not at all."""
+"""Loading a model's weights, whole or not at all."""
 
 import math
 import warnings
@@ -69,7 +69,7 @@ def load_weights(spec: ModelSpec, device: str, dtype_name: str) -> Any:
             f"{spec.name} lacks {len(missing)} of its weights, such as {missing[0]}. "
             "Copy or download it again."
         )
-    return _with_adapters(model, spec) if spec.adapters else model
+    return model
 
 
 def _check_room(spec: ModelSpec, device: torch.device, dtype: torch.dtype) -> None:
@@ -91,29 +91,3 @@ def _too_large(spec: ModelSpec, problem: str) -> OutOfMemoryError:
         f"{spec.name} {problem}. Close other programs or choose a smaller model; "
         "--dtype bfloat16 needs half as much as float32."
     )
-
-
-def _with_adapters(model: Any, spec: ModelSpec) -> Any:
-    """Adapters stay unmerged: their weighted deltas add up, and bfloat16 can't round them away."""
-    import peft
-    from peft.tuners.lora import LoraLayer
-
-    weights = {f"adapter{n}": weight for n, (_, weight) in enumerate(spec.adapters)}
-    wrapped: Any = None
-    for name, (files, _) in zip(weights, spec.adapters, strict=True):
-        if wrapped is None:
-            config = peft.PeftConfig.from_pretrained(str(files.folder))
-            config.base_model_name_or_path = None  # or PEFT warns that the folder has another name
-            wrapped = peft.PeftModel(model, config, name)
-        found = wrapped.load_adapter(str(files.folder), name, torch_device=str(model.device))
-        if unmatched := [*found.missing_keys, *found.unexpected_keys]:
-            raise InputError(
-                f"The adapter {files.folder} is incomplete or was made for another model: "
-                f"{len(unmatched)} weights don't match, such as {unmatched[0]}."
-            )
-    wrapped.base_model.set_adapter(list(weights))
-    for layer in model.modules():
-        if isinstance(layer, LoraLayer):
-            for name, weight in weights.items():
-                layer.set_scale(name, weight)
-    return model

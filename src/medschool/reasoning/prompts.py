@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from medschool.data.question import LETTERS, Message, Question
-from medschool.models.protocol import Chat, Prompt
+from medschool.models.protocol import Chat
 from medschool.reasoning.templates import Template
 
 SEPARATOR = ","
+
+
+def earlier_turns(question: Question) -> str:
+    return "".join(f"{turn.role.title()}: {turn.content}\n" for turn in question.messages)
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,7 @@ class Prompter:
     exemplars: tuple[Question, ...]
     chat: bool
 
-    def prompt(self, question: Question) -> Prompt:
+    def prompt(self, question: Question) -> str | Chat:
         template = self.template_for(question)
         header = template.fill_header(question)
         if not self.chat:
@@ -27,20 +31,23 @@ class Prompter:
         turns = (*system, *self._solved_turns, *self._as_turns(question))
         return Chat(turns, template.cue if template.prefill else "")
 
+    def named(self, question: Question, choice: Sequence[int]) -> str:
+        by_word = self.template_for(question).by_word
+        return f"{SEPARATOR} ".join(question.options[n] if by_word else LETTERS[n] for n in choice)
+
+    def space_before(self, question: Question) -> str:
+        """What stands between the prompt and the name of a choice."""
+        return "" if self.chat and not self.template_for(question).prefill else " "
+
     def reply(self, question: Question, choice: Sequence[int]) -> str:
-        """The text that gives `choice` straight after the prompt."""
-        template = self.template_for(question)
-        names = [question.options[n] if template.by_word else LETTERS[n] for n in choice]
-        starts_turn = self.chat and not template.prefill
-        return ("" if starts_turn else " ") + f"{SEPARATOR} ".join(names)
+        return self.space_before(question) + self.named(question, choice)
 
     def template_for(self, question: Question) -> Template:
         return self.yes_no if question.yes_no else self.usual
 
     def _as_text(self, question: Question) -> str:
         template = self.template_for(question)
-        earlier = "".join(f"{turn.role.title()}: {turn.content}\n" for turn in question.messages)
-        return f"{earlier}{template.fill(question)}\n{template.cue}"
+        return f"{earlier_turns(question)}{template.fill(question)}\n{template.cue}"
 
     def _as_turns(self, question: Question) -> list[Message]:
         template = self.template_for(question)

@@ -51,10 +51,13 @@ class Template:
 
 
 # Yes, no and maybe get letters too: as words, a model spreads each over "yes", "Yes" and "YES".
-_DEFAULT = Template(
+DEFAULT = Template(
     "Answer this medical exam question by letter.\n\n{context}\n\n"
     "Question: {stripped_question}\n{options}"
 )
+BARE = Template("{context}\n\nQuestion: {stripped_question}\n{options}")
+# A question without options is put as its asker would put it.
+OPEN = Template("{context}\n\n{stripped_question}")
 
 # These reproduce the prompts of lm-evaluation-harness 0.4.13.
 _LM_EVAL_MEDQA = Template("Question: {question}\n{options}", prefill=False)
@@ -75,16 +78,17 @@ def built_in(style: str, layout: Layout) -> tuple[Template, Template]:
     """A style's templates for other questions, and for those whose options are yes, no, maybe."""
     if style == "lm-eval":
         return _LM_EVAL.get(layout, _LM_EVAL_MEDQA), _LM_EVAL_PUBMEDQA
-    return _DEFAULT, _DEFAULT
+    return DEFAULT, DEFAULT
 
 
-def read_template(path: Path) -> Template:
+def read_template(path: Path, *, open_ended: bool = False) -> Template:
     text = read_text(path).strip()
     names = set(_PLACEHOLDER.findall(text))
     if unknown := sorted(names - set(_FIELDS)):
         known = ", ".join(f"{{{name}}}" for name in _FIELDS)
         raise InputError(f"{path}: {{{unknown[0]}}} is not a placeholder. They are {known}.")
-    if missing := [name for name in ("question", "options") if name not in names]:
+    needed = ["question"] if open_ended else ["question", "options"]
+    if missing := [name for name in needed if name not in names]:
         raise InputError(
             f"{path} has no {{{missing[0]}}}, so the model would not see that. Add it."
         )

@@ -2,25 +2,22 @@
 
 import json
 import os
-import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
 from medschool.errors import InputError, RefusedError, writing_to
+from medschool.runs.log import Log, owner_only, parse_row, whole_lines
 
 FORMAT_VERSION = 1
 RUNS = Path("medschool-runs")
 """Where folders go without --out."""
-SYNC_SECONDS = 2.0
-_OWN_FILES = ("answers.jsonl", "report.html", "answers.html")
-
-
-def _owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+_LOGS = ("answers.jsonl", "preparation.jsonl")
+_OWN_FILES = (*_LOGS, "asked-questions.jsonl", "report.html", "answers.html")
 
 
 class RunFolder:
@@ -37,9 +34,6 @@ class RunFolder:
             "job": job,
             "settings": json.loads(json.dumps(settings)),
         }
-        self.rows: list[dict[str, Any]] = []
-        """The rows that were stored before, oldest first."""
-        self._synced = time.monotonic()
 
     def __enter__(self) -> Self:
         if self.path.exists() and not self.path.is_dir():
@@ -55,26 +49,18 @@ class RunFolder:
                 ) from error
             self._check_record()
             self.save_record()
-            self._answers = stack.enter_context(
-                open(self.path / "answers.jsonl", "a+b", buffering=0, opener=_owner_only)
-            )
-            self._read_rows()
+            answers = stack.enter_context(closing(Log(self.path / "answers.jsonl")))
+            self.rows, self.append = answers.rows, answers.append
             self._open = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._open, writing_to(self.path):
-            os.fsync(self._answers.fileno())
+        self._open.close()
 
-    def append(self, row: Mapping[str, Any]) -> None:
-        """Unbuffered, so that a killed process loses nothing that it had finished."""
-        line = memoryview(json.dumps(row, allow_nan=False).encode() + b"\n")
-        with writing_to(self.path / "answers.jsonl"):
-            while line:
-                line = line[self._answers.write(line) :]
-            if time.monotonic() - self._synced > SYNC_SECONDS:
-                os.fsync(self._answers.fileno())
-                self._synced = time.monotonic()
+    @cached_property
+    def preparation(self) -> Log:
+        """For work that comes before the answers, or is shared between them."""
+        return self._open.enter_context(closing(Log(self.path / "preparation.jsonl")))
 
     def save_record(self) -> None:
         self.write_json("run.json", self.record)
@@ -92,8 +78,7 @@ class RunFolder:
         write_whole(self.path / name, parts)
 
     def _check_record(self) -> None:
-        record, answers = self.path / "run.json", self.path / "answers.jsonl"
-        if not record.exists():
+        if not (self.path / "run.json").exists():
             if foreign := [name for name in _OWN_FILES if (self.path / name).exists()]:
                 raise RefusedError(
                     f"{self.path} has {foreign[0]} but no run.json, so it is not a run that can be "
@@ -108,7 +93,7 @@ class RunFolder:
         changes = list(_changes(before, {"job": self.record["job"], **self.record["settings"]}))
         if not changes:
             self.record = stored
-        elif answers.exists() and answers.stat().st_size:
+        elif any(log.exists() and log.stat().st_size for log in map(self.path.joinpath, _LOGS)):
             raise RefusedError(
                 f"{self.path} holds a run with other settings: {'; '.join(changes[:8])}. "
                 "Use the same settings to continue it, or choose another --out."
@@ -116,17 +101,6 @@ class RunFolder:
         else:  # nothing was answered, so nothing is lost by starting afresh
             for name in _OWN_FILES:
                 (self.path / name).unlink(missing_ok=True)
-
-    def _read_rows(self) -> None:
-        self._answers.seek(0)
-        with open(self._answers.fileno(), "rb", closefd=False) as file:
-            whole = 0
-            for _, end, row in _whole_lines(file):
-                whole = end
-                if row is not None:
-                    self.rows.append(row)
-            if whole < file.tell():
-                self._answers.truncate(whole)
 
 
 class StoredRun:
@@ -151,12 +125,12 @@ class StoredRun:
     def rows(self, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
         """Stream a JSONL file's rows, each with its offset for `row_at`. No file has no rows."""
         with self._reading(), suppress(FileNotFoundError), (self.path / name).open("rb") as file:
-            yield from ((start, row) for start, _, row in _whole_lines(file) if row is not None)
+            yield from ((start, row) for start, _, row in whole_lines(file) if row is not None)
 
     def row_at(self, name: str, offset: int) -> dict[str, Any]:
         with self._reading(), (self.path / name).open("rb") as file:
             file.seek(offset)
-            row = _parse_row(file.readline())
+            row = parse_row(file.readline())
         if row is None:
             raise InputError(f"{self.path / name} changed while it was read. Try again.")
         return row
@@ -177,7 +151,7 @@ def write_whole(path: Path, parts: Iterable[str]) -> None:
     partial = path.with_name(f".{path.name}.partial")
     with writing_to(path):
         try:
-            with open(partial, "w", encoding="utf-8", errors="replace", opener=_owner_only) as file:
+            with open(partial, "w", encoding="utf-8", errors="replace", opener=owner_only) as file:
                 file.writelines(parts)
                 file.flush()
                 os.fsync(file.fileno())
@@ -196,24 +170,6 @@ def _read_record(folder: Path) -> dict[str, Any]:
         if "job" in record and isinstance(record["settings"], dict):
             return record
     raise ValueError(f"{path} is damaged or is not medschool's.")
-
-
-def _whole_lines(file: BinaryIO) -> Iterator[tuple[int, int, dict[str, Any] | None]]:
-    """Each line's start, end and row. A last line without its newline is torn, and is left out."""
-    start = 0
-    for line in file:
-        if not line.endswith(b"\n"):
-            return
-        yield start, start + len(line), _parse_row(line)
-        start += len(line)
-
-
-def _parse_row(line: bytes) -> dict[str, Any] | None:
-    # A line that a power cut damaged is an item to do again.
-    with suppress(ValueError):
-        if isinstance(row := json.loads(line), dict):
-            return row
-    return None
 
 
 def _changes(before: Any, now: Any, name: str = "") -> Iterator[str]:

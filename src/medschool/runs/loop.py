@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -27,13 +27,25 @@ async def for_each(
         for item in remaining:
             done(await work(item))
 
-    workers = [asyncio.create_task(worker()) for _ in range(window)]
+    await together(*(worker() for _ in range(window)))
+
+
+async def together(*jobs: Awaitable[Result]) -> list[Result]:
+    """Like `asyncio.gather`, but the first failure cancels the others."""
+    if len(jobs) == 1:
+        return [await jobs[0]]
+    tasks = [asyncio.ensure_future(job) for job in jobs]
     try:
-        await asyncio.gather(*workers)
-    finally:
-        for task in workers:
-            task.cancel()
-        await asyncio.gather(*workers, return_exceptions=True)
+        return await asyncio.gather(*tasks)
+    except BaseException:
+        await _cancel(tasks)
+        raise
+
+
+async def _cancel(tasks: Collection[asyncio.Future[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
 
 
 def run_sync(job: Coroutine[Any, Any, Result]) -> Result:
@@ -45,6 +57,8 @@ def run_sync(job: Coroutine[Any, Any, Result]) -> Result:
     def run() -> None:
         with suppress(BaseException):  # `task.result()` raises it in the caller's thread
             loop.run_until_complete(task)
+        if left := asyncio.all_tasks(loop):
+            loop.run_until_complete(_cancel(left))
         ended.set_result(None)
 
     threading.Thread(target=run, daemon=True).start()

@@ -11,7 +11,7 @@ NONE = "–"
 _LONGEST = 60
 _ALWAYS_IN_LABEL = ("model", "strategy", "shots")
 # Other text may be a path, an address or a prompt, so it is numbered and not shown.
-_WORDS = ("dtype", "prompt", "thinking", "scoring", "choose", "select")
+_WORDS = ("dtype", "prompt", "thinking", "select")
 _NOT_OF_THE_METHOD = ("limit", "sample")
 _PRIVATE = "variant "
 

@@ -94,5 +94,5 @@ def _why_nothing(
         f"{runs[0].folder.path if last == 1 else 'all the runs before it'}. Questions are the same "
         "only if their wording, options and right answer are. Examine each on the same data."
         + older
-        * " A run without questions.jsonl pairs only with runs on the very same dataset."
+        * " A run without asked-questions.jsonl pairs only with runs on the very same dataset."
     )

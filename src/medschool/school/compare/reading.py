@@ -17,7 +17,7 @@ from medschool.errors import InputError
 from medschool.runs.folder import StoredRun
 from medschool.school.exam.rows import FAILURES, AnswerRow, latest_rows
 
-ANSWERS, QUESTIONS = "answers.jsonl", "questions.jsonl"
+ANSWERS, QUESTIONS = "answers.jsonl", "asked-questions.jsonl"
 
 
 class DataSettings(BaseModel):
@@ -36,7 +36,7 @@ class Selection(BaseModel):
     seed: int = 0
 
     def places(self) -> Iterator[tuple[str, int]]:
-        """How rows were chosen before runs listed them in `questions.jsonl`."""
+        """How rows were chosen before runs listed them in `asked-questions.jsonl`."""
         for name, data in self.data.items():
             rows = range(data.rows)
             drawn = random.Random(self.seed).sample(rows, min(self.sample or 0, data.rows))
@@ -44,7 +44,7 @@ class Selection(BaseModel):
 
 
 class StoredQuestion(BaseModel):
-    """A line of `questions.jsonl`."""
+    """A line of `asked-questions.jsonl`."""
 
     dataset: str
     index: int
@@ -96,7 +96,7 @@ class Item:
     """Its dataset's hash and its index, which identify it even where its text is not stored."""
     content: bytes | None = None
     offset: int | None = None
-    """Of its line in `questions.jsonl`."""
+    """Of its line in `asked-questions.jsonl`."""
     open_ended: bool = False
     outcome: Outcome | None = None
     failed: bool = False

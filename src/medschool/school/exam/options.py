@@ -1,23 +1,34 @@
 """`exam`'s options, checked before anything is read."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
 
 from medschool.data.keys import KeyStyle
 from medschool.errors import InputError
-from medschool.models.profile import Dtype
+from medschool.models.profile import Dtype, SamplingChoices
+
+Name = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, Path) else name)]
 
 
-class Options(BaseModel):
-    strategy: Literal["direct"]
-    shots: int = Field(ge=0, le=1000)
+class Options(SamplingChoices):
+    strategy: str | Callable[..., Any]
+    shots: int | None = Field(ge=0, le=1000)
     exemplars: Path | None
     prompt: Literal["default", "lm-eval"]
     template: Path | None
+    wording: Path | None
     system: str | None
     chat: bool | None
+    samples: int | None = Field(ge=1, le=1000)
+    refinements: int | None = Field(ge=1, le=3000)
+    early_stop: bool
+    members: list[Name] = Field(max_length=25)
+    select: Literal["confidence", "topic"] | None
+    routing: Path | None
+    embedder: Name | None
     shuffles: int = Field(ge=0, le=100)
     limit: int | None = Field(ge=1)
     sample: int | None = Field(ge=1)
@@ -27,16 +38,24 @@ class Options(BaseModel):
     device: str
     seed: int
     memory: float | None = Field(gt=0, allow_inf_nan=False)
+    concurrency: int = Field(ge=1, le=1000)
+    timeout: float = Field(gt=0, allow_inf_nan=False)
 
     @classmethod
     def checked(cls, values: dict[str, Any]) -> Self:
         try:
             options = cls.model_validate(values)
         except ValidationError as error:
-            problems = (f"--{item['loc'][0]}: {item['msg'].lower()}." for item in error.errors())
-            raise InputError("\n".join(problems)) from error
+            problems = {flag(str(item["loc"][0])): item["msg"].lower() for item in error.errors()}
+            raise InputError("\n".join(f"{k}: {v}." for k, v in problems.items())) from error
         if options.limit and options.sample:
             raise InputError("--limit takes the first rows and --sample random ones. Choose one.")
         if options.template and options.prompt != "default":
             raise InputError("--template replaces the wording that --prompt chooses. Choose one.")
+        if options.routing and options.select == "confidence":
+            raise InputError("--routing is for --select topic. Leave one of them out.")
         return options
+
+
+def flag(option: str) -> str:
+    return "--member" if option == "members" else f"--{option.replace('_', '-')}"

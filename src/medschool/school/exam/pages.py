@@ -1,7 +1,8 @@
 """`report.html`, which holds figures only, and `answers.html`, which holds the questions."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from functools import partial
 from typing import Any
 
 from medschool.data.question import LETTERS, Question
@@ -11,9 +12,10 @@ from medschool.report.html import render
 from medschool.report.numbers import percent
 from medschool.runs.folder import RunFolder
 from medschool.school.exam import published
+from medschool.school.exam.paper import Paper
 from medschool.school.exam.plan import Part
 from medschool.school.exam.results import ExamResult, marked_questions
-from medschool.school.exam.rows import AnswerRow, Rows
+from medschool.school.exam.rows import AnswerRow, Detail, Rows
 from medschool.school.exam.scores import (
     NO_SUBJECT,
     DatasetScore,
@@ -26,9 +28,12 @@ from medschool.stats.intervals import wilson
 
 PROMPTS = "first-prompts.json"
 SUBJECTS_SHOWN = 60
+# More would make the page too slow to open.
+REPLY_CHARACTERS = 20_000_000
 
 
-def write_pages(folder: RunFolder, result: ExamResult, parts: Sequence[Part], rows: Rows) -> None:
+def write_pages(folder: RunFolder, result: ExamResult, paper: Paper, rows: Rows) -> None:
+    parts = paper.parts
     by_name = {part.dataset.name: part for part in parts}
     marked = {name: marked_questions(part, rows) for name, part in by_name.items()}
     overall = result.overall
@@ -41,6 +46,7 @@ def write_pages(folder: RunFolder, result: ExamResult, parts: Sequence[Part], ro
             **shared,
             settings=folder.record["settings"],
             overall=overall,
+            scored_by=Counter(row.scored_by or "logprobs" for row in result.answers if row.choice),
             verdict=verdict_sentence(overall),
             favouring=[score for score in result.results if _favours_an_answer(score)],
             calibration_chart=overall.calibration and charts.calibration_chart(overall.calibration),
@@ -60,7 +66,8 @@ def write_pages(folder: RunFolder, result: ExamResult, parts: Sequence[Part], ro
             **shared,
             marked=marked,
             options_of=_options,
-            prompts=folder.read_json(PROMPTS) or {},
+            replies_of=partial(_replies, room=REPLY_CHARACTERS // max(1, len(result.answers))),
+            prompts=(paper.method.has_fixed_prompt and folder.read_json(PROMPTS)) or {},
         ),
     )
 
@@ -113,16 +120,31 @@ def _published_rows(result: ExamResult, parts: dict[str, Part]) -> list[dict[str
     ]
 
 
+def _replies(row: AnswerRow, room: int) -> list[tuple[str, Detail]]:
+    """As many as there is `room` for. The last ones decide the answer, so those are kept."""
+    shown: list[tuple[str, Detail]] = []
+    for text, detail in reversed(list(zip(row.replies, row.details, strict=False))):
+        room -= len(text) + 200
+        if room < 0 and shown:
+            break
+        shown.append((text, detail))
+    return shown[::-1]
+
+
 def _options(question: Question, row: AnswerRow) -> list[tuple[str, str, float | None]]:
-    """Each option, with the share of the probability that answers including it were given."""
+    """Each option, with the share of the probability or votes that answers including it got."""
     best = max(row.logprobs.values()) if row.logprobs else 0.0
     weights = {name: math.exp(value - best) for name, value in (row.logprobs or {}).items()}
     total = sum(weights.values())
+    if row.votes and row.confidence:  # replies without a choice count in the total
+        weights, total = dict(row.votes), max(row.votes.values()) / row.confidence
     return [
         (
             letter,
             text,
-            sum(w for name, w in weights.items() if letter in name) / total if total else None,
+            sum(w for name, w in weights.items() if letter in name) / total
+            if total and letter not in row.missing
+            else None,
         )
         for letter, text in zip(LETTERS, question.options, strict=False)
     ]

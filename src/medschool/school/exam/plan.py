@@ -3,15 +3,22 @@
 import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from medschool.data.bank import read_bank
 from medschool.data.question import Dataset, Question, digest
 from medschool.data.sources import Source, load_datasets
+from medschool.data.worked import worked_examples
 from medschool.errors import InputError
 from medschool.reasoning.prompts import Prompter
-from medschool.reasoning.templates import Template, built_in, read_template
+from medschool.reasoning.templates import OPEN, Template, built_in, read_template
+from medschool.school.exam.method import Method
 from medschool.school.exam.options import Options
+
+# The first so many of a training split: for Medprompt to search, and for a team to learn topics on.
+MEDPROMPT_POOL = 20_000
+ROUTING_QUESTIONS = 200
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,8 @@ class Part:
     dataset: Dataset
     indexes: Sequence[int]
     exemplars: tuple[Question, ...]
+    solved: tuple[Question, ...]
+    """Separate questions that Medprompt picks its exemplars from, or a team learns topics on."""
     templates: tuple[Template, Template]
     notes: tuple[str, ...]
 
@@ -28,42 +37,63 @@ class Part:
         return Prompter(*self.templates, self.exemplars, chat)
 
     @property
+    def questions(self) -> list[Question]:
+        return [self.dataset.questions[index] for index in self.indexes]
+
+    @cached_property
     def settings(self) -> dict[str, Any]:
         used = {int(question.yes_no) for question in (*self.dataset.questions, *self.exemplars)}
         return {
             "rows": len(self.dataset.questions),
             "sha256": digest(self.dataset.questions),
             "exemplars": digest(self.exemplars) if self.exemplars else None,
+            **({"solved": digest(self.solved)} if self.solved else {}),
             "templates": [asdict(self.templates[kind]) for kind in sorted(used)],
         }
 
 
-def plan_exam(sources: Sequence[Source], options: Options) -> list[Part]:
+def plan_exam(sources: Sequence[Source], options: Options, method: Method) -> list[Part]:
     if not sources:
         raise InputError("Name at least one benchmark, file or folder of questions.")
-    own_template = read_template(options.template.expanduser()) if options.template else None
-    own_pool = (
-        read_bank(options.exemplars.expanduser(), options.keys) if options.exemplars else None
+    own, routing = (
+        read_bank(path.expanduser(), options.keys).questions if path else None
+        for path in (options.exemplars, options.routing if method.by_topic else None)
     )
-    from_splits = 0 if own_pool else options.shots
+    from_splits = max(
+        method.shots if method.name == "direct" and not own else 0,
+        MEDPROMPT_POOL if method.name == "medprompt" and method.shots and not own else 0,
+        ROUTING_QUESTIONS if method.by_topic and not routing else 0,
+    )
     parts: list[Part] = []
     for dataset in load_datasets(sources, keys=options.keys, exemplars=from_splits):
-        pool = own_pool.questions if own_pool else dataset.exemplars
-        exemplars, skipped = _choose_exemplars(dataset, pool, options.shots)
-        notes = dataset.notes
-        if skipped:
-            notes += (
-                f"{dataset.name}: exemplars that are also test questions were skipped ({skipped}).",
+        if dataset.open_ended and not method.long_answers:
+            raise InputError(
+                f"{dataset.name} has no options, so {method.name} has nothing to vote on. For long "
+                "answers use direct, ensemble-refinement or experts."
             )
-        if own_pool and not options.shots and not parts:
-            notes += ("--exemplars is not used without --shots.",)
-        templates = (
-            (own_template, own_template)
-            if own_template
-            else built_in(options.prompt, dataset.layout)
-        )
-        parts.append(Part(dataset, _choose_rows(dataset, options), exemplars, templates, notes))
+        notes = [*dataset.notes]
+        exemplars: tuple[Question, ...] = ()
+        solved: tuple[Question, ...] = ()
+        if method.name == "medprompt" and method.shots:
+            pool = own or dataset.exemplars[:MEDPROMPT_POOL]
+            solved = _separate(dataset, pool, "medprompt", "--exemplars")
+        elif method.shots:
+            exemplars = _choose_exemplars(dataset, own, method, notes)
+        if method.by_topic:
+            pool = routing or dataset.exemplars[:ROUTING_QUESTIONS]
+            solved = _separate(dataset, pool, "--select topic", "--routing", exemplars)
+        if own and not method.shots and not parts:
+            notes.append("--exemplars is not used without --shots.")
+        rows, templates = _choose_rows(dataset, options), _templates(dataset, options)
+        parts.append(Part(dataset, rows, exemplars, solved, templates, tuple(notes)))
     return parts
+
+
+def _templates(dataset: Dataset, options: Options) -> tuple[Template, Template]:
+    if options.template:
+        own = read_template(options.template.expanduser(), open_ended=dataset.open_ended)
+        return own, own
+    return (OPEN, OPEN) if dataset.open_ended else built_in(options.prompt, dataset.layout)
 
 
 def _choose_rows(dataset: Dataset, options: Options) -> Sequence[int]:
@@ -73,25 +103,60 @@ def _choose_rows(dataset: Dataset, options: Options) -> Sequence[int]:
     return rows[: options.limit]
 
 
-def _choose_exemplars(
-    dataset: Dataset, pool: Sequence[Question], shots: int
-) -> tuple[tuple[Question, ...], int]:
-    """The first that are not in the dataset, and how many were passed over.
+def _separate(
+    dataset: Dataset,
+    pool: Sequence[Question],
+    need: str,
+    option: str,
+    shown: Sequence[Question] = (),
+) -> tuple[Question, ...]:
+    """The solved questions that are not in the dataset, nor among those `shown`.
 
     The whole dataset counts, so that a subset gets the same prompts as a full run.
     """
-    if not shots:
-        return (), 0
     if not pool:
         raise InputError(
-            f"--shots needs solved questions to show, and {dataset.source} comes without any. "
-            "Add --exemplars FILE, or give a folder that has a train split."
+            f"{need} needs solved questions, and {dataset.source} comes without any. "
+            f"Add {option} FILE, or give a folder that has a train split."
         )
-    tested = {question.fingerprint for question in dataset.questions}
-    usable = [n for n, exemplar in enumerate(pool) if exemplar.fingerprint not in tested][:shots]
-    if len(usable) < shots:
+    pool = [q for q in pool if (q.references if dataset.open_ended else q.options)]
+    if not pool:
+        kind = "a reference answer" if dataset.open_ended else "options and a key"
+        raise InputError(f"For {dataset.name}, the questions of {option} must have {kind}.")
+    tested = {question.fingerprint for question in (*dataset.questions, *shown)}
+    if usable := tuple(question for question in pool if question.fingerprint not in tested):
+        return usable
+    raise InputError(
+        f"{need} needs solved questions that are not also questions of {dataset.name}, and there "
+        f"are none. Give others with {option}."
+    )
+
+
+def _choose_exemplars(
+    dataset: Dataset, own: Sequence[Question] | None, method: Method, notes: list[str]
+) -> tuple[Question, ...]:
+    """The first that may be shown. Adds to `notes`."""
+    shots, reasons = method.shots, method.name != "direct" and not dataset.open_ended
+    pool = own or (worked_examples(dataset) if reasons or dataset.open_ended else dataset.exemplars)
+    if len(pool) < shots and pool is not own and pool is not dataset.exemplars:
+        column = "an explanation" if reasons else "a reference answer"
         raise InputError(
-            f"--shots {shots} needs {shots} exemplars, but only {len(usable)} are not also "
+            f"medschool has {len(pool)} worked examples. For --shots {shots}, add --exemplars FILE "
+            f"with {column} for each question."
+        )
+    chosen = _separate(dataset, pool, "--shots", "--exemplars")[:shots]
+    if len(chosen) < shots:
+        raise InputError(
+            f"--shots {shots} needs {shots} exemplars, but only {len(chosen)} are not also "
             f"questions of {dataset.name}. Use fewer shots, or other --exemplars."
         )
-    return tuple(pool[n] for n in usable), usable[-1] + 1 - shots
+    if skipped := next(n for n, q in enumerate(pool, 1) if q is chosen[-1]) - shots:
+        notes.append(
+            f"{dataset.name}: exemplars that are also test questions were skipped ({skipped})."
+        )
+    if reasons and (bare := sum(not exemplar.explanation for exemplar in chosen)):
+        notes.append(
+            f'{bare} of the {shots} exemplars have no "explanation", so they show the model '
+            "answering without reasoning. Without --exemplars, worked examples are shown."
+        )
+    return chosen

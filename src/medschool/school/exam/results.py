@@ -1,26 +1,15 @@
 """What `exam` returns."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from statistics import median
 from typing import Any
 
+from medschool.models.opening import Tokens
 from medschool.school.exam.plan import Part
 from medschool.school.exam.rows import FAILURES, AnswerRow, Rows
 from medschool.school.exam.scores import DatasetScore, DetailedScore, Marked
-
-# Below this, the model would rather have written something else than any of the options.
-_LOW_OPTION_PROBABILITY = 0.05
-
-
-@dataclass
-class Tokens:
-    requested: int = 0
-    """What the prompts would cost with nothing shared."""
-    computed: int = 0
-    generated: int = 0
+from medschool.school.exam.writing import LongAnswers, ReplyFigures
 
 
 @dataclass
@@ -33,15 +22,20 @@ class Seconds:
 @dataclass(frozen=True)
 class ExamResult:
     model: str
+    strategy: str
     results: list[DatasetScore]
+    """For each dataset with options."""
     overall: DetailedScore
     """All questions together, so each dataset weighs by its size."""
+    long_answers: list[LongAnswers]
+    replies: ReplyFigures | None
+    """None if the model wrote nothing."""
     incomplete: str | None
     """Why the figures are not final, or None if they are."""
     reading_notes: list[str]
     """On how the files were read. They name files and columns."""
-    misfits: list[str]
-    """On datasets whose prompt may not suit the model."""
+    cautions: list[str]
+    """On what the answers showed, such as an option that was not honoured."""
     folder: Path
     tokens: Tokens
     """This and `seconds` cover this call only, not the earlier ones that it resumed."""
@@ -50,7 +44,7 @@ class ExamResult:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.reading_notes, *self.misfits]
+        return [*self.reading_notes, *self.cautions]
 
     @property
     def complete(self) -> bool:
@@ -62,9 +56,15 @@ class ExamResult:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
+        unscored = dict.fromkeys(("correct", "accuracy", "interval"))
         return {
             "model": self.model,
-            "results": [{"dataset": score.dataset, **asdict(score)} for score in self.results],
+            "strategy": self.strategy,
+            "results": [
+                *({"dataset": score.dataset, **asdict(score)} for score in self.results),
+                *(asdict(written) | unscored for written in self.long_answers),
+            ],
+            "replies": asdict(self.replies) if self.replies else None,
             "overall": asdict(self.overall) if self.overall.questions else None,
             "complete": self.complete,
             "notes": self.notes,
@@ -90,18 +90,9 @@ def why_incomplete(planned: int, rows: Sequence[AnswerRow]) -> str | None:
     for status, what in zip(FAILURES, ("did not fit the context window", "failed"), strict=True):
         if failed := [row for row in rows if row.status == status]:
             first = failed[0]
+            wrong = " and count as wrong" if first.key else ""
             reasons.append(
-                f"{len(failed):,} of {planned:,} questions {what} and count as wrong. "
+                f"{len(failed):,} of {planned:,} questions {what}{wrong}. "
                 f"The first is {first.dataset}, index {first.index}: {first.message}"
             )
     return " ".join(reasons) or None
-
-
-def misfit_note(name: str, marked: Marked) -> str | None:
-    totals = [sum(map(math.exp, row.logprobs.values())) for _, row in marked if row.logprobs]
-    if not totals or median(totals) >= _LOW_OPTION_PROBABILITY:
-        return None
-    return (
-        f"On {name} the model typically gave only {median(totals):.1%} of its probability to the "
-        "possible answers. The prompt may not suit it; a few exemplars (--shots) usually help."
-    )

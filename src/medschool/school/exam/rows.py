@@ -1,30 +1,24 @@
-"""A row of `answers.jsonl`, and how one is earned."""
+"""A row of `answers.jsonl`."""
 
-import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from medschool.data.question import letters
-from medschool.errors import ItemError, OutOfMemoryError, TooLongError
-from medschool.models.protocol import Model
-from medschool.reasoning.direct import Answer, direct
-from medschool.reasoning.prompts import Prompter
-from medschool.reasoning.shuffling import shuffled
-from medschool.school.exam.plan import Part
-
 Status = Literal["answered", "unparsed", "cut_off", "refused", "too_long", "error"]
 FAILURES: tuple[Status, ...] = ("too_long", "error")
+QUESTIONS = "asked-questions.jsonl"
 
 
 class Shuffle(BaseModel):
     order: str
     """The file's options in the order shown: "CABD" showed option C first."""
-    choice: str
+    choice: str | None
     correct: bool
-    logprobs: dict[str, float]
+    logprobs: dict[str, float] | None
+    replies: list[str] = []
+    """Their letters are those that were shown."""
 
 
 class Spent(BaseModel):
@@ -32,6 +26,26 @@ class Spent(BaseModel):
 
     prompt: int
     generated: int
+
+
+class Detail(BaseModel):
+    """About one reply."""
+
+    stage: str
+    member: str | None
+    order: str | None
+    choice: str | None
+    status: Status | None
+    finish: str
+    final: str | None
+    """What the model answered when asked to conclude, its reply having reached the limit."""
+    tokens: int
+    thinking_tokens: int
+
+
+class MemberAnswer(BaseModel):
+    choice: str | None
+    confidence: float | None
 
 
 class AnswerRow(BaseModel):
@@ -47,9 +61,23 @@ class AnswerRow(BaseModel):
     correct: bool | None = False
     """None for a question without options."""
     confidence: float | None = None
+    scored_by: Literal["logprobs", "top_logprobs", "text"] | None = None
     logprobs: dict[str, float] | None = None
-    shuffles: list[Shuffle] = []
+    missing: list[str] = []
+    """The options that a server's list of likeliest tokens left out."""
+    votes: dict[str, int] | None = None
+    members: dict[str, MemberAnswer] | None = None
+    question: str | None = None
+    """This, `answer` and `references` are for a question without options."""
+    answer: str | None = None
+    references: list[str] = []
     replies: list[str] = []
+    """Without thinking. `details` and `thinking` are in the same order."""
+    details: list[Detail] = []
+    thinking: list[str] = []
+    """Empty if no reply had any."""
+    trace: dict[str, Any] = {}
+    shuffles: list[Shuffle] = []
     tokens: Spent | None = None
     message: str | None = None
     """Why a row failed."""
@@ -65,47 +93,3 @@ def latest_rows(stored: Iterable[dict[str, Any]]) -> Rows:
             row = AnswerRow.model_validate(values)
             rows[row.dataset, row.index] = row
     return rows
-
-
-async def ask(
-    model: Model, part: Part, prompter: Prompter, index: int, shuffles: int, seed: int
-) -> AnswerRow:
-    question = part.dataset.questions[index]
-    known: dict[str, Any] = {
-        "dataset": part.dataset.name,
-        "index": index,
-        "id": question.id,
-        "subject": question.subject,
-        "key": question.key,
-    }
-    versions = [(question, tuple(range(len(question.options))))]
-    if not prompter.template_for(question).by_word:  # or no list of options is shown
-        versions += filter(None, (shuffled(question, f"{seed} {n}") for n in range(shuffles)))
-    try:
-        answers = await asyncio.gather(*(direct(model, shown, prompter) for shown, _ in versions))
-    except TooLongError as error:
-        return AnswerRow(**known, status="too_long", message=str(error))
-    except (ItemError, OutOfMemoryError) as error:
-        return AnswerRow(**known, status="error", message=str(error))
-    first, *others = (
-        _in_file_order(answer, order, question.key)
-        for answer, (_, order) in zip(answers, versions, strict=True)
-    )
-    return AnswerRow(
-        **known,
-        **first.model_dump(exclude={"order"}),
-        status="answered",
-        confidence=answers[0].confidence,
-        shuffles=others,
-    )
-
-
-def _in_file_order(answer: Answer, order: Sequence[int], key: str) -> Shuffle:
-    logprobs = {letters(order[n] for n in shown): value for shown, value in answer.logprobs.items()}
-    choice = letters(order[n] for n in answer.choice)
-    return Shuffle(
-        order="".join(letters([n]) for n in order),
-        choice=choice,
-        correct=choice == key,
-        logprobs={name: logprobs[name] for name in sorted(logprobs, key=lambda n: (len(n), n))},
-    )

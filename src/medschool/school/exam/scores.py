@@ -1,7 +1,7 @@
 """The figures that a set of answered questions gives."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal, get_args
@@ -46,6 +46,18 @@ class ShuffleCheck:
 
 
 @dataclass(frozen=True)
+class TeamScore:
+    members: dict[str, Score]
+    best_member: str
+    """Picked on these same questions, so its score flatters it a little."""
+    vote: Score
+    """The members' commonest choice, and of equals the first member's."""
+    selector: Score
+    ceiling: Score
+    """Some member was right."""
+
+
+@dataclass(frozen=True)
 class DetailedScore(Score):
     commonest_key: float
     """What always giving each dataset's commonest key would score."""
@@ -54,6 +66,7 @@ class DetailedScore(Score):
     statuses: dict[str, int] = field(repr=False)
     calibration: Calibration | None = field(repr=False)
     deferral: tuple[Deferral, ...] = field(repr=False)
+    team: TeamScore | None = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -95,8 +108,10 @@ def dataset_score(name: str, planned: int, marked: Marked) -> DatasetScore:
     )
 
 
-def _basics(marked: Marked) -> dict[str, Any]:
-    correct = sum(row.correct for _, row in marked)
+def _basics(
+    marked: Marked, right: Callable[[AnswerRow], object] = lambda row: row.correct
+) -> dict[str, Any]:
+    correct = sum(bool(right(row)) for _, row in marked)
     return {
         "questions": len(marked),
         "correct": correct,
@@ -115,7 +130,7 @@ def _details(marked: Marked) -> dict[str, Any]:
     statuses = Counter(row.status for _, row in marked)
     sure = [(row, row.confidence) for _, row in marked if row.confidence is not None]
     confidences = [confidence for _, confidence in sure]
-    correct, datasets = [row.correct for row, _ in sure], [row.dataset for row, _ in sure]
+    correct, datasets = [bool(row.correct) for row, _ in sure], [row.dataset for row, _ in sure]
     return basics | {
         "commonest_key": commonest,
         "verdict": _verdict(basics["interval"], basics["chance"], commonest),
@@ -123,7 +138,32 @@ def _details(marked: Marked) -> dict[str, Any]:
         "calibration": calibration(confidences, correct),
         # Deferring across datasets would keep the one with the fewest options, and look like skill.
         "deferral": deferral(ranks_within(datasets, confidences), correct),
+        "team": _team(marked),
     }
+
+
+def _team(marked: Marked) -> TeamScore | None:
+    names = dict.fromkeys(name for _, row in marked for name in row.members or ())
+    if not names:
+        return None
+
+    def choices(row: AnswerRow) -> dict[str, str]:
+        return {name: own.choice for name, own in (row.members or {}).items() if own.choice}
+
+    def score(chosen: Callable[[AnswerRow], Collection[str | None]]) -> Score:
+        return Score(**_basics(marked, lambda row: row.key in chosen(row)))
+
+    def alone(name: str) -> Score:
+        return score(lambda row: [choices(row).get(name)])
+
+    members = {name: alone(name) for name in names}
+    return TeamScore(
+        members=members,
+        best_member=max(members, key=lambda name: members[name].correct),
+        vote=score(lambda row: dict(Counter(choices(row).values()).most_common(1))),
+        selector=Score(**_basics(marked)),
+        ceiling=score(lambda row: choices(row).values()),
+    )
 
 
 def _verdict(interval: tuple[float, float], chance: float, commonest: float) -> Verdict:
@@ -142,7 +182,7 @@ def _shuffle_check(rows: Sequence[AnswerRow]) -> ShuffleCheck | None:
     changed = sum(any(other.choice != row.choice for other in row.shuffles) for row in rows)
     return ShuffleCheck(
         questions=len(rows),
-        accuracy=fmean(row.correct for row in rows),
+        accuracy=fmean(bool(row.correct) for row in rows),
         shuffled_accuracy=fmean(fmean(other.correct for other in row.shuffles) for row in rows),
         changed=changed / len(rows),
         changed_interval=wilson(changed, len(rows)),

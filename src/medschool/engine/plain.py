@@ -1,0 +1,128 @@
+"""Padded batches through a model's own attention, for what the tree can't hold."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import GenerationConfig
+
+from medschool.engine.check import TOLERANCE
+from medschool.engine.head import Head
+from medschool.engine.paths import Outcome
+from medschool.engine.requests import Branch, wanted_at
+from medschool.engine.sampler import NO_TOKEN, next_tokens, not_a_number
+from medschool.engine.samples import Sample
+from medschool.engine.scheduler import max_head_rows
+
+_TOKENS_PER_STEP_TOKEN = 8
+
+
+def score_plain(head: Head, waiting: Iterable[Branch], step_tokens: int) -> Outcome:
+    """Run the first branch, and others of about its length.
+
+    Padding goes on the right, where a causal model of any kind can't see it.
+    """
+    first, *others = waiting
+    batch, width, head_rows = [first], first.length, len(first.targets)
+    for branch in sorted(others, key=lambda other: abs(other.length - first.length)):
+        head_rows += len(branch.targets)
+        if max(width, branch.length) * (len(batch) + 1) > step_tokens or head_rows > max_head_rows(
+            step_tokens
+        ):
+            break
+        batch.append(branch)
+        width = max(width, branch.length)
+    tokens = torch.zeros(len(batch), width, dtype=torch.long)
+    wanted = []
+    for number, branch in enumerate(batch):
+        tokens[number, : branch.length] = torch.from_numpy(branch.tokens())
+        for position in range(branch.next_wanted, branch.length):
+            wanted += wanted_at(branch, position, number * width + position)
+    logprobs = head.read(wanted, input_ids=tokens.to(head.model.device))
+    return Outcome(sum(branch.length for branch in batch), wanted, logprobs)
+
+
+class PlainWriter:
+    """Stock `generate` keeps whatever cache the model has, and our sampler picks its tokens."""
+
+    def __init__(self, model: Any, *, may_pad: bool, stopping: Callable[[], bool]) -> None:
+        self._model, self._stopping = model, stopping
+        model.generation_config = GenerationConfig()  # or its penalties would apply unasked
+        self._may_pad = may_pad and self._ignores_padding()
+        self.prompt_tokens = 0
+
+    def write(self, waiting: Sequence[Sample], step_tokens: int, turning_point: float) -> None:
+        """Write the first sample and others like it, to their end or to `turning_point`.
+
+        Past that length the model encodes positions otherwise, so all must be read again.
+        """
+        first, *others = waiting
+        batch, width = [first], first.length
+        for sample in sorted(others, key=lambda other: abs(other.length - first.length)):
+            size = max(width, sample.length) * (len(batch) + 1)
+            if size > _TOKENS_PER_STEP_TOKEN * step_tokens or not (
+                self._may_pad or sample.length == first.length
+            ):
+                break
+            batch.append(sample)
+            width = max(width, sample.length)
+        steps = max(sample.decoding.max_tokens - len(sample.written) for sample in batch)
+        if width <= turning_point:
+            steps = int(min(steps, turning_point - width + 1))
+
+        def choose(logits: Tensor) -> list[int] | None:
+            for sample in batch:
+                if not sample.future.done():
+                    sample.ask_guide()
+            tokens = next_tokens(logits, batch)
+            for sample, token in zip(batch, tokens, strict=True):
+                if sample.future.done():
+                    continue
+                if token == NO_TOKEN:
+                    sample.fail(not_a_number())
+                elif written := sample.add(token):
+                    sample.finish(written)
+            over = self._stopping() or all(sample.future.done() for sample in batch)
+            return None if over else [max(token, 0) for token in tokens]
+
+        self.prompt_tokens += sum(sample.length - 1 for sample in batch)
+        self._generate([sample.tokens().tolist() for sample in batch], steps, choose)
+
+    def _generate(
+        self, prompts: list[list[int]], steps: int, choose: Callable[[Tensor], list[int] | None]
+    ) -> None:
+        device, width, over = self._model.device, max(map(len, prompts)), False
+
+        def force(_: Tensor, logits: Tensor) -> Tensor:
+            nonlocal over
+            tokens = None if over else choose(logits)
+            over = tokens is None
+            forced = torch.tensor(tokens or [0] * len(prompts), device=device)[:, None]
+            return torch.zeros_like(logits).scatter_(1, forced, 1)
+
+        self._model.generate(
+            input_ids=torch.tensor([[0] * (width - len(p)) + p for p in prompts], device=device),
+            attention_mask=torch.tensor(
+                [[0] * (width - len(p)) + [1] * len(p) for p in prompts], device=device
+            ),
+            generation_config=GenerationConfig(max_new_tokens=steps, do_sample=False),
+            logits_processor=[force],
+            stopping_criteria=[lambda *_, **__: torch.full((len(prompts),), over, device=device)],
+        )
+
+    def _ignores_padding(self) -> bool:
+        """Here padding must go on the left, and some recurrent models read it."""
+
+        def logprobs(prompts: list[list[int]]) -> Tensor:
+            seen = []
+
+            def note(logits: Tensor) -> list[int]:
+                seen.append(logits[0].float().log_softmax(-1))
+                return [5] * len(prompts)
+
+            self._generate(prompts, 3, note)
+            return torch.stack(seen)
+
+        difference = logprobs([[7, 8, 9], list(range(3, 19))]) - logprobs([[7, 8, 9]])
+        return bool(difference.abs().mean() <= TOLERANCE[self._model.dtype] / 4)

@@ -1,0 +1,89 @@
+"""Follows a local model's reply as text: stop strings, a thinking budget, a grammar, streaming."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from medschool.models.encoding import Decoder
+from medschool.models.protocol import Sampling
+from medschool.models.thinking import MARKS, Marks, Parted, part_thinking
+
+if TYPE_CHECKING:
+    from medschool.models.grammar import Matcher
+
+_OPENERS = [marks.opener for marks in MARKS]
+
+
+class ReplyGuide:
+    def __init__(
+        self,
+        decoder: Decoder,
+        sampling: Sampling,
+        opened: Marks | None,
+        matcher: "Matcher | None",
+        on_text: Callable[[str], None] | None,
+    ) -> None:
+        self._decoder, self._sampling, self._opened = decoder, sampling, opened
+        self._matcher, self._on_text = matcher, on_text
+        self._tokens: list[int] = []
+        self._context = self._decoded = 0
+        self._written = ""
+        self._parted = Parted("", "", opened)
+        self._forced: deque[int] = deque()
+        self._thought = self._searched = self._shown = 0
+        self._constrained = matcher is not None and opened is None
+        self.stopped_text: str | None = None
+        """The text before a stop string, once one has come."""
+
+    def allowed(self) -> NDArray[np.bool_] | None:
+        if self._forced:
+            return np.asarray(np.arange(self._decoder.vocabulary) == self._forced[0])
+        return self._matcher.allowed() if self._matcher and self._constrained else None
+
+    def goes_on_after(self, token: int) -> bool:
+        if self._forced:
+            self._forced.popleft()
+        elif self._matcher and self._constrained:
+            self._matcher.take(token)
+        thinking_before = self._parted.unclosed
+        self._read(token)
+        if marks := self._parted.unclosed:
+            self._thought += 1
+            if self._thought == self._sampling.thinking:
+                self._forced += self._decoder.tokens_of(f"\n{marks.closer}{marks.space}")
+            return True
+        self._constrained |= thinking_before is not None
+        return self._goes_on(self._parted.text)
+
+    def _read(self, token: int) -> None:
+        """A token's text depends on the one before it, and may be part of a character."""
+        self._tokens.append(token)
+        before = self._decoder.text(self._tokens[self._context : self._decoded])
+        now = self._decoder.text(self._tokens[self._context :])
+        if not now.endswith("\ufffd") or len(self._tokens) - self._decoded > 8:
+            self._written += now[len(before) :]
+            self._context, self._decoded = self._decoded, len(self._tokens)
+            self._parted = part_thinking(self._written, self._opened)
+
+    def _goes_on(self, text: str) -> bool:
+        stops = self._sampling.stop
+        found = [text.find(stop, max(0, self._searched - len(stop) + 1)) for stop in stops]
+        self._searched = len(text)
+        if max(found, default=-1) >= 0 and len(self._tokens) >= self._sampling.min_tokens:
+            self.stopped_text = text[: min(place for place in found if place >= 0)]
+            return False
+        if self._on_text:
+            sure = len(text) - _undecided(text, [*stops, *_OPENERS])
+            if sure > self._shown:
+                self._on_text(text[self._shown : sure])
+                self._shown = sure
+        return True
+
+
+def _undecided(text: str, marks: Sequence[str]) -> int:
+    """How many last characters may turn out to begin one of `marks`."""
+    sizes = (n for mark in marks for n in range(1, len(mark)) if text.endswith(mark[:n]))
+    return max(sizes, default=0)

@@ -1,0 +1,171 @@
+"""Opening the models, and putting to them the questions that have no answer yet."""
+
+import platform
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from medschool.errors import ItemError, RefusedError, TooLongError
+from medschool.models.opening import OpenModels, Resources, Tokens
+from medschool.reasoning.candidate import Candidate
+from medschool.reasoning.neighbours import Neighbours
+from medschool.runs.folder import RunFolder
+from medschool.runs.loop import WINDOW, for_each, run_sync
+from medschool.runs.progress import Reporter
+from medschool.school.exam.marking import ask
+from medschool.school.exam.pages import PROMPTS
+from medschool.school.exam.paper import Paper
+from medschool.school.exam.plan import Part
+from medschool.school.exam.preparing import candidate_for, neighbours_for, strategy_for
+from medschool.school.exam.projection import Projection
+from medschool.school.exam.results import Seconds
+from medschool.school.exam.rows import AnswerRow, Rows
+
+_LOCAL_LIBRARIES = ("torch", "transformers", "tokenizers", "peft")
+
+
+@dataclass
+class Asking:
+    paper: Paper
+    folder: RunFolder
+    rows: Rows
+    reporter: Reporter
+    tokens: Tokens = field(default_factory=Tokens)
+    seconds: Seconds = field(default_factory=Seconds)
+
+    def run(self, missing: Sequence[tuple[Part, int]], started: float) -> None:
+        paper = self.paper
+        projection = Projection(paper, missing, self.reporter)
+        parts = list({part.dataset.name: part for part, _ in missing}.values())
+        neighbours = {
+            part.dataset.name: neighbours_for(paper, part, self.folder, self.reporter)
+            for part in parts
+            if paper.searches(part)
+        }
+        resources = self._resources()
+        with OpenModels([entrant.wanted for entrant in paper.entrants], resources) as models:
+            candidates = {p.dataset.name: candidate_for(paper, p, models) for p in paper.parts}
+            self._keep_prompts(models, candidates)
+            self._record(models, resources.device)
+            asking = time.perf_counter()
+            self.seconds.load = asking - started
+            try:
+                run_sync(self._ask_all(missing, models, candidates, neighbours, projection))
+            finally:
+                self.seconds.run, self.tokens = time.perf_counter() - asking, models.tokens
+                if notes := models.notes:
+                    known = self.folder.record.get("server_notes", [])
+                    self.folder.record["server_notes"] = list(dict.fromkeys(known + notes))
+                    self.folder.save_record()
+
+    async def _ask_all(
+        self,
+        missing: Sequence[tuple[Part, int]],
+        models: OpenModels,
+        candidates: dict[str, Candidate],
+        neighbours: dict[str, Neighbours],
+        projection: Projection,
+    ) -> None:
+        paper, window = self.paper, self._window()
+
+        async def work(item: tuple[Part, int]) -> AnswerRow:
+            part, index = item
+            name = part.dataset.name
+            return await ask(
+                strategies[name], candidates[name], part, index, paper.options.shuffles
+            )
+
+        def store(row: AnswerRow, advance: Callable[[], None]) -> None:
+            self.folder.append(row.model_dump())
+            self.rows[row.dataset, row.index] = row
+            projection.note(row)
+            advance()
+
+        async with models.connected():
+            strategies = {}
+            for name, part in {part.dataset.name: part for part, _ in missing}.items():
+                strategies[name] = await strategy_for(
+                    paper,
+                    part,
+                    candidates[name],
+                    neighbours.get(name),
+                    self.folder,
+                    self.reporter,
+                    window,
+                )
+            projection.start(lambda: models.tokens.generated)
+            done = paper.planned - len(missing)
+            with self.reporter.counting("Questions", done, paper.planned) as advance:
+                await for_each(missing, work, lambda row: store(row, advance), window)
+
+    def _window(self) -> int:
+        """Enough questions to keep the model busy, and few enough that each is soon stored."""
+        paper = self.paper
+        if not any(entrant.local for entrant in paper.entrants):
+            return 2 * paper.options.concurrency
+        at_once = paper.method.samples * max(1, len(paper.members)) * (1 + paper.options.shuffles)
+        return max(2, WINDOW // (4 if paper.method.name == "experts" else 1) // at_once)
+
+    def _resources(self) -> Resources:
+        options, device = self.paper.options, "server"
+        for entrant in self.paper.entrants:
+            if entrant.local:
+                from medschool.models.hardware import choose_device
+
+                device = choose_device(options.device)
+                self.reporter.say(f"Loading {entrant.name} ({device}, {entrant.wanted.dtype})")
+        budget = max(1, int(options.memory * 1e9)) if options.memory else None
+        return Resources(device, budget, options.concurrency, options.timeout)
+
+    def _keep_prompts(self, models: OpenModels, candidates: dict[str, Candidate]) -> None:
+        """The same settings may give another prompt after an upgrade, and rows must not mix."""
+        prompts = {}
+        for part in self.paper.parts:
+            name, first = part.dataset.name, part.dataset.questions[part.indexes[0]]
+            candidate = next(iter(candidates[name].members.values()), candidates[name])
+            thinking = candidate.sampling.thinking
+            if self.paper.method.name == "direct" and not first.open_ended:
+                prompt = candidate.direct_prompt(first)
+                thinking = "off" if thinking == "auto" else thinking
+            else:
+                prompt = candidate.steps.prompt(first)
+            with suppress(ItemError, TooLongError):  # its row will say why
+                prompts[name] = models.render(prompt, thinking)
+        if self.rows and (self.folder.read_json(PROMPTS) or prompts) != prompts:
+            raise RefusedError(
+                f"{self.folder.path} was begun with other prompts, as {PROMPTS} there shows. "
+                "Finish it with the versions in its run.json, or choose another --out."
+            )
+        self.folder.write_json(PROMPTS, prompts)
+
+    def _record(self, models: OpenModels, device: str) -> None:
+        """What a reader of the run wants to know, though a change in it does not bar resuming."""
+        libraries, engine = ["medschool"], "server"
+        if models.engines:
+            from medschool.models.hardware import describe
+
+            reason = next(filter(None, (engine.plain_reason for engine in models.engines)), None)
+            if reason:
+                self.reporter.say(f"Note: this model takes the slower plain path, as {reason}.")
+            device, engine = describe(device), "plain" if reason else "prefix tree"
+            libraries += _LOCAL_LIBRARIES
+        if not all(entrant.local for entrant in self.paper.entrants):
+            libraries.append("openai")
+        record = self.folder.record
+        record["model"] = self.paper.name
+        record["sources"] = {part.dataset.name: part.dataset.source for part in self.paper.parts}
+        record.setdefault("invocations", []).append(
+            {
+                "started": datetime.now(UTC).isoformat(timespec="seconds"),
+                "device": device,
+                "engine": engine,
+                "thinking_skipped": models.skips_thinking
+                and (self.paper.only_scores or self.paper.entrants[0].sampling.thinking == "off"),
+                "versions": {"python": platform.python_version()}
+                | {name: version(name) for name in libraries},
+            }
+        )
+        self.folder.save_record()

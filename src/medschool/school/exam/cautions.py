@@ -1,0 +1,74 @@
+"""Where the answers show that a run was not quite what its settings say. These quote no text."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from medschool.models.protocol import Thinking
+from medschool.school.exam.paper import Paper
+from medschool.school.exam.rows import FAILURES, AnswerRow, Detail
+
+# Below this, the model would rather have written something else than any of the options.
+_LOW_OPTION_PROBABILITY = 0.05
+# A server's thinking may be counted only roughly, and closing it takes some tokens.
+_BUDGET_SLACK, _BUDGET_SLACK_TOKENS = 1.25, 16
+
+
+def cautions(paper: Paper, rows: Sequence[AnswerRow]) -> Iterator[str]:
+    yield from _misfits(rows)
+    details = [detail for row in rows for detail in row.details]
+    names = {member.name: member.entrant for member in paper.members}
+    for number, entrant in enumerate(paper.entrants):
+        own = [detail for detail in details if names.get(detail.member or "", 0) == number]
+        if problem := _thinking(entrant.sampling.thinking, own):
+            yield f"{entrant.name}: {problem}" if len(paper.entrants) > 1 else problem
+    if cut := sum(detail.finish == "length" for detail in details):
+        asked = sum(detail.final is not None for detail in details)
+        concluded = f", and {asked:,} of those were asked for their final answer" if asked else ""
+        yield f"{cut:,} of {len(details):,} replies reached the token limit{concluded}."
+    if lacking := sum(bool(row.missing) for row in rows):
+        yield (
+            f"On {lacking:,} of {len(rows):,} questions, some options were missing from the "
+            "server's list of likeliest tokens. They have no log-probability, and could not win."
+        )
+    if paper.method.name == "medprompt":
+        asked_rows = [row for row in rows if row.status not in FAILURES]
+        shots = paper.method.shots
+        if short := sum(len(row.trace.get("exemplars", ())) < shots for row in asked_rows):
+            yield (
+                f"{short:,} of {len(asked_rows):,} questions had fewer than {shots} exemplars, as "
+                "the model solved too few of the nearest training questions."
+            )
+
+
+def _misfits(rows: Sequence[AnswerRow]) -> Iterator[str]:
+    totals = defaultdict(list)
+    for row in rows:
+        if row.logprobs:
+            totals[row.dataset].append(sum(map(math.exp, row.logprobs.values())))
+    for name, shares in totals.items():
+        if median(shares) < _LOW_OPTION_PROBABILITY:
+            yield (
+                f"On {name} the model typically gave only {median(shares):.1%} of its probability "
+                "to the possible answers. The prompt may not suit it; a few exemplars (--shots) "
+                "usually help."
+            )
+
+
+def _thinking(asked: Thinking, details: Sequence[Detail]) -> str | None:
+    thoughts = [detail.thinking_tokens for detail in details if detail.thinking_tokens]
+    of_all = f"of {len(details):,} replies"
+    if asked == "off":
+        if thoughts:
+            return f"--thinking off was not honoured: {len(thoughts):,} {of_all} have thinking."
+    elif asked != "auto" and 2 * len(thoughts) < len(details):
+        return (
+            f"--thinking {asked} was not honoured: {len(details) - len(thoughts):,} {of_all} have "
+            "no thinking. The model may not be a reasoning model."
+        )
+    if isinstance(asked, int):
+        most = _BUDGET_SLACK * asked + _BUDGET_SLACK_TOKENS
+        if over := sum(tokens > most for tokens in thoughts):
+            return f"--thinking {asked} was not honoured: {over:,} {of_all} think for longer."
+    return None

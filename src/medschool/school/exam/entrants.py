@@ -1,0 +1,88 @@
+"""The models that sit an exam: MODEL, and a team's other members."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from medschool.data.sources import Source
+from medschool.errors import InputError, MedschoolError
+from medschool.models.locate import ModelSpec, locate
+from medschool.models.opening import Wanted
+from medschool.models.protocol import Sampling
+from medschool.models.server.address import ServerSpec
+from medschool.runs.folder import StoredRun
+from medschool.school.exam.method import Method
+from medschool.school.exam.options import Options
+
+
+@dataclass(frozen=True)
+class Entrant:
+    wanted: Wanted
+    sampling: Sampling
+    served: dict[str, Any] | None
+    """What a server tells of its weights."""
+
+    @property
+    def name(self) -> str:
+        return self.wanted.spec.name
+
+    @property
+    def local(self) -> bool:
+        return isinstance(self.wanted.spec, ModelSpec)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        spec, dtype = self.wanted.spec, self.wanted.dtype
+        return {
+            "model": spec.identity,
+            **({"dtype": dtype} if dtype else {}),
+            "chat": self.wanted.chat,
+            "system": spec.system or None,
+        }
+
+    @property
+    def sampling_settings(self) -> dict[str, Any]:
+        return {name: getattr(self.sampling, name) for name in SAMPLING_FIELDS}
+
+
+SAMPLING_FIELDS = ("temperature", "top_p", "top_k", "min_tokens", "max_tokens", "thinking")
+
+
+def find_entrant(model: Source, options: Options, method: Method) -> Entrant:
+    spec, from_profile = locate(model)
+    spec = spec if options.system is None else replace(spec, system=options.system)
+    sampling = replace(Sampling(method.temperature), **from_profile | options.chosen)
+    if sampling.max_tokens and sampling.min_tokens > sampling.max_tokens:
+        raise InputError("--min-tokens is above --max-tokens. Lower it.")
+    budget = sampling.thinking
+    if isinstance(budget, int) and sampling.max_tokens and budget >= sampling.max_tokens:
+        raise InputError("--max-tokens counts thinking too, so it must be above --thinking.")
+    chat = options.prompt != "lm-eval" if options.chat is None else options.chat
+    if isinstance(spec, ServerSpec):
+        spec, served = _discovered(spec, options)
+        return Entrant(Wanted(spec, chat, None), sampling, served)
+
+    from medschool.models import hardware  # imports torch, which bad input need not wait for
+
+    if options.chat and not spec.has_chat_template:
+        raise InputError(f"{spec.name} has no chat template. Leave --chat out.")
+    device = hardware.choose_device(options.device)
+    dtype = hardware.choose_dtype(spec.dtype if options.dtype == "auto" else options.dtype, device)
+    return Entrant(Wanted(spec, chat and spec.has_chat_template, dtype), sampling, None)
+
+
+def _discovered(spec: ServerSpec, options: Options) -> tuple[ServerSpec, dict[str, Any] | None]:
+    """While a server is down, a run that was begun on it still knows its model's name."""
+    from medschool.models.server.discovery import discover
+
+    try:
+        return discover(spec)
+    except InputError:
+        raise
+    except MedschoolError:
+        with suppress(MedschoolError):
+            if options.out:
+                stored = StoredRun(options.out.expanduser(), "exam").record["settings"]["model"]
+                if stored.get("url") == spec.url:
+                    return replace(spec, model=stored["model"]), None
+        raise

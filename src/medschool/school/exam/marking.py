@@ -1,0 +1,121 @@
+"""Putting one question to a strategy, and marking its answer as a row."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, TypeVar
+
+from medschool.data.question import LETTERS, Question, letters
+from medschool.errors import ItemError, OutOfMemoryError, TooLongError
+from medschool.reasoning.answers import Answer, Attempt, Choice
+from medschool.reasoning.candidate import Candidate
+from medschool.reasoning.shuffling import shuffled
+from medschool.reasoning.strategies import Strategy
+from medschool.runs.loop import together
+from medschool.school.exam.plan import Part
+from medschool.school.exam.rows import AnswerRow, Detail, MemberAnswer, Shuffle, Spent
+
+Value = TypeVar("Value")
+
+
+async def ask(
+    strategy: Strategy, candidate: Candidate, part: Part, index: int, shuffles: int
+) -> AnswerRow:
+    question = part.dataset.questions[index]
+    known: dict[str, Any] = {
+        "dataset": part.dataset.name,
+        "index": index,
+        "id": question.id,
+        "subject": question.subject,
+        "key": question.key,
+    }
+    if question.open_ended:
+        known |= {"correct": None, "question": question.text, "references": question.references}
+    versions = [(question, tuple(range(len(question.options))))]
+    if not candidate.steps.prompter.template_for(question).by_word:  # or no options are shown
+        others = (shuffled(question, f"{candidate.seed} {n}") for n in range(shuffles))
+        versions += filter(None, others)
+    sitters = [candidate.afresh() for _ in versions]
+    try:
+        answers = await together(*map(strategy, sitters, (shown for shown, _ in versions)))
+    except TooLongError as error:
+        return AnswerRow(**known | _said(sitters[0]), status="too_long", message=str(error))
+    except (ItemError, OutOfMemoryError) as error:
+        return AnswerRow(**known, status="error", message=str(error))
+    in_other_orders = [
+        Shuffle(
+            **_marked(answer, question, order),
+            order=_shown(order),
+            replies=[attempt.reply.text for attempt in sitter.transcript.attempts],
+        )
+        for answer, sitter, (_, order) in list(zip(answers, sitters, versions, strict=True))[1:]
+    ]
+    values = _marked(answers[0], question, versions[0][1]) | _evidence(answers[0], question)
+    return AnswerRow(**values | known | _said(sitters[0]), shuffles=in_other_orders)
+
+
+def _marked(answer: Answer, question: Question, order: Sequence[int]) -> dict[str, Any]:
+    choice = letters(order[n] for n in answer.choice) if answer.choice else None
+    logprobs = _by_letters(answer.logprobs, order)
+    return {"choice": choice, "correct": choice == question.key, "logprobs": logprobs}
+
+
+def _evidence(answer: Answer, question: Question) -> dict[str, Any]:
+    options = range(len(question.options))
+    members = {
+        name: MemberAnswer(choice=_named(own.choice), confidence=own.confidence)
+        for name, own in (answer.members or {}).items()
+    }
+    return {
+        "status": answer.status,
+        "confidence": answer.confidence,
+        "scored_by": None if question.open_ended else answer.scored_by,
+        "missing": [LETTERS[n] for n in options if answer.logprobs and (n,) not in answer.logprobs],
+        "votes": _by_letters(answer.votes, options),
+        "members": members or None,
+        "answer": answer.text if question.open_ended else None,
+        # A user's strategy may leave anything here.
+        "trace": json.loads(
+            json.dumps(dict(answer.trace), default=str, skipkeys=True), parse_constant=str
+        ),
+    }
+
+
+def _said(candidate: Candidate) -> dict[str, Any]:
+    attempts = candidate.transcript.attempts
+    thinking = [attempt.reply.thinking for attempt in attempts]
+    return {
+        "replies": [attempt.reply.text for attempt in attempts],
+        "details": list(map(_detail, attempts)),
+        "thinking": thinking if any(thinking) else [],
+        "tokens": Spent(**asdict(candidate.transcript.cost)),
+    }
+
+
+def _detail(attempt: Attempt) -> Detail:
+    return Detail(
+        stage=attempt.stage,
+        member=attempt.member,
+        order=_shown(attempt.order) if attempt.order else None,
+        choice=_named(attempt.choice),
+        status=attempt.status,
+        finish=attempt.reply.finish,
+        final=attempt.final,
+        tokens=attempt.reply.tokens,
+        thinking_tokens=attempt.reply.thinking_tokens,
+    )
+
+
+def _by_letters(
+    values: Mapping[Choice, Value] | None, order: Sequence[int]
+) -> dict[str, Value] | None:
+    named = {letters(order[n] for n in shown): value for shown, value in (values or {}).items()}
+    return {name: named[name] for name in sorted(named, key=lambda n: (len(n), n))} or None
+
+
+def _named(choice: Choice | None) -> str | None:
+    return letters(choice) if choice else None
+
+
+def _shown(order: Sequence[int]) -> str:
+    return "".join(LETTERS[n] for n in order)

@@ -1,0 +1,125 @@
+"""All that is settled before an exam begins, and the settings that name its run."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from medschool.models.embedder import Embedder
+from medschool.reasoning.team import subjects_suffice
+from medschool.runs.folder import RUNS
+from medschool.school.exam.entrants import Entrant
+from medschool.school.exam.method import Method
+from medschool.school.exam.options import Options, flag
+from medschool.school.exam.plan import Part
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    entrant: int
+    role: str = ""
+
+
+@dataclass(frozen=True)
+class Paper:
+    options: Options
+    method: Method
+    parts: list[Part]
+    entrants: list[Entrant]
+
+    @property
+    def planned(self) -> int:
+        return sum(len(part.indexes) for part in self.parts)
+
+    @property
+    def name(self) -> str:
+        others = len(self.entrants) - 1
+        return self.entrants[0].name + (f" and {others} more" if others else "")
+
+    @cached_property
+    def members(self) -> list[Member]:
+        """A team of one model differs by prompt."""
+        if len(self.entrants) == 1:
+            roles = self.method.wording.sections["team"] if self.method.name == "team" else {}
+            return [Member(name, 0, role) for name, role in roles.items()]
+        names = [entrant.name for entrant in self.entrants]
+        return [
+            Member(name if names.count(name) == 1 else f"{name} {number + 1}", number)
+            for number, name in enumerate(names)
+        ]
+
+    @cached_property
+    def only_scores(self) -> bool:
+        """The model writes nothing, so no sampling setting can matter."""
+        entrant = self.entrants[0]
+        return (
+            self.method.name == "direct"
+            and entrant.local
+            and entrant.sampling.thinking in ("auto", "off")
+            and not any(part.dataset.open_ended for part in self.parts)
+        )
+
+    def searches(self, part: Part) -> bool:
+        by_subject = self.method.by_topic and subjects_suffice(part.solved, part.questions)
+        return bool(part.solved) and not by_subject
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        return Embedder(self.method.embedder, device=self.options.device)
+
+    @property
+    def notes(self) -> list[str]:
+        notes, options, entrants = [*self.method.notes], self.options, self.entrants
+        unused = [flag(name) for name in options.chosen if name != "thinking"]
+        if self.only_scores and unused:
+            notes.append(f"direct writes no reply here, so it does not use {' or '.join(unused)}.")
+        if not any(e.local for e in entrants) and (options.dtype != "auto" or options.memory):
+            notes.append("--dtype and --memory have no effect on a server.")
+        cold = any(entrant.sampling.temperature == 0 for entrant in entrants)
+        if cold and self.method.samples > 1 and self.method.name != "medprompt":
+            notes.append("At temperature 0 all samples are alike, so their vote adds nothing.")
+        return [*notes, *(note for part in self.parts for note in part.notes)]
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        options, method, first = self.options, self.method, self.entrants[0]
+        settings = first.settings | {
+            "prompt": "template" if options.template else options.prompt,
+            "strategy": method.name,
+            "shots": method.shots,
+            **options.model_dump(include={"shuffles", "limit", "sample", "seed"}),
+            "data": {part.dataset.name: part.settings for part in self.parts},
+        }
+        if self.only_scores:
+            return settings
+        prompts = [method.wording.sections[name] for name in method.wording_used]
+        explanations = [q.explanation for part in self.parts for q in part.exemplars]
+        further = {
+            "wording": _hash(prompts),
+            "explanations": method.name != "direct" and any(explanations) and _hash(explanations),
+            "source": method.own and method.own.digest,
+            "embedder": any(map(self.searches, self.parts)) and self.embedder.revision,
+            "members": [e.settings | e.sampling_settings for e in self.entrants[1:]],
+        }
+        further = {name: value for name, value in further.items() if value}
+        return settings | {"method": method.values | first.sampling_settings | further}
+
+    @property
+    def folder(self) -> Path:
+        """The same command finds its run again, and any other gets a folder of its own."""
+        if self.options.out:
+            return self.options.out.expanduser()
+        parts, model = self.parts, self.entrants[0].name.split("/")[-1][:40]
+        data = parts[0].dataset.name[:30] if len(parts) == 1 else f"{len(parts)}-datasets"
+        strategy = "" if self.method.name == "direct" else self.method.name.split(":")[-1][:30]
+        return RUNS / re.sub(
+            r"[^\w.]+", "-", f"{model} {data} {strategy} {_hash(self.settings)[:8]}"
+        )
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,73 @@
+"""What a long run will cost: first from its plan, and then from its first questions."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from medschool.runs.progress import Reporter
+from medschool.school.exam.paper import Paper
+from medschool.school.exam.plan import Part
+from medschool.school.exam.rows import AnswerRow
+
+LONG_RUN_REPLIES = 100
+USUAL_REPLY_TOKENS, USUAL_THOUGHT_TOKENS = 300, 2000
+# The first questions as asked, not as answered: the shortest would be the first to finish.
+_PILOT, _PILOT_AWAITED = 8, 0.75
+
+
+class Projection:
+    def __init__(
+        self, paper: Paper, missing: Sequence[tuple[Part, int]], reporter: Reporter
+    ) -> None:
+        self._reporter, self._questions = reporter, len(missing)
+        self._pilot: set[tuple[str, int]] = set()
+        self._measured: list[int] = []
+        self._asks = 1 + paper.options.shuffles
+        members, method = max(1, len(paper.members)), paper.method
+        each = [method.replies(members, open_ended=part.dataset.open_ended) for part, _ in missing]
+        replies = self._asks * sum(each)
+        if paper.only_scores or (replies < LONG_RUN_REPLIES and not method.own):
+            return
+        self._pilot = {(part.dataset.name, index) for part, index in missing[:_PILOT]}
+        sampling = paper.entrants[0].sampling
+        thinks = sampling.thinking not in ("auto", "off")
+        if method.own or (
+            method.name == "direct" and not thinks and not missing[0][0].dataset.open_ended
+        ):
+            return  # its replies' number or length can't be guessed
+        thought = USUAL_THOUGHT_TOKENS if sampling.thinking == "on" else sampling.thinking
+        length = USUAL_REPLY_TOKENS + (thought if isinstance(thought, int) else 0)
+        length = max(sampling.min_tokens, min(length, sampling.max_tokens or length))
+        reporter.say(
+            f"Projected: {replies:,} replies, or {_rounded(replies * length)} tokens at {length:,} "
+            "a reply. The time follows once the first questions are answered."
+        )
+
+    def start(self, generated: Callable[[], int]) -> None:
+        self._generated, self._before, self._started = generated, generated(), time.monotonic()
+
+    def note(self, row: AnswerRow) -> None:
+        if (row.dataset, row.index) not in self._pilot or not (row.tokens and row.tokens.generated):
+            return
+        self._measured.append(row.tokens.generated * self._asks)
+        if len(self._measured) < _PILOT_AWAITED * len(self._pilot):
+            return
+        self._pilot.clear()
+        so_far = self._generated() - self._before
+        total = max(so_far, sum(self._measured) * self._questions // len(self._measured))
+        rate = max(so_far, 1) / max(time.monotonic() - self._started, 1e-3)
+        self._reporter.say(
+            f"Projected from the first questions: {_rounded(total)} tokens, and "
+            f"{_duration((total - so_far) / rate)} more at {rate:,.0f} tokens a second. "
+            "Ctrl-C stops, and the same command resumes."
+        )
+
+
+def _rounded(count: int) -> str:
+    return f"about {float(f'{count:.2g}'):,.0f}"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} seconds"
