@@ -276,7 +276,10 @@ class MockServer:
         for stop in body.get("stop") or ():  # as real servers do, in thinking too
             written = written.partition(stop)[0]
         tokens = TOKEN.findall(written)
-        if (limit := self._limit(body)) and len(tokens) > limit:
+        limit = self._limit(body) or len(tokens)
+        if self.quirks.overflow in ("llama", "vllm-at-least"):  # these write up to the window
+            limit = min(limit, self.quirks.window - self._prompt_tokens(request))
+        if len(tokens) > limit:
             tokens, finish = tokens[:limit], "length"
         written = "".join(tokens)
         thinking = written[: len(thought)].removeprefix(opener).partition("</think>")[0]

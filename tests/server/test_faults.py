@@ -167,10 +167,33 @@ def test_overflow_is_not_retried(serve, name):
 
 @pytest.mark.parametrize("overflow", ["vllm", "vllm-at-least", "sglang"])
 def test_a_limit_that_does_not_fit_is_lowered(serve, overflow):
-    server = serve(window=100, overflow=overflow)
-    fits, too_long = server.each(lambda m, p: m.generate(p, Sampling()), [prose(90), prose(101)])
+    server = serve(window=300, overflow=overflow)
+    fits, too_long = server.each(lambda m, p: m.generate(p, Sampling()), [prose(90), prose(301)])
     assert fits[0].text == "Answer: B"
     assert isinstance(too_long, TooLongError)
+
+
+@pytest.mark.parametrize("overflow", ["vllm", "vllm-at-least", "sglang", "llama"])
+@pytest.mark.parametrize("seeds", [[0], [0, 1, 2]])
+def test_a_prompt_that_leaves_no_room_to_reply_is_too_long(serve, overflow, seeds):
+    server = serve(lambda r: "so " * (20 if r.seed else 500), window=300, overflow=overflow)
+    prompts = [prose(100), prose(260), prose(299)]
+    cut, *crowded = server.each(lambda m, p: m.generate(p, Sampling(0.7), seeds), prompts)
+    assert cut[0].finish == "length" and cut[0].tokens > 100
+    assert [type(result) for result in crowded] == [TooLongError] * 2
+
+
+def test_a_lowered_limit_leaves_room_to_conclude_and_keeps_min_tokens(serve):
+    server = serve(window=300)
+    server.generate(prose(100), Sampling())
+    assert 100 < server.bodies[-1]["max_tokens"] < 170
+    with pytest.raises(TooLongError):
+        server.generate(prose(100), Sampling(min_tokens=190))
+
+
+def test_the_servers_own_low_limit_is_not_its_window(serve):
+    server = serve("so " * 99, script=[error(400, "max_tokens must be at most 20")])
+    assert server.generate("Hi", Sampling())[0].finish == "length"
 
 
 @pytest.mark.parametrize("count", COUNTS.values(), ids=COUNTS)

@@ -203,6 +203,64 @@ def test_unmarked_thinking_is_known_once_the_template_has_shown_it(serve):
     assert (reply.text, reply.thinking) == ("", "maybe A")
 
 
+def test_a_later_choice_shows_that_an_earlier_one_was_cut_while_thinking(serve):
+    server = serve(lambda r: Said("B", "hm" if r.seed else "maybe A " * 9), reasoning="unopened")
+    replies = server.generate(CHAT, Sampling(0.7, max_tokens=4), [0, 1])
+    assert [reply.text for reply in replies] == ["", "B"]
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("thinking", ["auto", "off"])
+@pytest.mark.parametrize("concurrency", [1, 8])
+@pytest.mark.parametrize(
+    ("probed", "text"), [(Said("4", "easy"), ""), ("4", "maybe A"), (error(401), "maybe A")]
+)
+def test_one_probe_tells_what_unmarked_cut_replies_are(serve, thinking, concurrency, probed, text):
+    server = serve(lambda r: "maybe A or C" if "drug" in r.text else probed, reasoning="unopened")
+    sampling = Sampling(max_tokens=2, thinking=thinking)
+    results = server.each(lambda m, p: m.generate(p, sampling), [CHAT] * 8, concurrency=concurrency)
+    assert [reply.text for (reply,) in results] == [text] * 8
+    assert sorted(body["max_tokens"] for body in server.bodies) == [2] * 8 + [2048]
+
+
+@pytest.mark.parametrize(("first", "text", "requests"), [("auto", "It is", 2), ("off", "", 3)])
+def test_a_finished_reply_spares_the_probe_for_its_own_switch(serve, first, text, requests):
+    def reply(request):
+        thinks = first == "off" and "reasoning_effort" not in request.body
+        return Said("It is B", "maybe A or C" if thinks else "")
+
+    async def work(model):
+        await model.generate(CHAT, Sampling(thinking=first))
+        return await model.generate(CHAT, Sampling(max_tokens=2))
+
+    server = serve(reply, reasoning="unopened")
+    assert (server.use(work)[0].text, len(server.requests)) == (text, requests)
+
+
+@pytest.mark.parametrize("vague", [False, True])
+def test_a_server_without_a_switch_is_soon_left_alone_and_not_noted(serve, vague):
+    def reply(request):
+        refused = {"chat_template_kwargs", "reasoning_effort"} & set(request.body)
+        return (
+            error(400, "Bad request" if vague else f"Unknown: {min(refused)}") if refused else "B"
+        )
+
+    server, sampling = serve(reply), Sampling(thinking="off", alternatives=True)
+    results = server.each(lambda m, p: m.generate(p, sampling), [CHAT] * 30, concurrency=3)
+    assert [reply.text for (reply,) in results] == ["B"] * 30
+    assert len(server.requests) <= 30 + 3 * 2
+    assert server.model.notes == [] and server.bodies[-1]["logprobs"]
+    server.generate(CHAT, Sampling(thinking="on"))
+    assert "every switch" in server.notes
+
+
+def test_one_failed_sample_ends_the_others(serve):
+    server = serve(lambda request: error(401) if request.seed == 1 else "B", n="ignored")
+    with pytest.raises(MedschoolError):
+        server.generate(CHAT, WARM, range(30), concurrency=1)
+    assert len(server.requests) < 5
+
+
 def test_a_model_seen_to_think_gets_more_room(serve):
     server = serve(Said("B", "hm " * 3000))
     results = server.each(lambda m, p: m.generate(p, Sampling()), [CHAT] * 2, concurrency=1)

@@ -55,6 +55,9 @@ class Caller:
     def as_sent(self, prompt: Prompt) -> Sent:
         return as_sent(prompt, self._spec.system, chat_only=self.chat_only)
 
+    def allowed(self, limit: int) -> int:
+        return min(limit, self._highest_limit or limit)
+
     async def call(
         self, sent: Sent, options: Sequence[Option], limit: int
     ) -> tuple[list[Choice], Usage]:
@@ -70,7 +73,7 @@ class Caller:
         send: Callable[[str, Fields], Awaitable[Result]],
     ) -> Result:
         offer = Offer(self.dialects[sent.route])
-        asked: int | None = min(limit, self._highest_limit or limit)
+        asked: int | None = self.allowed(limit)
         while True:
             if sent.route == TEXT and self.chat_only:
                 raise ChatOnly("The server takes only chats.")
@@ -82,7 +85,7 @@ class Caller:
                 result = await self._retrier.run(partial(send, sent.route, body))
             except Rejection as rejection:
                 if rejection.overflow:
-                    asked = rejection.limit_that_fits(asked)
+                    asked = rejection.limit_that_fits(asked, body.get("min_tokens", 0))
                 elif highest := rejection.highest_limit(asked):
                     asked = self._highest_limit = highest
                     self.note(f"The server writes at most {highest:,} tokens in a reply.")

@@ -1,13 +1,13 @@
 """Replies for seeds, whole or streamed."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from typing import TypeVar
 
+from medschool.data.question import Message
 from medschool.errors import MedschoolError
-from medschool.models.protocol import REPLY_TOKENS, THINKING_TOKENS, Prompt, Reply, Sampling
+from medschool.models.protocol import REPLY_TOKENS, Chat, Prompt, Reply, Sampling, default_limit
 from medschool.models.server.caller import Caller, ChatOnly, Filtered
 from medschool.models.server.dialect import Unsupported
 from medschool.models.server.options import (
@@ -20,29 +20,19 @@ from medschool.models.server.options import (
     stop_option,
 )
 from medschool.models.server.prompts import CHAT, TEXT, Sent
-from medschool.models.server.rejections import Rejection
-from medschool.models.server.replies import Reader
+from medschool.models.server.rejections import Rejection, no_room
+from medschool.models.server.replies import Reader, ended_by_the_window, switch
 from medschool.models.server.streaming import Gathered, Visible
 from medschool.models.server.wire import Choice, Usage, read_response
-
-Result = TypeVar("Result")
+from medschool.runs.loop import together
 
 _REFUSED = Reply("", "refusal")
 # No model says this unless a grammar makes it.
 _PASSWORD = "zq7kx"
 _TEST_TOKENS = 16
+_TRIVIAL = Chat((Message("user", "What is 2 + 2? Reply with the number only."),))
 # Independent samples of this length are practically never all the same.
 _TOKENS_THAT_MUST_DIFFER = 64
-
-
-async def together(calls: Iterable[Awaitable[Result]]) -> list[Result]:
-    """Like `gather`, but the first failure ends the others."""
-    tasks = [asyncio.ensure_future(call) for call in calls]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
 
 
 class Generator:
@@ -52,6 +42,8 @@ class Generator:
         self._choices_differ = False
         self._grammar_spelling: dict[str, int | None] = {}
         self._testing_grammars = asyncio.Lock()
+        self._probed: set[str] = set()
+        self._probing = asyncio.Lock()
 
     async def generate(
         self, prompt: Prompt, sampling: Sampling, seeds: Sequence[int]
@@ -61,7 +53,7 @@ class Generator:
         # vLLM refuses several greedy choices.
         replies = await self._ask(prompt, sampling, seeds if sampling.temperature else seeds[:1])
         rest = (self._ask(prompt, sampling, [seed]) for seed in seeds[len(replies) :])
-        replies += [reply for (reply,) in await together(rest)]
+        replies += [reply for (reply,) in await together(*rest)]
         long = replies[0].tokens >= _TOKENS_THAT_MUST_DIFFER
         if sampling.temperature and long and _copies(replies):
             self._caller.note(
@@ -87,7 +79,7 @@ class Generator:
                             yield piece
                 if gathered.events:
                     checked = await caller.check(sent, options, limit, gathered.response())
-                    (reply,) = self._read(sent, sampling, *checked, limit)
+                    (reply,) = await self._read(sent, sampling, *checked, limit)
                     if not reply.text and self._thinking_was_cut(reply, sampling, options, limit):
                         reply = None
         except ChatOnly:
@@ -115,7 +107,7 @@ class Generator:
                 options = await self._options(sent, sampling, seeds[0])
                 options += [choices_option(len(seeds))] if len(seeds) > 1 else []
                 called = await caller.call(sent, options, limit)
-                replies = self._read(sent, sampling, *called, limit)
+                replies = await self._read(sent, sampling, *called, limit)
         except ChatOnly:
             return await self._ask(prompt, sampling, seeds)
         except Filtered:
@@ -133,12 +125,17 @@ class Generator:
                 return reply
             return (await self._ask(prompt, sampling, [seed], again=True))[0]
 
-        return await together(map(whole, replies, seeds)) if self._reader.thinks else replies
+        return await together(*map(whole, replies, seeds)) if self._reader.thinks else replies
 
-    def _read(
+    async def _read(
         self, sent: Sent, sampling: Sampling, choices: Sequence[Choice], usage: Usage, limit: int
     ) -> list[Reply]:
+        self._reader.learn(sent, sampling, choices, usage)
+        if self._reader.in_doubt(sent, sampling, choices):
+            await self._probe_template(sampling)
         replies = self._reader.read(sent, sampling, choices, usage, limit)
+        if ended_by_the_window(replies, usage, self._caller.allowed(limit)):
+            raise no_room()
         short = 0 < (usage.completion_tokens or 0) < sampling.min_tokens * len(replies)
         if short and not sampling.stop and any(reply.finish == "stop" for reply in replies):
             self._caller.note("The server ignored `min_tokens`: some replies are shorter.")
@@ -146,14 +143,24 @@ class Generator:
             self._caller.note("Ollama takes top-k from the Modelfile, not from the request.")
         return replies
 
+    async def _probe_template(self, like: Sampling) -> None:
+        """Let one reply finish, to see if it closes a thought. It uses the caller's slot."""
+        sent = self._caller.as_sent(_TRIVIAL)
+        sampling = Sampling(like.temperature, like.top_p, like.top_k, thinking=like.thinking)
+        async with self._probing:
+            if switch(sampling) in self._probed:
+                return
+            with suppress(MedschoolError):
+                options = sampling_options(sampling, CHAT)
+                called = await self._caller.call(sent, options, self._limit(sampling))
+                self._reader.learn(sent, sampling, *called)
+            self._probed.add(switch(sampling))
+
     def _may_think(self, sampling: Sampling) -> bool:
         return self._reader.thinks or sampling.thinking not in ("auto", "off")
 
     def _limit(self, sampling: Sampling) -> int:
-        if sampling.max_tokens is not None:
-            return sampling.max_tokens
-        thinking = sampling.thinking if isinstance(sampling.thinking, int) else THINKING_TOKENS
-        return max(REPLY_TOKENS, sampling.min_tokens) + thinking * self._may_think(sampling)
+        return default_limit(sampling, thinks=self._reader.thinks)
 
     def _thinking_was_cut(
         self, reply: Reply, sampling: Sampling, options: Sequence[Option], limit: int

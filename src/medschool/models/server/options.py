@@ -8,7 +8,7 @@ from medschool.models.server.prompts import CHAT
 Fields = dict[str, Any]
 
 # How likely an option is to be the cause of an error that names none.
-STANDARD, PATCHY, EXTENSION = range(3)
+STANDARD, PATCHY, RECENT, EXTENSION = range(4)
 
 _MOST_STOPS = 4
 # vLLM and llama-server fill what is left out from the model's or their own defaults.
@@ -63,12 +63,13 @@ def _thinking_options(thinking: Thinking) -> list[Option]:
     if thinking == "auto":
         return []
     on = thinking != "off"
-    loss = "The server refused every switch for thinking."
+    # Most models that have no switch don't think, and the replies show those that do.
+    loss = "The server refused every switch for thinking." if on else None
     template = {"chat_template_kwargs": {"enable_thinking": on, "thinking": on}}
     efforts = [{"reasoning_effort": effort} for effort in (["medium"] if on else ["none"])]
     options = [
         Option("template", [template], EXTENSION, loss, "enable_thinking"),
-        Option(f"effort {on}", efforts, PATCHY, loss, r"reasoning value|effort|support thinking"),
+        Option(f"effort {on}", efforts, RECENT, loss, r"reasoning value|effort|support thinking"),
     ]
     if isinstance(thinking, int):
         budgets: Fields = {

@@ -4,6 +4,7 @@ import json
 import re
 
 from medschool.errors import ItemError, TooLongError
+from medschool.models.protocol import limit_within
 
 _READ_CHARACTERS = 4000
 _OVERFLOW = re.compile(
@@ -20,6 +21,14 @@ _UNSUPPORTED = re.compile(
 )
 # A validation error lists the fields at fault, and then quotes the whole request.
 _FIELD_AT_FAULT = re.compile(r"""['"]loc['"]: [(\[]['"]body['"], ['"](\w+)""")
+
+
+def no_room(window: int | None = None) -> TooLongError:
+    size = f" of {window:,} tokens" if window else ""
+    return TooLongError(
+        f"The prompt and a reply do not fit the server's context window{size}. "
+        "Use fewer shots, or start the server with a longer context."
+    )
 
 
 class Rejection(ItemError):
@@ -54,22 +63,19 @@ class Rejection(ItemError):
     def filtered(self) -> bool:
         return self.says("content_filter|content_policy_violation|responsibleaipolicyviolation")
 
-    def limit_that_fits(self, limit: int | None) -> int | None:
+    def limit_that_fits(self, limit: int | None, min_tokens: int) -> int | None:
         """After an overflow: a lower limit, or None for the rest of the window.
 
-        Raises `TooLongError` unless the error shows that the prompt itself may fit.
+        Raises `TooLongError` unless the error shows that there may be room for a reply.
         """
         window, prompt = _WINDOW.search(self._text), _PROMPT.search(self._text)
         if limit and window and prompt and (room := int(window[1]) - int(prompt[1])) > 0:
             if self.says("at least|upper bound"):  # vLLM stopped counting the prompt
                 return None
-            if (lower := max(room - 1, 1)) < limit:  # SGLang keeps one token spare
+            lower = limit_within(room - 1, limit, min_tokens)  # SGLang keeps one token spare
+            if lower and lower < limit:
                 return lower
-        size = f" of {int(window[1]):,} tokens" if window else ""
-        raise TooLongError(
-            f"The prompt does not fit the server's context window{size}. "
-            "Use fewer shots, or start the server with a longer context."
-        )
+        raise no_room(int(window[1]) if window else None)
 
     def highest_limit(self, limit: int | None) -> int | None:
         """The most tokens that the server writes, if its complaint is that `limit` is more."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from medschool.errors import ItemError
-from medschool.models.protocol import Alternatives, Finish, Reply, Sampling
+from medschool.models.protocol import LEAST_REPLY_TOKENS, Alternatives, Finish, Reply, Sampling
 from medschool.models.server.prompts import CHAT, Sent
 from medschool.models.server.wire import Choice, Usage
 from medschool.models.thinking import MARKS, Marks, part_thinking
@@ -25,13 +25,34 @@ class Reader:
 
     def __init__(self) -> None:
         self.thinks = False
-        self._template_opens: Marks | None = None
+        self._template_opens: dict[str, Marks | None] = {}
+        """By `switch`, once a reply has shown it."""
 
     def opened(self, sent: Sent, sampling: Sampling) -> Marks | None:
         """The thought that a reply is expected to begin in."""
         if sent.route == CHAT:
-            return None if sampling.thinking == "off" else self._template_opens
+            return self._template_opens.get(switch(sampling))
         return sent.opened
+
+    def learn(
+        self, sent: Sent, sampling: Sampling, choices: Sequence[Choice], usage: Usage
+    ) -> None:
+        """Note what these show of whether the chat template opens a thought."""
+        if sent.route != CHAT:
+            return
+        free = sampling.schema is None and sampling.grammar is None  # or no closer could come
+        for choice in choices:
+            apart, written = choice.parts()
+            marks = next((m for m in MARKS if m.opener in written or m.closer in written), None)
+            if marks and marks.opener not in written:
+                self._template_opens[switch(sampling)] = marks
+            elif marks or apart or usage.thinking or (free and _wrote_until(choice) == "stop"):
+                self._template_opens.setdefault(switch(sampling), None)
+
+    def in_doubt(self, sent: Sent, sampling: Sampling, choices: Sequence[Choice]) -> bool:
+        """After `learn`: whether a choice may have been cut off in a thought that shows no mark."""
+        unknown = sent.route == CHAT and switch(sampling) not in self._template_opens
+        return unknown and "length" in map(_wrote_until, choices)
 
     def read(
         self, sent: Sent, sampling: Sampling, choices: Sequence[Choice], usage: Usage, limit: int
@@ -54,10 +75,6 @@ class Reader:
         # Cut off inside a thought that the template opened, a reply shows no mark at all.
         opened = self.opened(sent, sampling) if finish == "length" and not apart else sent.opened
         inline, text, unclosed = part_thinking(written, opened)
-        if sent.route == CHAT and inline:
-            for marks in MARKS:
-                if marks.closer in written and marks.opener not in written:
-                    self._template_opens = marks
         thinking = "\n\n".join(filter(None, [apart.strip(), inline]))
         if apart:
             text = text.lstrip()
@@ -82,10 +99,31 @@ class Reader:
         )
 
 
+def switch(sampling: Sampling) -> str:
+    """A template may open a thought under one of these and not under another."""
+    return sampling.thinking if isinstance(sampling.thinking, str) else "on"
+
+
+def ended_by_the_window(replies: Sequence[Reply], usage: Usage, allowed: int) -> bool:
+    """Whether the server cut replies off too early for them to count as attempts."""
+    cut = sum(reply.finish == "length" for reply in replies)
+    if not (cut and usage.completion_tokens):
+        return False
+    if max(usage.completion_tokens, usage.thinking) < cut * min(allowed, LEAST_REPLY_TOKENS):
+        return True
+    # Only the total is exact, so one reply's share must be far below the limit.
+    return max(reply.tokens for reply in replies) < min(allowed // 2, LEAST_REPLY_TOKENS)
+
+
 def first_of(strings: Sequence[str], text: str) -> int | None:
     return min(
         (at for string in strings if string and (at := text.find(string)) >= 0), default=None
     )
+
+
+def _wrote_until(choice: Choice) -> Finish | None:
+    wrote = choice.parts()[1] and not choice.refusal
+    return _FINISHES.get((choice.finish_reason or "stop").lower()) if wrote else None
 
 
 def _finish(choice: Choice, wrote: bool) -> Finish:
