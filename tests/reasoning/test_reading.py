@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from medschool.data.question import LETTERS, Question, letters
-from medschool.models.thinking import MARKS
-from medschool.reasoning.reading import declines, read_choice, without_invented_turns
+from medschool.models.thinking import MARKS, part_thinking
+from medschool.reasoning.reading import declines, own_text, read_choice
 
 ROWS = [
     json.loads(line)
-    for name in ("replies.jsonl", "more_replies.jsonl")
+    for name in ("replies.jsonl", "more_replies.jsonl", "varied_replies.jsonl")
     for line in (Path(__file__).parents[1] / "cases" / name).read_text("utf-8").splitlines()
 ]
 DRUGS = Question("Which drug comes first?", ("Warfarin", "Aspirin", "Digoxin", "Furosemide"), (1,))
@@ -48,7 +48,7 @@ def test_a_last_answer_line_wins_whatever_came_before():
     rng = random.Random(0)
     for row in ROWS:
         reply = row["reply"]
-        if "think>" in reply or "Question" in reply or without_invented_turns(reply) != reply:
+        if "think>" in reply or "Question" in reply or own_text(reply, question_of(row)) != reply:
             continue
         index = rng.randrange(len(row["options"]))
         text = f"{reply}\n\nThat covers each of the choices.\n\nAnswer: {LETTERS[index]}"
@@ -87,11 +87,11 @@ def test_any_text_and_options_give_a_well_formed_reading():
         cut_off = rng.random() < 0.3
         choice, status = read_choice(text, question, cut_off=cut_off)
         assert (choice is not None) == (status == "answered")
-        assert status != ("unparsed" if cut_off else "cut_off")
+        assert cut_off or status != "cut_off"
         if choice:
             assert list(choice) == sorted(set(choice) & set(range(len(question.options))))
             assert question.select_all or len(choice) == 1
-        assert text.startswith(without_invented_turns(text))
+        assert part_thinking(text).text.startswith(own_text(text, question))
         assert declines(text) in (True, False)
 
 
@@ -112,12 +112,38 @@ def test_an_answer_is_found_after_a_very_long_loop(loop):
         ("Question: What helps a cold?\nAnswer: Rest.", "\nQuestion: What is gout?"),
         ("Sure, let's look at it.\nQuestion: What helps a cold?\nRest does.", ""),
         ("Two things help.\n**Diet:** less salt.\n**Exercise:** walk daily.\n", ""),
+        ("Think first.\nQuestion: Which drug comes first?\nPlatelets matter.", "\nQ: Why gout?"),
+        ("Answer: B", "\nQuestion: Which drug comes first?\nAnswer: C"),
+        ("", "Question: What is gout?\nA. Arthritis\nB. A rash\nAnswer: A"),
         ("The question: is it viral? Usually.", ""),
         ("", ""),
     ],
 )
 def test_invented_turns(own, invented):
-    assert without_invented_turns(own + invented) == own
+    assert own_text(own + invented, DRUGS) == own
+
+
+@pytest.mark.parametrize(
+    ("rest", "status"),
+    [
+        ("\n\nQuestion: What is gout?\nA. Arthritis\nB. A ra", "unparsed"),
+        ("\n\nQuestion: Which drug comes last?\nThe usual order is", "unparsed"),
+        ("\n\nQuestion: A child of five has a fever and a ra", "unparsed"),
+        ("\nWhat is gout?\nA. Arthritis\nB. A rash\nC", "unparsed"),
+        ("\nQ: Why?\nQ: Wh", "unparsed"),
+        ("\nUser: thanks\nAssistant: You are", "unparsed"),
+        ("<|im_end|>\n<|im_start|>user\nTell", "unparsed"),
+        ("\n\nQuestion:", "cut_off"),
+        ("\n\nQuestion: Wh", "cut_off"),
+        ("\n\nQuestion: Which drug co", "cut_off"),
+        ("\n\nQuestion: Which drug comes first?\nA. Warfarin\nB. Asp", "cut_off"),
+        ("\n\nQuestion: What do we give at once?\nA. Warfarin\nB. Asp", "cut_off"),
+        ("\n\nQuestion: Which drug comes first?\nThe platelets are", "cut_off"),
+        ("\nQuestion: Which drug comes first?" * 9, "cut_off"),
+    ],
+)
+def test_a_reply_that_has_moved_on_is_not_cut_off(rest, status):
+    assert read_choice("This is a hard case." + rest, DRUGS, cut_off=True) == (None, status)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,6 @@
 
 from medschool.reasoning.reading.choice import Reading, read_choice
 from medschool.reasoning.reading.refusals import declines
-from medschool.reasoning.reading.turns import without_invented_turns
+from medschool.reasoning.reading.restating import own_text
 
-__all__ = ["Reading", "declines", "read_choice", "without_invented_turns"]
+__all__ = ["Reading", "declines", "own_text", "read_choice"]

@@ -52,6 +52,7 @@ _NEXT_WORD = re.compile(rf" [(<>]?{WORD_CHARACTER}")
 _FOLLOWS_A_LETTER = words(
     r"""_(?: is | was | are | and | or | because | since | as | but | not | the | for | given | due
            | would | should | could | might | must | can | cannot | does | has | isn't | doesn't
+           | gets | stands | it_is
            | based | here | being | which | with | over | instead | rather | then | i\.e
            | seems | fits | matches | explains | describes | remains | makes | best_\w+s
            | (?:(?:in)?correct|wrong|only|too|again)(?!_\w) | \w{1,12}(?=:) | [b-z](?![-.]\w|_\w\w)

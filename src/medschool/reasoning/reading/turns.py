@@ -63,7 +63,5 @@ def has_heading(turn: str) -> bool:
     return bool(_NEW_TURN.match("\n" + turn.lstrip()))
 
 
-def without_invented_turns(text: str) -> str:
-    """The reply up to where it starts inventing further questions or turns."""
-    first = next(turns(text))
-    return text if first == text else first.rstrip()
+def after_heading(turn: str) -> str:
+    return _NEW_TURN.sub("", "\n" + turn.lstrip(), count=1)

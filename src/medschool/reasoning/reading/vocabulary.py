@@ -25,6 +25,12 @@ ANSWER = r"""(?: answers? | ans | réponses? | respuestas? | antwort(?:en)? | l�
     | rispost[ae] | gabarito )"""
 CHOICE = r"""(?: choices? | options? | selection | pick | letter | response | statements? | one
     | guess | propositions? | opci[oó]n | alternativa | opção | opzione )"""
+TO_CHOOSE = r"""(?: choose | pick | select | mark | tick | circle | go_(?:with|for) | opt_for
+    | choisir | retenir | cocher | sélectionner | répondre | opter_pour
+    | elegir | escoger | seleccionar | marcar | optar_por | escolher | assinalar | selecionar
+    | scegliere | selezionare | segnare )"""
+MUST = r"""(?: should | must | (?:needs?|ha(?:ve|s)|ought)_to | faut | faudrait | doi[st] | devons
+    | convient_de | hay_que | deb(?:e|o|emos) | dev(?:e|o|emos)(?:-se)? | bisogna | dobbiamo )"""
 RIGHT = r"""(?: correct[eao]?s? | corret+[aoe]s? | exactes? | justes? | richtige? | korrekte?
     | giusta | esatta | certa )"""
 WRONG = r"""(?: wrong | incorrect[eao]?s? | false | untrue | inaccurate | faux | fausses? | falsch

@@ -15,8 +15,10 @@ from medschool.reasoning.reading.vocabulary import (
     CHOICE,
     CROSS,
     IS,
+    MUST,
     RIGHT,
     TICK,
+    TO_CHOOSE,
     UNFIT,
     WRONG,
     words,
@@ -26,7 +28,7 @@ from medschool.reasoning.reading.vocabulary import (
 def _before(pattern: str) -> re.Pattern[str]:
     return words(
         rf"""(?: {pattern} ) {ADVERBS} [-–—:=,.\s({BOX}→>✅✔✓👉]{{0,8}}
-        (?: {ARTICLE}_ | l' | to_ | that_of_ )? (?:{ANSWER}_)? [({BOX}_]{{0,3}} \Z"""
+        (?: {ARTICLE}_ | l' | to_ | that_of_ )? (?:(?:{ANSWER}|{CHOICE})_)? [({BOX}_]{{0,3}} \Z"""
     )
 
 
@@ -34,6 +36,8 @@ def _after(pattern: str) -> re.Pattern[str]:
     return words(rf"[)_]{{0,3}} (?: {pattern} )")
 
 
+# Where the key of a field starts, in JSON or the like.
+_FIELD = r"(?: (?<![^\n(]) | (?<=[,;]) | (?<=[,;]_) )"
 _TO_VERDICT = r"[-–—:=.,|→(\s]{0,5}"
 _VERDICT_ENDS = r"(?= _?[-–—.,;:!)|\n] | _because | \Z )"
 
@@ -46,22 +50,34 @@ DECLARES_BEFORE = _before(
           (?: _(?:to|for|in|among|from|of|given|based|that|which|à|a)\b [^.\n:,]{{1,60}}? )?
           {ADVERBS} (?: _?{IS} | _?[-:=–—→\n] )
         | (?:final|correct)_answer | (?<![^\n])(?:answer|ans\.?)
-        | (?<![^\n(])(?:choice|option|letter|selected(?:_option)?|final|verdict|decision)_?:
-        | (?: i | we | let's | je | ich | you(?=_should) )
+        | (?<![^\n(])(?:option|letter|verdict)_?:
+        | {_FIELD} (?: choice | selection | prediction | final | decision
+            | (?:selected|chosen|predicted|final|correct|answer)
+              (?:_?(?:answer|choice|option|letter|label|key))? ) _?[:=]
+        | (?: i | we | let's | je | ich )
           (?: 'd | 'll | 'm | _(?:would|will|am|must|should|can|have_to|going_to) ){{0,3}} {ADVERBS}
           _(?: choose | choosing | pick | select | answer | opt_for | vote(?:_for)? | settle_on
              | (?:go|going|stick|sticking|stay)_(?:with|for) | choisis | wähle )
         | (?:chang|revis|updat|switch|correct)\w+_(?:(?:my|the)_(?:answer|choice)_|it_|that_)?to
-        | elijo | escolho | scelgo )
+        | elijo | escojo | me_quedo_con | opto_p(?:or|el[ao]|er) | escolho | fico_com | scelgo
+        | je_(?:retiens|coche|réponds) | j'opte_pour | entscheide_(?:ich_)?mich{ADVERBS}_für )
     | (?:答案|正确的?选项|最佳选项|正解|正答|答え|解答|回答)
       (?:选项)? (?:应该?|應該?|就)? [是为為はが:选]、?
-    | (?:故|应|所以|因此|我|本题|(?<![^\n,。]))[选選][择擇]? | 答: | \(答案\) | {BOX}
+    | (?:故|(?<!不)(?:应[当该]?|應該?)|所以|因此|我|本题|(?<![^\n,。]))[选選][择擇]?
+    | 答: | \(答案\) | {BOX}
     """
 )
 DECLARES_AFTER = _after(
     rf"""{ADVERBS} _?(?:{IS}|as|(?=the_)) {ADVERBS}
       _?(?:the|my|our)_(?:(?:{BEST}|textbook|standard|expected|intended)_)?
       (?:answers?|exception|odd_one|key(?=\.))\b
+    | {ADVERBS} _?(?:{IS}|as|gets|has) {ADVERBS} _(?:my|our)_(?:(?:{BEST}|first|top)_)?
+      (?:{CHOICE}|vote|bet|preference|recommendation)\b
+      (?!_(?:to|only|when|for|in)_(?!this|the_(?:question|answer)))
+    | {ADVERBS} _?{IS}_(?:what|the_{CHOICE}(?:_that)?)_(?:i|we)(?:'d|'ll|_would|_will)?_{TO_CHOOSE}
+    | _?(?:est_m(?:on|a)|es_mi|ist_meine|é_(?:a_)?minha|è_la_mia)
+      _(?:{ANSWER}|choix|elección|wahl|escolha|scelta)
+    | _?it_is(?=[.!]|\Z)
     | [是为]正确答案 | が正解 | を選"""
 )
 # A declaration that holds one of these may be about another case, so it is only an approval.
@@ -75,6 +91,9 @@ APPROVES_BEFORE = _before(
     \b(?: (?:{BEST}|next_step|diagnosis|first.line|of_choice|the_one_that)\b
           [^.\n:;]{{0,130}}? (?:_{IS}|:)
         | (?:i|we)(?:'d|_would|_will)?{ADVERBS}_(?:recommend|say|favou?r|prefer|lean(?:_towards?)?)
+        | {MUST}{ADVERBS}_{TO_CHOOSE} | (?:inclined|going|best)_to_{TO_CHOOSE}
+        | (?:i|we)(?:'d|'ll|_would|_will)_(?:put|mark|tick|circle) | my_(?:money|bet)_is_on
+        | {_FIELD}(?:option|letter|label|pick)_?:
         | i_agree_with | go(?:ing)?_with | conclusion_?: | (?:it|that)_?{IS}
         | leaves?(?:_us_with|_only)? | left_with | leaving(?:_only)?
         | (?:only|remaining)_(?:\w+_)?{CHOICE}(?:_left|_remaining)?_{IS}
@@ -86,12 +105,13 @@ APPROVES_BEFORE = _before(
 APPROVES_AFTER = _after(
     rf"""
     (?: ,?_(?:which|this|that) | , | \._(?:this|that)(?:_option)? )? {ADVERBS}
-    (?: _?{IS} {ADVERBS} _ | _?(?=the_) )
+    (?: _?(?:{IS}|(?:stands_out|emerges)_as) {ADVERBS} _ | _?(?=the_) )
     (?: (?:{ARTICLE}_)? (?:single_|only_)? (?: {BEST} | {RIGHT} | true | bonne | {ANSWER}_{RIGHT} )
-      | the_(?: (?:only_)?one | culprit | cause(?=[.;,]) | \w+_of_choice ) )\b
+      | the_(?: (?:only_)?one | way_to_go | winner | culprit | cause(?=[.;,]) | \w+_of_choice ) )\b
     | {_TO_VERDICT} (?: {TICK} | (?:{RIGHT}|true|yes|vrai|right)(?:_answer)? {_VERDICT_ENDS} )
     | \?_yes\b | (?:<-+|←)(?!_?{WRONG})
-    | fits(?:_best|_better|\.) | best_\w+s\b | (?:remains|is_left)(?=\.|\Z) | wählen
+    | fits(?:_best|_better|\.) | best_\w+s\b | (?:remains|is_left)(?=\.|\Z)
+    | (?:ist_)?(?:zu_)?(?:(?:aus)?wählen|an(?:zu)?kreuzen)
     | 选?项?,?[是为]?(?:正确|对的|最合适) | が(?:正しい|最も|適切) | です
     """
 )
@@ -111,6 +131,7 @@ LINE_VERDICT = words(
 SUGGESTS_BEFORE = _before(
     r"""
     \b(?: so | therefore | thus | hence | definitely | clearly | probably
+        | (?:brings|leads)_(?:us|me)_to | (?:comes|works_out)_to | (?:result|output):
         | consistent_with | diagnostic_of | points?_to | suggests? | indicates?
         | likely_has | due_to | caused_by | looks_like | only
         | this_(?:is|would_be|must_be) | should_receive
@@ -128,13 +149,14 @@ REJECTS_BEFORE = words(
             | (?:all|everything)_but | and_so_(?:is|are) | rul(?:es?|ed|ing)_out
             | (?:eliminat|exclud|discard|reject|avoid)(?:e?s?|ed|ing)
             | {WRONG}_(?:answers?|options|choices)(?:_{IS})?:?
-            | pas | nicht | no_es | não_é | non_è )
-      | n't | 不是 | 不选 | 排除 | 而非 | {CROSS}(?!\n) )
-    (?: _(?: be | choose | pick | select | recommend | use | give | go_with | think | believe | that
+            | (?:rejected|eliminated|excluded|(?:second|last)_choice):
+            | (?:no|não|non)_(?:s[ei]_)?{MUST} | pas | nicht | no_es | não_é | non_è )
+      | n't | 不是 | 不(?:应[当该]?|能|要)?选择? | 排除 | 而非 | {CROSS}(?!\n) )
+    (?: _(?: be | {TO_CHOOSE} | recommend | use | give | think | believe | that
            | it's | it_is | the_(?:\w+_)?answer_is | cause | include | involve | show | have | need
            | require | indicate | suggest | support | (?:associated|consistent)_with | due_to
            | (?!only){ADVERB} ) ){{0,4}}
-    \s?(?:{ARTICLE}_)?[({BOX}_]{{0,3}}\Z
+    \s?(?:{ARTICLE}_|l')?(?:{ANSWER}_)?[({BOX}_]{{0,3}}\Z
     """
 )
 CALLS_FALSE_AFTER = _after(
@@ -150,6 +172,7 @@ REJECTS_AFTER = _after(
     {ADVERBS} _?
     (?: (?:{IS}|can_be|does|do|would|will|can|should|has) {ADVERBS} (?:_all|_both)?
         (?: n't | _?not\b(?!_only) | _{UNFIT}\b )
+      | {IS}_my_(?:second|next|last)_{CHOICE}
       | can't | won't | n'est_pas | no_es | não_é | non_è )
     | 选?项?(?:不是|不符合|可排除) | では(?:ない|ありません)
     """
@@ -179,8 +202,8 @@ SUPPOSES_AFTER = words(r"\)?_?\?(?!_yes\b) | \)?[^.\n,;]{0,32}?,?_(?:only_)?if_(
 # In a clause with one of these, an option is only talked about.
 IN_PASSING = words(
     r"""\b(?: unlike | before | compared | without | no | not | cannot | despite | could | might
-    | may | maybe | perhaps | possibl[ey] | consider\w* | includ\w+ | such_as | ask | consult
-    | unsure | unable | except )\b | n't | \? | 不 | 无法"""
+    | may | maybe | perhaps | possibl[ey] | (?<!things_)consider\w* | includ\w+ | such_as | ask
+    | consult | unsure | unable | except )\b | n't | \? | 不 | 无法"""
 )
 CONTRASTS = words(r"\b(?: whereas | while | although | though | (?:in|by)_contrast )\b")
 # "Unlike warfarin, aspirin ...": the comma ends a clause and joins no list.
