@@ -22,6 +22,8 @@ format: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.sampling
+	$(BIN)/python -m benchmarks.harness
 
 # Without root the page tests skip and say what to install.
 browser:

@@ -10,6 +10,7 @@ from benchmarks import exams, sides
 from medschool.data.sources import load_datasets
 from medschool.data.worked import worked_examples
 from medschool.reasoning.prompts import Prompter
+from medschool.reasoning.reading import own_text
 from medschool.reasoning.steps import StepPrompter
 from medschool.reasoning.templates import DEFAULT
 from medschool.reasoning.wording import read_wording
@@ -78,6 +79,7 @@ def llama_server(job, slots, flags, primed=False):
         for count in stages:
             texts = sample(steps.prompt(question, extra).messages, count)
             generated.append(len(texts) * job.tokens)
+            texts = [own_text(text, question).strip() for text in texts]
             shown = (
                 wording("refinement.attempt", number=n, text=t) for n, t in enumerate(texts, 1)
             )

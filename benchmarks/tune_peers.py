@@ -1,8 +1,8 @@
-"""Try the peers' settings on a short run, to choose those that `speed.py` gives them."""
+"""Try the peers' settings on a short run, to choose those that the benchmarks give them."""
 
 import argparse
 
-from benchmarks import exams, sides
+from benchmarks import exams, sampling_sides, sides
 
 LLAMA_SETTINGS = [
     (1, "-fa on"),
@@ -19,12 +19,62 @@ LLAMA_SETTINGS = [
     (4, "-fa on -kvu"),
     (4, "-fa off -no-kvu"),
 ]
+# By strategy: questions, and settings as slots, flags and whether the slots are primed.
+SAMPLING_SETTINGS = {
+    "self-consistency": (
+        4,
+        [
+            (11, "-fa on -kvu", False),
+            (11, "-fa off -kvu", False),
+            (22, "-fa on -kvu", False),
+            (22, "-fa on -kvu", True),
+            (44, "-fa on -kvu", True),
+            (11, "-fa on -kvu -ctk f32 -ctv f32", False),
+            (11, "-fa off -kvu -ctk bf16 -ctv bf16", False),
+        ],
+    ),
+    "ensemble-refinement": (
+        2,
+        [
+            (11, "-fa on -kvu", False),
+            (33, "-fa on -kvu", False),
+            (33, "-fa off -kvu", False),
+            (44, "-fa off -kvu", False),
+        ],
+    ),
+    "cot": (
+        32,
+        [
+            (2, "-fa on -no-kvu", False),
+            (4, "-fa on -no-kvu", False),
+            (8, "-fa on -no-kvu", False),
+            (8, "-fa on -no-kvu", True),
+            (16, "-fa on -no-kvu", True),
+            (8, "-fa off -no-kvu", True),
+            (8, "-fa on -kvu", True),
+        ],
+    ),
+}
+
+
+def tune_sampling():
+    for strategy, (questions, settings) in SAMPLING_SETTINGS.items():
+        job = sampling_sides.Job(sides.SMALL_MODEL, strategy, 64, questions)
+        for slots, flags, primed in settings:
+            outcome = sampling_sides.llama_server(job, slots, f"{flags} --cache-ram 0", primed)
+            rate = outcome.generated / outcome.seconds
+            print(f"{strategy}, -np {slots} {flags}, {primed=}: {rate:.0f} tokens/s", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dtype", default="bfloat16")
-    dtype = parser.parse_args().dtype
+    parser.add_argument("--sampling", action="store_true", help="for sampling.py, not speed.py")
+    arguments = parser.parse_args()
+    if arguments.sampling:
+        tune_sampling()
+        return
+    dtype = arguments.dtype
     exam = exams.medqa("dev_rebuilt")
     for shots in (0, 5):
         job = sides.Job(sides.SMALL_MODEL, exam, 32, shots, dtype)

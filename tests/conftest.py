@@ -35,3 +35,22 @@ def write_rows(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(autouse=True)
+def no_keys(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "AZURE_OPENAI_", "MEDSCHOOL_KEY_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The waits between attempts, which take no time."""
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr("medschool.models.server.retries.sleep", sleep)
+    return waits

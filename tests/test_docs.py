@@ -44,6 +44,18 @@ def test_python(blocks, capsys):
     assert "runs/second/report.html" in capsys.readouterr().out
 
 
+def test_strategies(blocks, monkeypatch, model_folder):
+    monkeypatch.setattr(sys, "argv", shlex.split(blocks("docs/strategies.md", "bash")[0]))
+    with pytest.raises(SystemExit) as ended:
+        main()
+    assert not ended.value.code
+    Path("mine.py").write_text(blocks("docs/strategies.md", "python")[0])
+    Path("french.toml").write_text(blocks("docs/strategies.md", "toml")[0])
+    own = {"strategy": "mine.py:second_look", "wording": "french.toml"}
+    result = medschool.exam(model_folder, "sample", limit=2, max_tokens=5, **own)
+    assert [len(row.replies) for row in result.answers] == [5, 5]
+
+
 def test_banks_profile_and_template(blocks):
     files = {
         "bank.csv": blocks("docs/questions.md", "csv")[0],

@@ -136,7 +136,7 @@ def test_an_older_run_borrows_the_questions_of_a_run_on_its_dataset(make, bank):
     result = medschool.compare(old, reordered, new)
     assert (result.questions, flips(result)) == (3, [])
     assert "patient 2" in (result.folder / "answers.html").read_text()
-    with pytest.raises(medschool.InputError, match=r"without questions\.jsonl"):
+    with pytest.raises(medschool.InputError, match=r"without asked-questions\.jsonl"):
         medschool.compare(old, reordered)
 
 

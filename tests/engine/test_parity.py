@@ -7,7 +7,7 @@ import torch
 from tiny import LONG_ROPE, OFF_THE_TREE, ON_THE_TREE, random_tree, stock_logprob, tiny_model
 from transformers import AutoModelForCausalLM, Gemma3Config
 
-from medschool.engine import paths, support, tiles, varlen
+from medschool.engine import lanes, support, tiles, varlen
 from medschool.engine.engine import Engine
 
 no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -40,7 +40,7 @@ def test_every_supported_family_is_tested():
 @pytest.mark.parametrize("seed", range(3))
 def test_random_trees_match_each_branch_alone(name, seed, device, monkeypatch):
     generator = random.Random(f"{name} {seed}")
-    monkeypatch.setattr(paths, "MIN_LANE_ROWS", 4)
+    monkeypatch.setattr(lanes, "MIN_LANE_ROWS", 4)
     monkeypatch.setitem(tiles.TILE_ROWS, device, generator.choice([3, 16, 96]))
     stock = tiny_model(name).to(device)
     with Engine(lambda: tiny_model(name).to(device), step_tokens=[7, 40, 512][seed]) as engine:

@@ -76,11 +76,31 @@ def test_greedy_equals_stock_generate(name, device):
 
 def test_a_faulty_kernel_sends_samples_down_the_plain_path(monkeypatch):
     monkeypatch.setattr(
-        "medschool.engine.pages.PageReader.attended", lambda _, w, v: w[..., :16] * 0
+        "medschool.engine.pages.PageReader.attended", lambda _, w, v: w.new_zeros(*w.shape[:3], 16)
     )
     with Engine(tiny_model) as engine:
         assert_greedy_matches(engine, tiny_model(), questions(0, 3))
         assert "the check of sampling differed" in engine.plain_reason
+
+
+@pytest.mark.parametrize("bias", [-25.0, 25.0])
+def test_scores_beyond_the_range_of_an_exponential(bias):
+    def load():
+        model = tiny_model("gpt2")
+        for block in model.transformer.h:
+            block.attn.c_attn.bias.data[:64], block.attn.c_attn.bias.data[64:128] = 2, bias
+        return model
+
+    with Engine(load) as engine:
+        assert_greedy_matches(engine, load(), questions(5, 6))
+        assert engine.plain_reason is None
+
+
+def test_the_plain_path_stays_within_learned_positions(monkeypatch):
+    monkeypatch.setattr("medschool.engine.support.FAMILIES", ())
+    asked = [(SHOTS[:length], 1, 64 - length) for length in (60, 5, 30, 58)]
+    with Engine(lambda: tiny_model("gpt2", max_position_embeddings=64)) as engine:
+        assert_greedy_matches(engine, tiny_model("gpt2", max_position_embeddings=64), asked, ())
 
 
 def test_a_reply_that_crosses_a_change_of_position_encoding():

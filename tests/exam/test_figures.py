@@ -8,11 +8,16 @@ import pytest
 from folders import bank
 
 from medschool.data.question import Question
-from medschool.reasoning.direct import Answer
+from medschool.models.protocol import Scores
+from medschool.reasoning.candidate import Candidate
 from medschool.reasoning.shuffling import shuffled
+from medschool.reasoning.steps import StepPrompter
+from medschool.reasoning.strategies import direct
+from medschool.school.exam.marking import ask
+from medschool.school.exam.method import choose_method
 from medschool.school.exam.options import Options
 from medschool.school.exam.plan import plan_exam
-from medschool.school.exam.rows import AnswerRow, ask
+from medschool.school.exam.rows import AnswerRow
 from medschool.school.exam.scores import dataset_score, overall_score
 
 
@@ -24,16 +29,19 @@ class Prefers:
 
     async def score(self, prompt, continuations):
         lines = re.findall(r"^[A-Z]\. .*", prompt, re.MULTILINE)
-        return [math.log(0.4 if re.search(self.pattern, line) else 0.1) for line in lines]
+        return Scores([math.log(0.4 if re.search(self.pattern, line) else 0.1) for line in lines])
 
 
 @pytest.fixture
 def score(write_rows):
     def score(model, rows, shuffles=0):
-        options = Options.model_construct(**dict.fromkeys(Options.model_fields) | {"shots": 0})
-        (part,) = plan_exam([write_rows(rows)], options)
-        prompter = part.prompter(chat=False)
-        answers = [asyncio.run(ask(model, part, prompter, n, shuffles, 0)) for n in part.indexes]
+        options = Options.model_construct(
+            **dict.fromkeys(Options.model_fields) | {"strategy": "direct"}
+        )
+        method = choose_method(options)
+        (part,) = plan_exam([write_rows(rows)], options, method)
+        candidate = Candidate(model, StepPrompter(part.prompter(chat=False), method.wording))
+        answers = [asyncio.run(ask(direct, candidate, part, n, shuffles)) for n in part.indexes]
         marked = list(zip(part.dataset.questions, answers, strict=True))
         return dataset_score("bank", len(rows), marked), answers
 
@@ -96,8 +104,8 @@ def test_pooled_deferral_does_not_mistake_an_easier_dataset_for_skill():
     assert {point.accuracy for point in points} == {0.5}
 
 
-def test_the_first_of_equal_options_wins():
-    assert Answer({(0,): -3.0, (1,): -1.0, (2,): -1.0}).choice == (1,)
+def test_the_first_of_equal_options_wins(score):
+    assert score(Prefers("Heparin|Insulin"), bank(1))[1][0].choice == "B"
 
 
 @pytest.mark.parametrize("last", ["None of the above", "All of these", "None", "以上都不是"])

@@ -133,7 +133,7 @@ def test_only_the_owner_can_read_a_run(sit, out):
 
 def test_a_full_disk_keeps_what_was_written_and_resumes(sit, out, model_folder, write_rows):
     data, limits = write_rows(bank(60)), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (8000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (24_000, limits[1]))
     try:
         with pytest.raises(MedschoolError, match="disk is full") as raised:
             medschool.exam(model_folder, data, dtype="float32", out=out, progress=False)

@@ -134,7 +134,7 @@ def test_a_model_that_starts_thinking_unasked_has_its_thinking_closed(tmp_path, 
     tokenizer.add_tokens(["<think>", "</think>"])
     folder = save_tiny_model(tmp_path / "thinker", tokenizer)
     model = tiny_model(vocab_size=608)
-    opening = tokenizer.encode("<|user|>medschool probe<|end|><|assistant|>", return_tensors="pt")
+    opening = tokenizer.encode("<|user|>What causes gout?<|end|><|assistant|>", return_tensors="pt")
     with torch.no_grad():
         model.lm_head.weight[tokenizer.vocab["<think>"]] = model.model(opening)[0][0, -1]
     for expected in ("<|assistant|>Answer:", "</think>\n\nAnswer:"):

@@ -1,32 +1,11 @@
 import asyncio
-import os
 from contextlib import ExitStack
 
 import pytest
 from mock_server import MockServer
 
-from medschool.models.server import retries
 from medschool.models.server.address import ServerSpec
 from medschool.models.server.model import ServerModel
-
-
-@pytest.fixture(autouse=True)
-def no_keys(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith(("OPENAI_", "AZURE_OPENAI_", "MEDSCHOOL_KEY_")):
-            monkeypatch.delenv(name)
-
-
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    """The waits between attempts, which take no time."""
-    waits = []
-
-    async def sleep(seconds):
-        waits.append(seconds)
-
-    monkeypatch.setattr(retries, "sleep", sleep)
-    return waits
 
 
 class Served(MockServer):

@@ -5,8 +5,9 @@ exemplars), a branch for each prompt (its question), and each sample's own pages
 read once for all who share it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import groupby
 
 import numpy as np
@@ -14,20 +15,20 @@ import torch
 from torch import Tensor
 
 from medschool.engine import onednn
-from medschool.engine.pages import PAGE, PageReader, Pages
+from medschool.engine.blocks import Blocks
+from medschool.engine.pages import PAGE, Layout, PageReader, Pages
 from medschool.engine.samples import Sample
-from medschool.engine.store import KeyValueStore
-from medschool.engine.tiles import KEY_MULTIPLE, MAX_SCORES, softmax_, store_rows
-from medschool.engine.tree import Ints, common_length
+from medschool.engine.tiles import KEY_MULTIPLE, MAX_SCORES
+from medschool.engine.tree import common_length
 
 BAND_ROWS = {"cpu": 96, "cuda": 1024}
 # Costs in units of one query meeting one shared key, measured on a CPU. They only shape the bands.
 _CALLS_COST = {"cpu": 30_000, "cuda": 3_000_000}
 _FETCH_COST = 10
-_OWN_KEY_COST = 4
-_WEIGHTS_COST = 2500
 # Prompts whose paths agree this far probably share their exemplars.
 _STEM_SIGN = 127
+# float32 and bfloat16 reach from 1e-38 to 3e38.
+_SAFE_TOTAL = 1e25
 
 
 def in_band_order(samples: Sequence[Sample]) -> list[Sample]:
@@ -37,10 +38,6 @@ def in_band_order(samples: Sequence[Sample]) -> list[Sample]:
         return int(sign), len(slots), _prompt_of(sample), sample.own_length
 
     return sorted(samples, key=place)
-
-
-def row_cost(sample: Sample) -> int:
-    return _WEIGHTS_COST + sample.shared_length + _OWN_KEY_COST * sample.own_length
 
 
 def _prompt_of(sample: Sample) -> int:
@@ -114,27 +111,30 @@ def _shapes(samples: Sequence[Sample], heads: int, kind: str) -> Iterator[_Shape
         yield band
 
 
+def _content(sample: Sample, length: int) -> Hashable:
+    return sample.variant, sample.prompt[:length].tobytes()
+
+
 class _Band:
-    def __init__(self, shape: _Shape, query: Tensor) -> None:
-        """`query` is `(kv_heads, rows, group, head_size)`."""
-        self._device, self._kv_heads = query.device, query.shape[0]
+    def __init__(self, shape: _Shape, blocks: Blocks, layout: Layout) -> None:
+        self._device, self.rows = layout.device, shape.rows
         samples = [sample for group in shape.groups for sample in group]
-        self._stem, self._branch, self._groups = shape.stem, shape.branch, len(shape.groups)
+        self._stem, self._branch = shape.stem, shape.branch
         self._shared = np.array([sample.shared_length for sample in samples])
         self._own = np.array([sample.own_length for sample in samples])
         table = np.zeros((len(samples), max(len(sample.pages) for sample in samples)), np.int64)
         for row, sample in enumerate(samples):
             table[row, : len(sample.pages)] = sample.pages
-        self._pages = PageReader(
-            table, self._own, query.shape, self._stem + self._branch, self._device
-        )
-        self._stem_rows = self._fetching(samples[0].shared_slots[: self._stem])
+        self._pages = PageReader(table, self._own, layout)
+        first = samples[0]
+        self._stems = blocks.get(_content(first, self._stem), first.shared_slots[: self._stem])
         # Padding repeats a real key: unwritten memory may hold NaN, which no mask removes.
         paths = [group[0].shared_slots for group in shape.groups]
         columns = np.arange(self._stem, self._stem + self._branch)
         filler = max(paths, key=len)
         padded = [(path if len(path) else filler).take(columns, mode="clip") for path in paths]
-        self._branch_rows = self._fetching(np.concatenate(padded))
+        contents = tuple(_content(group[0], group[0].shared_length) for group in shape.groups)
+        self._branches = blocks.get(contents, np.concatenate(padded))
 
         # Branches are one batched product, so each gets as many rows as the fullest.
         counts = np.array([len(group) for group in shape.groups])
@@ -143,27 +143,29 @@ class _Band:
             real = np.arange(shape.most) < counts[:, None]
             self._from_grid = self._tensor(np.flatnonzero(real))
             self._to_grid = self._tensor(np.cumsum(real) - 1)
-        self._masks: dict[int | None, tuple[int, Tensor]] = {}
+        self._masks: dict[int | None, list[tuple[int, Tensor]]] = {}
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self._device)
 
-    def _fetching(self, slots: Ints) -> Tensor:
-        return self._tensor(store_rows(slots, self._kv_heads))
-
-    def _mask(self, window: int | None, like: Tensor) -> tuple[int, Tensor]:
-        """The first column that needs one, and the additive mask from there on."""
+    def _masks_for(self, window: int | None, like: Tensor) -> list[tuple[int, Tensor]]:
+        """For each part: the first column that needs one, and the additive mask from there on."""
         if window not in self._masks:
-            first = 0 if window else self._stem
-            in_store = np.arange(first, self._stem + self._branch)
             shared, newest = self._shared[:, None], (self._shared + self._own - 1)[:, None]
-            positions = np.hstack(
-                [np.where(in_store < shared, in_store, -1), shared + np.arange(self._pages.width)]
-            )
             oldest = np.maximum(newest - window + 1, 0) if window else 0
-            hidden = self._tensor((positions < oldest) | (positions > newest))[:, None]
-            mask = like.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
-            self._masks[window] = first, mask
+            parts = [
+                (self._pages.width, shared, newest),
+                (self._branch, self._stem, shared - 1),
+                (self._stem, 0, shared - 1),
+            ]
+            self._masks[window] = []
+            for width, start, last in (part for part in parts if part[0]):
+                positions = start + np.arange(width)
+                hidden = (positions < oldest) | (positions > last)
+                first = int(np.append(hidden.any(0), True).argmax()) // KEY_MULTIPLE * KEY_MULTIPLE
+                mask = like.new_zeros(self.rows, 1, width - first)
+                mask.masked_fill_(self._tensor(hidden[:, None, first:]), -torch.inf)
+                self._masks[window].append((first, mask))
         return self._masks[window]
 
     def _by_branch(self, left: Tensor, right: Tensor) -> Tensor:
@@ -177,46 +179,71 @@ class _Band:
     def attend(
         self,
         query: Tensor,
-        stored: Tensor,
+        layer: int,
         own: tuple[Tensor, Tensor],
         window: int | None,
         softcap: float | None,
         sinks: Tensor | None,
     ) -> Tensor:
         """`query` is scaled, and in the dtype for scores. The result has its shape."""
-        kv_heads, rows, group, size = query.shape
-        flat, parts = stored.view(-1, size), []
-        if self._stem:
-            stem = flat.index_select(0, self._stem_rows).view(2, kv_heads, -1, size)
-            scores = onednn.scaled_product(query.flatten(1, 2), stem[0].to(query.dtype).mT, 1.0)
-            parts.append(scores.view(kv_heads, rows, group, -1))
-        if self._branch:
-            branches = flat.index_select(0, self._branch_rows).view(2, -1, self._branch, size)
-            parts.append(self._by_branch(query, branches[0].to(query.dtype).mT))
-        scores = torch.cat([*parts, self._pages.scores(query, own[0])], -1)
-        if softcap:
-            scores.div_(softcap).tanh_().mul_(softcap)
-        first, mask = self._mask(window, stored)
-        scores[..., first:].add_(mask)
-        kept = softmax_(scores, None if sinks is None else sinks.view(kv_heads, 1, group))
-        weights = scores.to(stored.dtype)
+        sinks = None if sinks is None else sinks.view(len(query), 1, -1, 1)
+        # The parts share no softmax call, as joining them would copy every score twice. Nor is the
+        # largest score subtracted, unless the exponentials turn out to have left their range.
+        for shift in (
+            (False, True) if own[1].dtype != torch.float16 and not query.is_cuda else (True,)
+        ):
+            parts = self._scores(query, layer, own[0], softcap)
+            for part, (first, mask) in zip(parts, self._masks_for(window, own[1]), strict=True):
+                if mask.numel():
+                    part[..., first:].add_(mask)
+            if shift:
+                top = reduce(torch.maximum, (part.amax(-1, keepdim=True) for part in parts))
+                sinks = None if sinks is None else sinks - top
+                for part in parts:
+                    part.sub_(top)
+            sums = [part.exp_().sum(-1, keepdim=True) for part in parts]
+            total = torch.cat(
+                sums if sinks is None else [*sums, sinks.exp().expand_as(sums[0])], -1
+            )
+            total = total.sum(-1, keepdim=True, dtype=torch.float32)
+            if shift or torch.equal(total, total.clamp(1 / _SAFE_TOTAL, _SAFE_TOTAL)):
+                break
+        if shift:  # float16 can't hold a sum of many values
+            parts = [part.div_(total) for part in parts]
+        attended = self._attended([part.to(own[1].dtype) for part in parts], layer, own[1])
+        return attended if shift else attended.div_(total)
 
-        attended = self._pages.attended(weights, own[1])
+    def _scores(
+        self, query: Tensor, layer: int, keys: Tensor, softcap: float | None
+    ) -> list[Tensor]:
+        parts = [self._pages.scores(query, keys)]
         if self._branch:
-            attended += self._by_branch(weights.narrow(-1, self._stem, self._branch), branches[1])
+            keys = self._branches[layer][0].view(-1, self._branch, query.shape[-1])
+            parts.append(self._by_branch(query, keys.to(query.dtype).mT))
         if self._stem:
-            on_stem = weights.flatten(1, 2)[..., : self._stem].contiguous()
-            attended += onednn.scaled_product(on_stem, stem[1], 1.0).view_as(attended)
-        return attended if kept is None else attended.mul_(kept)
+            keys = self._stems[layer][0].to(query.dtype)
+            scores = onednn.scaled_product(query.flatten(1, 2), keys.mT, 1.0)
+            parts.append(scores.view(*query.shape[:3], -1))
+        return [part.div_(softcap).tanh_().mul_(softcap) for part in parts] if softcap else parts
+
+    def _attended(self, weights: list[Tensor], layer: int, values: Tensor) -> Tensor:
+        attended = self._pages.attended(weights[0], values)
+        if self._branch:
+            values = self._branches[layer][1].view(-1, self._branch, attended.shape[-1])
+            attended += self._by_branch(weights[1], values)
+        if self._stem:
+            on_stem = onednn.scaled_product(weights[-1].flatten(1, 2), self._stems[layer][1], 1.0)
+            attended += on_stem.view_as(attended)
+        return attended
 
 
 class DecodePass:
     """One forward pass over `samples`, which are in band order and have a page for their token."""
 
     def __init__(
-        self, samples: Sequence[Sample], store: KeyValueStore, pages: Pages, device: torch.device
+        self, samples: Sequence[Sample], blocks: Blocks, pages: Pages, layout: Layout
     ) -> None:
-        self.samples, self._store, self._pages = samples, store, pages
+        self._pages, device = pages, layout.device
         columns = []
         for sample in samples:
             page, offset = divmod(sample.own_length - 1, PAGE)
@@ -225,8 +252,9 @@ class DecodePass:
             torch.tensor(columns).T.contiguous().to(device)
         )
         self._longest = max(sample.length for sample in samples)
-        self._bands: list[_Band] = []
-        self._sizes: list[int] = []
+        shapes = _shapes(samples, layout.heads, "cuda" if device.type == "cuda" else "cpu")
+        self._bands = [_Band(shape, blocks, layout) for shape in shapes]
+        self._sizes = [band.rows for band in self._bands]
 
     def attend(
         self,
@@ -244,14 +272,9 @@ class DecodePass:
         keys[self._page, :, :, self._offset] = key.to(keys.dtype)
         values[self._page, :, self._offset] = value
         by_head = (query.to(keys.dtype) * scaling).unflatten(1, (key.shape[1], -1)).transpose(0, 1)
-        if not self._bands:
-            shapes = list(_shapes(self.samples, query.shape[1], "cuda" if key.is_cuda else "cpu"))
-            self._sizes = [shape.rows for shape in shapes]
-            self._bands = list(map(_Band, shapes, by_head.split(self._sizes, 1)))
         window = window if window and window < self._longest else None
-        stored = self._store.layers[layer]
         parts = [
-            band.attend(part.contiguous(), stored, own, window, softcap, sinks).transpose(0, 1)
+            band.attend(part.contiguous(), layer, own, window, softcap, sinks).transpose(0, 1)
             for band, part in zip(self._bands, by_head.split(self._sizes, 1), strict=True)
         ]
         return torch.cat(parts).view(query.shape)

@@ -2,16 +2,16 @@
 
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
-from itertools import islice, pairwise
+from itertools import islice
 
 import numpy as np
 from torch import Tensor
 
 from medschool.engine.attention import tree_attention
-from medschool.engine.bands import DecodePass, in_band_order, row_cost
+from medschool.engine.bands import DecodePass, in_band_order
+from medschool.engine.blocks import Blocks
 from medschool.engine.memory import no_room
-from medschool.engine.pages import PAGE, Pages, pages_for
+from medschool.engine.pages import PAGE, Layout, Pages, pages_for
 from medschool.engine.paths import TreePath
 from medschool.engine.requests import Branch
 from medschool.engine.sampler import NO_TOKEN, next_tokens, not_a_number
@@ -22,7 +22,6 @@ from medschool.engine.tree import NO_INTS, Ints, common_length
 # A sample is let in only if there is room for this many more of its tokens.
 _HEADROOM = 2 * PAGE
 _NEIGHBOURS = 4
-MIN_LANE_SAMPLES = 16
 
 Chooser = Callable[[Tensor, Sequence[Sample]], list[int]]
 
@@ -36,7 +35,13 @@ class Batch:
     def __init__(self, path: TreePath, pages: int, queue: deque[Sample], budget: int) -> None:
         self._path, self._queue, self._budget = path, queue, budget
         self._pages = Pages(pages, path.store)
+        self._blocks = Blocks(path.store)
+        _, _, kv_heads, size = path.store.layers[0].shape
+        config, device = path.head.model.config.get_text_config(), path.head.model.device
+        self._layout = Layout(config.num_attention_heads, kv_heads, size, device)
         self._filling: list[Sample] = []
+        self._cut_lately: deque[list[tuple[Ints, Hashable]]] = deque(maxlen=3)
+        """These are likely to be continued soon, so newer replies don't evict them."""
         self.running: list[Sample] = []
 
     @property
@@ -107,14 +112,19 @@ class Batch:
         samples = in_band_order([sample for sample in self.running if sample.variant == variant])
         if not samples:
             return {}
-        lanes, model = self._path.lanes, self._path.head.model
-        count = lanes.count_for(len(samples), MIN_LANE_SAMPLES)
-        costs = np.cumsum([row_cost(sample) for sample in samples])
-        ends = {0, *np.searchsorted(costs, costs[-1] * np.arange(1, count) / count), len(samples)}
-        jobs = [partial(self._forward, samples[a:b], choose) for a, b in pairwise(sorted(ends))]
-        with tree_attention(model):
-            tokens = [token for part in lanes.run(jobs) for token in part]
-        return dict(zip(samples, tokens, strict=True))
+        self._blocks.begin_step(limit=self._pages.free * PAGE)
+        decode_pass = DecodePass(samples, self._blocks, self._pages, self._layout)
+        self._blocks.end_planning()
+        for sample in samples:
+            sample.ask_guide()
+        # Not in two lanes: with so few rows each, reading the weights twice costs what they save.
+        with tree_attention(self._path.head.model):
+            logits = self._path.head.logits(
+                input_ids=decode_pass.tokens[None],
+                position_ids=decode_pass.positions[None],
+                tree_pass=decode_pass,
+            )
+        return dict(zip(samples, choose(logits, samples), strict=True))
 
     def add(self, tokens: dict[Sample, int]) -> None:
         ended: dict[Sample, Written] = {}
@@ -129,19 +139,6 @@ class Batch:
         finally:
             for sample, written in ended.items():
                 sample.finish(written)
-
-    def _forward(self, samples: Sequence[Sample], choose: Chooser) -> list[int]:
-        model = self._path.head.model
-        decode_pass = DecodePass(samples, self._path.store, self._pages, model.device)
-        for sample in samples:
-            sample.ask_guide()
-        logits = model(
-            input_ids=decode_pass.tokens[None],
-            position_ids=decode_pass.positions[None],
-            tree_pass=decode_pass,
-            use_cache=False,
-        ).logits[0]
-        return choose(logits, samples)
 
     def _make_room(self, max_length: float) -> None:
         """Drop what has ended, and find each sample a place for its token. The oldest go first."""
@@ -175,7 +172,10 @@ class Batch:
 
     def _keep(self, ended: Sequence[Sample]) -> None:
         """Put finished replies in the tree, where a prompt that continues one finds it."""
-        tree = self._path.begin_step(self.held, sum(sample.own_length for sample in ended))
+        recent = [item for items in self._cut_lately for item in items]
+        room = sum(sample.own_length for sample in ended)
+        tree = self._path.begin_step([*self.held, *recent], room)
+        self._cut_lately.append([(s.tokens()[:-1], s.variant) for s in ended if s.reached_limit])
         places, slots = [], []
         for sample in ended:
             tokens = sample.tokens()[:-1]

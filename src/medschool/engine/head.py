@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from medschool.engine import onednn
 from medschool.engine.requests import Wanted
 
 # Nearly all of the probability lies on these, so the normaliser is as exact as the options are.
@@ -57,6 +58,18 @@ class Head:
             logits = logits[rows]
         logprobs: list[float] = logits.float().log_softmax(-1)[numbers, tokens].tolist()
         return logprobs[: len(wanted)]
+
+    def pack(self) -> None:
+        """Sampling calls the head for every token. It keeps its weight, which may be shared."""
+        head = self.model.get_output_embeddings()
+        usable = self.model.device.type == "cpu" and onednn.available(self.model.dtype)
+        if usable and type(head) is nn.Linear:
+            head.forward = onednn.PackedLinear(head).forward
+
+    def logits(self, **inputs: Any) -> Tensor:
+        """For every row of a batch of one, as the model gives them."""
+        logits: Tensor = self.model(**inputs, use_cache=False).logits[0]
+        return logits
 
     def _narrow(self, _: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         if self._reading.rows is None:

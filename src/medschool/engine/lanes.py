@@ -13,6 +13,8 @@ import torch
 Result = TypeVar("Result")
 
 LANES = 2
+# With fewer rows, reading the weights once for each lane costs more than the lanes save.
+MIN_LANE_ROWS = 128
 
 
 class Lanes:
@@ -25,8 +27,8 @@ class Lanes:
             lane.submit(_use_threads, threads // LANES).result()
         torch.set_num_threads(threads)  # the setting is also the default for future threads
 
-    def count_for(self, rows: int, least_a_lane: int) -> int:
-        return max(1, min(len(self._lanes), rows // least_a_lane))
+    def count_for(self, rows: int) -> int:
+        return max(1, min(len(self._lanes), rows // MIN_LANE_ROWS))
 
     def run(self, jobs: Sequence[Callable[[], Result]]) -> list[Result]:
         if len(jobs) == 1:

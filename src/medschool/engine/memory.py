@@ -1,10 +1,12 @@
 """How much memory there is, and how a budget is shared between a step and the store."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 import torch
 
@@ -12,6 +14,7 @@ from medschool.errors import OutOfMemoryError
 
 STEP_TOKENS = {"cpu": 2048, "cuda": 8192}
 MIN_STEP_TOKENS = 16
+_CACHE_LINE = 64
 SAMPLE_ROWS = {"cpu": 256, "cuda": 512}
 # Of the budget. When only scoring, the rest is for a step's activations, attention and the head.
 STORE_SHARE = 1 / 2
@@ -61,6 +64,15 @@ def working_bytes_per_token(model: Any) -> int:
     return int(4 * (12 * config.hidden_size + 3 * inner * experts))
 
 
+def cached_bytes_per_token(model: Any) -> int:
+    """A generous estimate for a model's own cache, in which every layer has keys and values."""
+    config = model.config.get_text_config()
+    heads = getattr(config, "num_attention_heads", None) or 1
+    size = getattr(config, "head_dim", None) or config.hidden_size // heads
+    kv_heads = getattr(config, "num_key_value_heads", None) or heads
+    return int(2 * config.num_hidden_layers * kv_heads * size * model.dtype.itemsize)
+
+
 def step_tokens(model: Any, budget: int) -> int:
     """The device's best step size, cut down until a step needs at most a quarter of the budget."""
     best = STEP_TOKENS.get(model.device.type, STEP_TOKENS["cpu"])
@@ -80,6 +92,15 @@ def no_room(tokens: int, budget: int) -> OutOfMemoryError:
         f"{budget / 1e9:.2g} GB). Close other programs, raise --memory, use fewer shots or "
         "choose a smaller model."
     )
+
+
+def large_tensor(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> torch.Tensor:
+    """Uninitialised. NumPy asks Linux for huge pages, which are far quicker to fault in."""
+    size = math.prod(shape) * dtype.itemsize
+    if device.type != "cpu" or not size:
+        return torch.empty(shape, dtype=dtype, device=device)
+    memory = torch.from_numpy(np.empty(size + _CACHE_LINE, np.uint8))
+    return memory[-memory.data_ptr() % _CACHE_LINE :][:size].view(dtype).view(shape)
 
 
 def keep_freed_memory() -> None:

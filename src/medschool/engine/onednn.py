@@ -34,7 +34,7 @@ class PackedLinear(nn.Module):
         self.bias = linear.bias
 
     def forward(self, states: Tensor, activation: str = "none") -> Tensor:
-        output: Tensor = torch.ops.mkldnn._linear_pointwise(
+        output: Tensor = torch.ops.mkldnn._linear_pointwise.default(
             states, self.weight, self.bias, activation, [], ""
         )
         return output

@@ -7,11 +7,13 @@ the scores, and with values stored by token the result, at twice the speed and w
 
 import heapq
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from medschool.engine.memory import large_tensor
 from medschool.engine.store import KeyValueStore
 from medschool.engine.tree import Ints
 
@@ -22,6 +24,13 @@ RUN = 16
 
 def pages_for(tokens: int) -> int:
     return -(-tokens // PAGE)
+
+
+class Layout(NamedTuple):
+    heads: int
+    kv_heads: int
+    head_size: int
+    device: torch.device
 
 
 class Pages:
@@ -50,8 +59,11 @@ class Pages:
             _, _, heads, size = stored.shape
             dtype = self._store.score_dtype(layer)
             if layer not in self._layers:
-                keys = stored.new_empty(self.capacity, heads, size, PAGE, dtype=dtype)
-                self._layers[layer] = keys, stored.new_empty(self.capacity, heads, PAGE, size)
+                keys = large_tensor((self.capacity, heads, size, PAGE), dtype, stored.device)
+                self._layers[layer] = (
+                    keys,
+                    large_tensor((self.capacity, heads, PAGE, size), stored.dtype, stored.device),
+                )
             elif (keys := self._layers[layer][0]).dtype != dtype:
                 self._layers[layer] = keys.to(dtype), self._layers[layer][1]
 
@@ -95,11 +107,10 @@ def _put(pool: Tensor, index: Tensor, pages: Tensor) -> None:
 class PageReader:
     """Index plans for some samples. Queries and weights are `(kv_heads, samples, group, …)`."""
 
-    def __init__(
-        self, table: Ints, lengths: Ints, shape: torch.Size, first_column: int, device: torch.device
-    ) -> None:
-        """`table` is `(samples, pages)`. In a row of weights, ours start at `first_column`."""
-        kv_heads, _, group, size = shape
+    def __init__(self, table: Ints, lengths: Ints, layout: Layout) -> None:
+        """`table` is `(samples, pages)`."""
+        heads, kv_heads, size, device = layout
+        group = heads // kv_heads
         self.width = table.shape[1] * PAGE
         blocks = table[None, :, None] * kv_heads + np.arange(kv_heads)[:, None, None, None]
 
@@ -124,8 +135,7 @@ class PageReader:
         runs = blocks[..., None] * PAGE + np.arange(0, PAGE, RUN)
         used, numbers, self._value_rows = plan(runs.reshape(*blocks.shape[:3], -1), RUN, RUN)
         self._value_bags = offsets(used.sum(1) * RUN)
-        skipped = (numbers // used.shape[1] + 1) * (first_column // RUN)
-        self._weights = torch.from_numpy(numbers + skipped).to(device)
+        self._weights = torch.from_numpy(numbers).to(device)
 
     def scores(self, query: Tensor, keys: Tensor) -> Tensor:
         factors = query.flatten(0, 2).index_select(0, self._queries)

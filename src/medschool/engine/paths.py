@@ -13,8 +13,6 @@ from medschool.engine.scheduler import plan_step
 from medschool.engine.store import KeyValueStore
 from medschool.engine.tree import Ints, PrefixTree
 
-# With fewer rows, reading the weights once for each lane costs more than the lanes save.
-MIN_LANE_ROWS = 128
 _GROWTH = 1.5
 
 
@@ -36,6 +34,8 @@ class TreePath:
         self.head, self.lanes, self.store, self.limit = head, lanes, store, limit
         self.spare = 0
         """Room to keep beyond what a step needs, for tokens that may be wanted again."""
+        self.reserve = 0
+        """How large the store is expected to grow."""
         self._tree = PrefixTree(store.capacity)
 
     def begin_step(self, held: Iterable[tuple[Ints, Hashable]], room: int) -> PrefixTree:
@@ -47,7 +47,7 @@ class TreePath:
         needed = tree.touched + room + self.spare
         if min(needed, self.limit) > tree.capacity:
             capacity = min(self.limit, max(needed + self.spare, int(_GROWTH * tree.capacity)))
-            self.store.grow(capacity)
+            self.store.grow(capacity, self.reserve)
             tree.grow(capacity)
         return tree
 
@@ -56,7 +56,7 @@ class TreePath:
         step = plan_step(self._tree, waiting, step_tokens)
         if not step.size:
             return Outcome(0, [], [], step.stored)
-        model, count = self.head.model, self.lanes.count_for(step.size, MIN_LANE_ROWS)
+        model, count = self.head.model, self.lanes.count_for(step.size)
         layers = model.config.get_text_config().num_hidden_layers
         passes: list[TreePass] = []
         for first, end in pairwise(step.size * n // count for n in range(count + 1)):

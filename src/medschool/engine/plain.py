@@ -16,6 +16,8 @@ from medschool.engine.samples import Sample
 from medschool.engine.scheduler import max_head_rows
 
 _TOKENS_PER_STEP_TOKEN = 8
+# A batch runs for at most this long, so that ended rows stop costing time and memory.
+_MOST_STEPS = 512
 
 
 def score_plain(head: Head, waiting: Iterable[Branch], step_tokens: int) -> Outcome:
@@ -43,6 +45,10 @@ def score_plain(head: Head, waiting: Iterable[Branch], step_tokens: int) -> Outc
     return Outcome(sum(branch.length for branch in batch), wanted, logprobs)
 
 
+def _steps_left(sample: Sample) -> int:
+    return min(_MOST_STEPS, sample.decoding.max_tokens - len(sample.written))
+
+
 class PlainWriter:
     """Stock `generate` keeps whatever cache the model has, and our sampler picks its tokens."""
 
@@ -52,22 +58,27 @@ class PlainWriter:
         self._may_pad = may_pad and self._ignores_padding()
         self.prompt_tokens = 0
 
-    def write(self, waiting: Sequence[Sample], step_tokens: int, turning_point: float) -> None:
-        """Write the first sample and others like it, to their end or to `turning_point`.
+    def write(
+        self, waiting: Sequence[Sample], step_tokens: int, room: int, turning_point: float
+    ) -> None:
+        """Write the first sample and others like it, for a while, holding at most `room` tokens.
 
-        Past that length the model encodes positions otherwise, so all must be read again.
+        Past `turning_point` the model encodes positions otherwise, so all must be read again.
         """
         first, *others = waiting
         batch, width = [first], first.length
         for sample in sorted(others, key=lambda other: abs(other.length - first.length)):
-            size = max(width, sample.length) * (len(batch) + 1)
-            if size > _TOKENS_PER_STEP_TOKEN * step_tokens or not (
-                self._may_pad or sample.length == first.length
+            rows, wider = len(batch) + 1, max(width, sample.length)
+            if (
+                rows * wider > _TOKENS_PER_STEP_TOKEN * step_tokens
+                or rows * (wider + _steps_left(sample)) > room
+                or not (self._may_pad or sample.length == first.length)
             ):
                 break
             batch.append(sample)
             width = max(width, sample.length)
-        steps = max(sample.decoding.max_tokens - len(sample.written) for sample in batch)
+        # Rows that have ended go on too, and must not pass the last position that any may reach.
+        steps = min(_MOST_STEPS, max(s.length + _steps_left(s) for s in batch) - width)
         if width <= turning_point:
             steps = int(min(steps, turning_point - width + 1))
 

@@ -74,6 +74,10 @@ class Sample(Job[Written]):
         return self.length - self.shared_length
 
     @property
+    def reached_limit(self) -> bool:
+        return len(self.written) >= self.decoding.max_tokens
+
+    @property
     def last_token(self) -> int:
         return self.written[-1] if self.written else int(self.prompt[-1])
 
@@ -98,9 +102,7 @@ class Sample(Job[Written]):
                 return Written(self.written, "guide")
         except Exception as error:
             self.fail(error)
-        if len(self.written) >= self.decoding.max_tokens:
-            return Written(self.written, "length")
-        return None
+        return Written(self.written, "length") if self.reached_limit else None
 
 
 class Fill(Branch):

@@ -5,6 +5,8 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from medschool.engine.memory import large_tensor
+
 
 class KeyValueStore:
     """One `(capacity, 2, kv_heads, head_size)` tensor a layer, shaped by its first write."""
@@ -12,6 +14,7 @@ class KeyValueStore:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.layers: dict[int, Tensor] = {}
+        self._reserved: dict[int, Tensor] = {}
         self.large_scores: set[int] = set()
         """The layers whose attention scores were seen to be too large for bfloat16."""
 
@@ -36,10 +39,14 @@ class KeyValueStore:
         stored.view(wide).index_copy_(0, slots, pairs.view(wide))
         return stored
 
-    def grow(self, capacity: int) -> None:
+    def grow(self, capacity: int, reserve: int = 0) -> None:
+        """On a CPU, `reserve` costs nothing until it is written, and spares later copies."""
         for layer, stored in self.layers.items():
-            self.layers[layer] = stored.new_empty(capacity, *stored.shape[1:])
-            self.layers[layer][: self.capacity] = stored
+            if len(self._reserved.get(layer, ())) < capacity:
+                shape = (capacity if stored.is_cuda else max(capacity, reserve), *stored.shape[1:])
+                self._reserved[layer] = large_tensor(shape, stored.dtype, stored.device)
+                self._reserved[layer][: self.capacity] = stored
+            self.layers[layer] = self._reserved[layer][:capacity]
         self.capacity = capacity
 
     def score_dtype(self, layer: int) -> torch.dtype:

@@ -89,13 +89,6 @@ def store_rows(slots: Ints, kv_heads: int) -> Ints:
     return (slots * 2 * kv_heads + np.arange(2 * kv_heads)[:, None]).ravel()
 
 
-def softmax_(scores: Tensor, sinks: Tensor | None) -> Tensor | None:
-    """In place. With `sinks`, returns the share of each row's attention that they leave."""
-    kept = None if sinks is None else torch.sigmoid(scores.float().logsumexp(-1) - sinks)[..., None]
-    torch.softmax(scores, -1, out=scores)
-    return kept
-
-
 def attend_tiles(
     tiles: Sequence[Tile],
     query: Tensor,
@@ -129,7 +122,9 @@ def attend_tiles(
         if rounded and scores.amax(-1).abs().max() >= MAX_ROUNDED_SCORE:
             store.large_scores.add(layer)
             scores = masked_scores(tile, key, dtype := torch.float32)
-        by_head = scores.view(heads, -1, scores.shape[-1])
-        kept = softmax_(by_head, None if sinks is None else sinks[:, None])
+        kept = None
+        if sinks is not None:
+            kept = torch.sigmoid(scores.float().logsumexp(-1).view(heads, -1) - sinks[:, None])
+        torch.softmax(scores, -1, out=scores)
         attended = onednn.scaled_product(scores.to(value.dtype), value, 1.0).view(heads, -1, size)
-        output[:, tile.rows] = attended if kept is None else attended.mul_(kept)
+        output[:, tile.rows] = attended if kept is None else attended.mul_(kept[..., None])

@@ -44,6 +44,7 @@ class Worker:
         self._queue: deque[Sample] = deque()
         self._path: TreePath | None = None
         self._batch: Batch | None = None
+        self._batch_share = 1.0
         self._plain_writer: PlainWriter | None = None
         self._variant: Hashable = None
         self._at_work: tuple[Job[Any], int] | None = None
@@ -147,6 +148,7 @@ class Worker:
         self._at_work = first, first.length
         if not self._sampling_checked:  # only now, so that a job that only scores doesn't wait
             fitted = self._fitted
+            fitted.head.pack()
             self.plain_reason = self.plain_reason or sampling_obstacle(
                 fitted.head, fitted.lanes, fitted.layout
             )
@@ -155,10 +157,14 @@ class Worker:
             self._write_plain(first)
             return
         shortage = self._step_tokens / self._best_step
+        if self._batch and not self._batch.samples and shortage > self._batch_share:
+            self._batch = None  # it was made during a shortage
         if self._batch is None:
+            self._batch_share = shortage
             path = self._tree_path()
             path.limit = max(path.store.capacity, self._tokens_in(memory.SAMPLING_SHARE))
-            pages = max(1, int(self._tokens_in(memory.SAMPLING_SHARE * shortage)) // PAGE)
+            path.reserve = self._tokens_in(memory.SAMPLING_SHARE * shortage)
+            pages = max(1, path.reserve // PAGE)
             self._batch = Batch(path, pages, self._queue, self.budget)
         rows = max(1, int(self._best_rows * shortage))
         self._waiting.extend(self._batch.admit(rows, self._packable_length))
@@ -174,7 +180,11 @@ class Worker:
             )
         alike = (s for s in self._queue if s.variant == first.variant and not s.future.done())
         nearby = list(islice(alike, max(1, self._best_rows * self._step_tokens // self._best_step)))
-        self._plain_writer.write(nearby, self._step_tokens, self._packable_length)
+        room = int(self.budget * memory.STORE_SHARE) // memory.cached_bytes_per_token(
+            self._fitted.head.model
+        )
+        if nearby:  # or it was cancelled just now
+            self._plain_writer.write(nearby, self._step_tokens, room, self._packable_length)
 
     def _read_prompts(self, first: Branch) -> None:
         self._use(first.request, first.length)

@@ -1,5 +1,6 @@
 """Follows a local model's reply as text: stop strings, a thinking budget, a grammar, streaming."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from medschool.models.grammar import Matcher
 
 _OPENERS = [marks.opener for marks in MARKS]
+_TAGS = [tag for marks in MARKS for tag in marks if tag.strip()]
+_ANY_MARK = re.compile("|".join(map(re.escape, _TAGS)))
+_LONGEST_MARK = max(map(len, _TAGS))
 
 
 class ReplyGuide:
@@ -64,9 +68,17 @@ class ReplyGuide:
         before = self._decoder.text(self._tokens[self._context : self._decoded])
         now = self._decoder.text(self._tokens[self._context :])
         if not now.endswith("\ufffd") or len(self._tokens) - self._decoded > 8:
-            self._written += now[len(before) :]
             self._context, self._decoded = self._decoded, len(self._tokens)
+            self._add(now[len(before) :])
+
+    def _add(self, piece: str) -> None:
+        """Parting all of a long reply anew for each token would take quadratic time."""
+        self._written += piece
+        tail, parted = self._written[-len(piece) - _LONGEST_MARK :], self._parted
+        if _ANY_MARK.search(tail) or not (parted.text or parted.unclosed):
             self._parted = part_thinking(self._written, self._opened)
+        elif not parted.unclosed:
+            self._parted = parted._replace(text=parted.text + piece)
 
     def _goes_on(self, text: str) -> bool:
         stops = self._sampling.stop

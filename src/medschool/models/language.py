@@ -98,7 +98,9 @@ class Language:
         if not isinstance(prompt, Continued):
             return self._start(prompt), self._text(prompt, "off")
         tokens, opened = self._opening(prompt.prompt, prompt.thinking)
-        written = list(prompt.reply.token_ids)
+        written = list(prompt.reply.token_ids) or self.encoder.encode(
+            self.encoder.protect(prompt.reply.text)
+        )
         marks = part_thinking(self.decoder.text(written), opened).unclosed
         gap = f"\n{marks.closer}{marks.space}" if marks else "\n"
         return tokens + written, gap + self.encoder.protect(prompt.cue)

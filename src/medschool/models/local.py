@@ -6,18 +6,21 @@ from collections.abc import AsyncIterator, Callable, Hashable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from medschool.data.question import Message
 from medschool.engine.engine import Engine
 from medschool.engine.sampler import not_a_number
 from medschool.engine.samples import Decoding, Written
+from medschool.errors import ItemError, TooLongError
 from medschool.models.guide import ReplyGuide
 from medschool.models.language import Language
 from medschool.models.protocol import (
-    REPLY_TOKENS,
-    THINKING_TOKENS,
+    Chat,
     Prompt,
     Reply,
     Sampling,
     Scores,
+    default_limit,
+    limit_within,
 )
 from medschool.models.thinking import MARKS, Marks, part_thinking
 
@@ -25,9 +28,6 @@ if TYPE_CHECKING:
     from medschool.models.grammar import Grammars
 
 _LIKELY_TO_THINK = math.log(0.1)
-# Where the context window sets the limit: the least room for a reply, and to ask for its end.
-_LEAST_REPLY = 64
-_ROOM_TO_CONCLUDE = 48
 
 
 class LocalModel:
@@ -120,17 +120,12 @@ class LocalModel:
         ]
 
     def _limit(self, sampling: Sampling, prompt_tokens: int) -> int:
-        thinking = sampling.thinking
-        if isinstance(thinking, str):
-            thinks = thinking == "on" or (thinking == "auto" and self._language.marks)
-            thinking = THINKING_TOKENS if thinks else 0
-        limit = sampling.max_tokens or max(REPLY_TOKENS + thinking, sampling.min_tokens)
-        room = self._language.context_window - prompt_tokens
-        if limit <= room:
-            return limit
-        if room - _ROOM_TO_CONCLUDE < max(_LEAST_REPLY, sampling.min_tokens):
-            raise self._language.too_long(f"{prompt_tokens:,} tokens and needs room for a reply")
-        return room - _ROOM_TO_CONCLUDE
+        language = self._language
+        limit = default_limit(sampling, thinks=sampling.thinking == "auto" and bool(language.marks))
+        room = language.context_window - prompt_tokens
+        if fitting := limit_within(room, limit, sampling.min_tokens):
+            return fitting
+        raise language.too_long(f"{prompt_tokens:,} tokens and needs room for a reply")
 
     def _reply(
         self, written: Written, stopped_text: str | None, opened: Marks | None, prompt_tokens: int
@@ -160,10 +155,15 @@ class LocalModel:
         language, chat = self._language, self._language.chat
         if chat is None or chat.marks:
             return
-        known = {"<think>", *language.tokenizer.get_added_vocab()}
-        for marks in (marks for marks in MARKS if marks.opener in known):
-            opening, (mark,) = language.encoder.split(chat.opening, [marks.opener])
+        known = ("<think>", *language.tokenizer.get_added_vocab())
+        question = Chat((Message("user", "What causes gout?"),))  # a system prompt may set it off
+        for marks in (marks for marks in MARKS if marks.opener.startswith(known)):
+            try:
+                opening, (mark,) = language.to_score(question, [marks.opener])
+            except (ItemError, TooLongError):  # each question's row will say so
+                return
             # The last of several tokens may merge with what the model would write next.
             (logprob,) = self.engine.score(opening, [mark[:-1] or mark], self._variant).result()
             if logprob > _LIKELY_TO_THINK:
                 chat.thinks_unasked(marks)
+                return

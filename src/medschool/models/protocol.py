@@ -8,6 +8,9 @@ from medschool.data.question import Message
 
 REPLY_TOKENS = 2048
 THINKING_TOKENS = 16_384
+# Where the context window sets the limit: the least room for a reply, and to ask for its end.
+LEAST_REPLY_TOKENS = 64
+_ROOM_TO_CONCLUDE = 48
 
 Thinking = Literal["auto", "on", "off"] | int
 """`auto` leaves it to the model. A number switches it on, for at most that many tokens."""
@@ -33,6 +36,24 @@ class Sampling:
     """A grammar in Lark's syntax that the reply must follow."""
     alternatives: bool = False
     """Ask a server for `Reply.alternatives`."""
+
+
+def default_limit(sampling: Sampling, *, thinks: bool) -> int:
+    """The most tokens of a reply. `thinks` says that the model will, whatever it was asked."""
+    if sampling.max_tokens is not None:
+        return sampling.max_tokens
+    thinking = sampling.thinking
+    if isinstance(thinking, str):
+        thinking = THINKING_TOKENS if thinks or thinking == "on" else 0
+    return max(REPLY_TOKENS, sampling.min_tokens) + thinking
+
+
+def limit_within(room: int, limit: int, min_tokens: int) -> int | None:
+    """The limit where the context window has only `room` left. None if that is too little."""
+    if limit <= room:
+        return limit
+    lowered = room - _ROOM_TO_CONCLUDE
+    return lowered if lowered >= max(LEAST_REPLY_TOKENS, min_tokens) else None
 
 
 class Alternatives(NamedTuple):

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from medschool.models.protocol import Chat, Continued, Model, Prompt, Reply, Sam
 from medschool.reasoning.answers import Answer, Attempt, Choice, Status, vote
 from medschool.reasoning.direct import from_alternatives, likeliest
 from medschool.reasoning.prompts import Prompter
-from medschool.reasoning.reading import declines, read_choice, without_invented_turns
+from medschool.reasoning.reading import declines, own_text, read_choice
 from medschool.reasoning.shuffling import shuffled
 from medschool.reasoning.steps import StepPrompter
 from medschool.reasoning.templates import BARE
@@ -34,6 +34,8 @@ class Transcript:
     calls: list[list[Attempt]] = field(default_factory=list)
     """In the order asked, whatever the order of the replies."""
     drawn: Counter[bytes] = field(default_factory=Counter)
+    overflow: TooLongError | None = None
+    """A reply filled the context window, so that it could not be asked to conclude."""
 
     @property
     def attempts(self) -> list[Attempt]:
@@ -89,7 +91,7 @@ class Candidate:
         prompt = self.direct_prompt(question)
         if not self._thinks and (answer := await self._likeliest(prompt, question)):
             return answer
-        sampling = self._sampling({"alternatives": not self._thinks})
+        sampling = self._sampling({} if self._thinks else {"alternatives": True, "thinking": "off"})
         (attempt,) = await self._ask(prompt, question, sampling, 1, stage)
         weighed = None
         if attempt.choice and attempt.final is None:
@@ -158,12 +160,14 @@ class Candidate:
     ) -> tuple[str, Status, str | None, Choice | None]:
         reply, prompter = unfinished.reply, self.steps.prompter
         choice, status = _read(reply, question)
-        text, final = without_invented_turns(reply.text).strip(), None
+        text, final = own_text(reply.text, question).strip(), None
         if status != "cut_off":
             return text, status, final, choice
+        if text != reply.text.strip():  # or it would answer the question that it began to invent
+            unfinished = replace(unfinished, reply=replace(reply, text=text, token_ids=()))
         cue = prompter.template_for(question).cue
         unfinished = replace(unfinished, cue=cue, request=self.wording("reasoning.final_answer"))
-        with suppress(TooLongError):  # then it stays cut off
+        with self._unless_too_long():
             if (answer := await self._likeliest(unfinished, question)) and answer.choice:
                 choice, final = answer.choice, f"{cue} {prompter.named(question, answer.choice)}"
             else:
@@ -178,7 +182,7 @@ class Candidate:
     ) -> tuple[str, Status, str | None]:
         reply, final = unfinished.reply, None
         if reply.finish == "length" and not reply.text.strip():  # it was still thinking
-            with suppress(TooLongError):
+            with self._unless_too_long():
                 request = self.wording("reasoning.final_text")
                 reply = await self._conclude(replace(unfinished, request=request), sampling)
                 final = reply.text.strip()
@@ -188,6 +192,14 @@ class Candidate:
         if reply.finish == "refusal" or declines(text):
             return text, "refused", final
         return text, "answered" if text else "unparsed", final
+
+    @contextmanager
+    def _unless_too_long(self) -> Iterator[None]:
+        """Then this reply stays cut off, and the others may still decide."""
+        try:
+            yield
+        except TooLongError as error:
+            self.transcript.overflow = error
 
     async def _conclude(self, unfinished: Continued, sampling: Sampling) -> Reply:
         thinking = "off" if unfinished.reply.thinking_tokens else sampling.thinking

@@ -2,13 +2,14 @@
 
 import hashlib
 import inspect
-import marshal
+import re
 import runpy
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from medschool.data.question import LETTERS, Question
@@ -25,7 +26,7 @@ class OwnStrategy:
     name: str
     """Never a whole path."""
     digest: str
-    """Of its file, or of the function's source. What that imports is not covered."""
+    """Of its file, or of the function. What that imports is not covered."""
 
     async def __call__(self, candidate: Candidate, question: Question) -> Answer:
         # A strategy that could read the key might use it by accident, and score well.
@@ -65,20 +66,37 @@ def own_strategy(given: str | Callable[..., Any]) -> OwnStrategy:
         inspect.signature(function).bind(None, None)
     except TypeError as error:
         raise InputError(f"{name} must take two arguments: `{_SHAPE}`.") from error
-    return OwnStrategy(function, name, hashlib.sha256(source or _source(function)).hexdigest())
+    source = source or ascii(_described(function, function.__module__, set())).encode()
+    return OwnStrategy(function, name, hashlib.sha256(source).hexdigest())
 
 
-def _source(function: Any) -> bytes:
-    """With the plain values that it reads from outside, as a notebook's sweep changes those."""
-    outside = inspect.getclosurevars(function)
-    values = {**outside.globals, **outside.nonlocals, **(function.__kwdefaults__ or {})}
-    values |= {str(n): value for n, value in enumerate(function.__defaults__ or ())}
-    plain = sorted((k, v) for k, v in values.items() if isinstance(v, str | int | float | None))
-    try:
-        code = inspect.getsource(function).encode()
-    except OSError:
-        code = marshal.dumps(function.__code__, 2)
-    return code + ascii(plain).encode()
+def _described(value: object, home: str, seen: set[int]) -> object:
+    """A function with the data and helpers that it reads, as a notebook changes those in place."""
+    if isinstance(value, str | bytes | int | float | Path | re.Pattern | None):
+        return value
+    if id(value) in seen:
+        return None
+    parts: Iterable[object] = ()
+    if isinstance(value, set | frozenset):
+        parts = sorted(value, key=ascii)
+    elif isinstance(value, list | tuple):
+        parts = value
+    elif isinstance(value, Mapping):
+        parts = value.items()
+    elif inspect.iscode(value):
+        parts = value.co_code, value.co_names, value.co_consts
+    elif inspect.isfunction(value) and value.__module__ == home:
+        named = {name: value.__globals__.get(name) for name in sorted(_names(value.__code__))}
+        closed_over = [cell.cell_contents for cell in value.__closure__ or ()]
+        parts = value.__code__, value.__defaults__, value.__kwdefaults__, named, closed_over
+    elif type(value).__module__ == home:
+        parts = [getattr(value, "__dict__", None)]
+    return [_described(part, home, seen | {id(value)}) for part in parts]
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(constant) for constant in code.co_consts if inspect.iscode(constant))
+    return set(code.co_names).union(*inner)
 
 
 def _run(path: Path) -> dict[str, Any]:

@@ -35,6 +35,7 @@ class Asking:
     reporter: Reporter
     tokens: Tokens = field(default_factory=Tokens)
     seconds: Seconds = field(default_factory=Seconds)
+    _plain_reason: str | None = None
 
     def run(self, missing: Sequence[tuple[Part, int]], started: float) -> None:
         paper = self.paper
@@ -56,10 +57,7 @@ class Asking:
                 run_sync(self._ask_all(missing, models, candidates, neighbours, projection))
             finally:
                 self.seconds.run, self.tokens = time.perf_counter() - asking, models.tokens
-                if notes := models.notes:
-                    known = self.folder.record.get("server_notes", [])
-                    self.folder.record["server_notes"] = list(dict.fromkeys(known + notes))
-                    self.folder.save_record()
+                self._record_outcome(models)
 
     async def _ask_all(
         self,
@@ -141,16 +139,30 @@ class Asking:
             )
         self.folder.write_json(PROMPTS, prompts)
 
+    def _engine(self, models: OpenModels) -> str:
+        reason = next(filter(None, (engine.plain_reason for engine in models.engines)), None)
+        if reason and reason != self._plain_reason:
+            self.reporter.say(f"Note: this model takes the slower plain path, as {reason}.")
+        self._plain_reason = reason
+        return "plain" if reason else "prefix tree" if models.engines else "server"
+
+    def _record_outcome(self, models: OpenModels) -> None:
+        """What showed only during the run."""
+        record = self.folder.record
+        known, engine = record.get("server_notes", []), self._engine(models)
+        if notes := list(dict.fromkeys(known + models.notes)):
+            record["server_notes"] = notes
+        if notes != known or record["invocations"][-1]["engine"] != engine:
+            record["invocations"][-1]["engine"] = engine
+            self.folder.save_record()
+
     def _record(self, models: OpenModels, device: str) -> None:
         """What a reader of the run wants to know, though a change in it does not bar resuming."""
-        libraries, engine = ["medschool"], "server"
+        libraries = ["medschool"]
         if models.engines:
             from medschool.models.hardware import describe
 
-            reason = next(filter(None, (engine.plain_reason for engine in models.engines)), None)
-            if reason:
-                self.reporter.say(f"Note: this model takes the slower plain path, as {reason}.")
-            device, engine = describe(device), "plain" if reason else "prefix tree"
+            device = describe(device)
             libraries += _LOCAL_LIBRARIES
         if not all(entrant.local for entrant in self.paper.entrants):
             libraries.append("openai")
@@ -161,7 +173,7 @@ class Asking:
             {
                 "started": datetime.now(UTC).isoformat(timespec="seconds"),
                 "device": device,
-                "engine": engine,
+                "engine": self._engine(models),
                 "thinking_skipped": models.skips_thinking
                 and (self.paper.only_scores or self.paper.entrants[0].sampling.thinking == "off"),
                 "versions": {"python": platform.python_version()}

@@ -23,6 +23,18 @@ def cautions(paper: Paper, rows: Sequence[AnswerRow]) -> Iterator[str]:
         own = [detail for detail in details if names.get(detail.member or "", 0) == number]
         if problem := _thinking(entrant.sampling.thinking, own):
             yield f"{entrant.name}: {problem}" if len(paper.entrants) > 1 else problem
+    if paper.method.name == "direct" and paper.entrants[0].sampling.thinking == "auto":
+        chosen = [detail for row in rows if row.key for detail in row.details]
+        if thought := sum(detail.thinking_tokens > 0 for detail in chosen):
+            yield (
+                f"direct asks for no thinking, but {thought:,} of {len(chosen):,} replies have "
+                "some. The score is that of a model that thinks."
+            )
+    if paper.options.shuffles and details and any(e.sampling.temperature for e in paper.entrants):
+        yield (
+            "Replies were sampled, so an answer can change between two orders of the options by "
+            "luck alone. A run with another --seed shows how often."
+        )
     if cut := sum(detail.finish == "length" for detail in details):
         asked = sum(detail.final is not None for detail in details)
         concluded = f", and {asked:,} of those were asked for their final answer" if asked else ""

@@ -38,6 +38,8 @@ async def ask(
     sitters = [candidate.afresh() for _ in versions]
     try:
         answers = await together(*map(strategy, sitters, (shown for shown, _ in versions)))
+        if answers[0].status == "cut_off" and sitters[0].transcript.overflow:
+            raise sitters[0].transcript.overflow
     except TooLongError as error:
         return AnswerRow(**known | _said(sitters[0]), status="too_long", message=str(error))
     except (ItemError, OutOfMemoryError) as error:

@@ -45,7 +45,7 @@ _RECIPES = {
         long_answers=False,
     ),
 }
-_OWN = _Recipe(options={"members": []})
+_OWN = _Recipe(options={"members": []}, wording=("refinement", "experts"))
 _PARTICULAR = list(dict.fromkeys(name for r in _RECIPES.values() for name in r.options))
 _REFINEMENTS_A_DRAFT = 3
 _MEDPROMPT_SHOTS = 5
@@ -85,6 +85,8 @@ class Method:
         """How many a question usually takes."""
         if self.name == "experts":
             return _EXPERTS_REPLIES
+        if self.name == "medprompt":  # with the chains, of which more are needed if some are wrong
+            return self.samples + self.shots
         refinements = int(self.values.get("refinements", 0))
         return self.samples * members + (min(refinements, 1) if open_ended else refinements)
 

@@ -24,7 +24,8 @@ class Projection:
         self._asks = 1 + paper.options.shuffles
         members, method = max(1, len(paper.members)), paper.method
         each = [method.replies(members, open_ended=part.dataset.open_ended) for part, _ in missing]
-        replies = self._asks * sum(each)
+        routing = {p.dataset.name: len(p.solved) for p, _ in missing if method.by_topic}
+        replies = self._asks * sum(each) + sum(routing.values()) * max(each)
         if paper.only_scores or (replies < LONG_RUN_REPLIES and not method.own):
             return
         self._pilot = {(part.dataset.name, index) for part, index in missing[:_PILOT]}
@@ -37,9 +38,11 @@ class Projection:
         thought = USUAL_THOUGHT_TOKENS if sampling.thinking == "on" else sampling.thinking
         length = USUAL_REPLY_TOKENS + (thought if isinstance(thought, int) else 0)
         length = max(sampling.min_tokens, min(length, sampling.max_tokens or length))
+        may_think = sampling.thinking == "auto" and not sampling.max_tokens
+        caveat = ", and several times that if the model thinks" if may_think else ""
         reporter.say(
             f"Projected: {replies:,} replies, or {_rounded(replies * length)} tokens at {length:,} "
-            "a reply. The time follows once the first questions are answered."
+            f"a reply{caveat}. The time follows once the first questions are answered."
         )
 
     def start(self, generated: Callable[[], int]) -> None:

@@ -26,7 +26,8 @@ class Sitting:
     def ask_missing(self, started: float) -> None:
         paper = self._paper
         self._check_served()
-        self._folder.write(QUESTIONS, self._questions())
+        if not (self._folder.path / QUESTIONS).exists():
+            self._folder.write(QUESTIONS, self._questions())
         done = {place for place, row in self.rows.items() if row.status not in FAILURES}
         missing = [
             (p, i) for p in paper.parts for i in p.indexes if (p.dataset.name, i) not in done
