@@ -64,7 +64,7 @@ class Head:
         head = self.model.get_output_embeddings()
         usable = self.model.device.type == "cpu" and onednn.available(self.model.dtype)
         if usable and type(head) is nn.Linear:
-            head.forward = onednn.PackedLinear(head).forward
+            vars(head)["forward"] = onednn.PackedLinear(head).forward  # its hooks stay
 
     def logits(self, **inputs: Any) -> Tensor:
         """For every row of a batch of one, as the model gives them."""
