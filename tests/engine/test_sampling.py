@@ -152,16 +152,18 @@ def test_a_reply_beyond_the_budget_fails_alone():
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 @pytest.mark.parametrize("name", ["llama", "gemma2", "qwen2"])
-def test_half_precision_picks_tokens_that_float32_finds_near_best(name, device):
+def test_half_precision_picks_tokens_that_float32_finds_near_best(name, dtype, device):
     model, asked = tiny_model(name), questions(3, 12)
-    with Engine(lambda: tiny_model(name, dtype=torch.bfloat16).to(device)) as engine:
+    with Engine(lambda: tiny_model(name, dtype=dtype).to(device)) as engine:
         futures = [engine.generate(p, Decoding(length), range(n))[-1] for p, n, length in asked]
         gaps = []
         for (prompt, _, _), future in zip(asked, futures, strict=True):
             tokens = future.result().tokens
             logits = model(torch.tensor([prompt + tokens[:-1]])).logits[0, len(prompt) - 1 :]
             gaps += (logits.amax(-1) - logits[range(len(tokens)), tokens]).tolist()
+    assert engine.plain_reason is None
     assert max(gaps) < 0.4
     assert np.mean(gaps) < 0.02
 

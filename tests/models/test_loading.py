@@ -129,20 +129,27 @@ def test_too_little_memory_is_said_before_loading(model_folder, logprobs, monkey
     assert raised.value.exit_code == 1
 
 
-def test_a_model_that_starts_thinking_unasked_has_its_thinking_closed(tmp_path, write_rows):
+@pytest.mark.parametrize(
+    ("marks", "opener"),
+    [(["<think>", "</think>"], "<think>"), (["<unused94>", "<unused95>"], "<unused94>thought")],
+)
+def test_a_model_that_starts_thinking_unasked_has_its_thinking_closed(
+    marks, opener, tmp_path, write_rows
+):
     tokenizer = tiny_tokenizer()
-    tokenizer.add_tokens(["<think>", "</think>"])
+    tokenizer.add_tokens([*marks, "thought"])
     folder = save_tiny_model(tmp_path / "thinker", tokenizer)
     model = tiny_model(vocab_size=608)
     opening = tokenizer.encode("<|user|>What causes gout?<|end|><|assistant|>", return_tensors="pt")
     with torch.no_grad():
-        model.lm_head.weight[tokenizer.vocab["<think>"]] = model.model(opening)[0][0, -1]
-    for expected in ("<|assistant|>Answer:", "</think>\n\nAnswer:"):
+        model.lm_head.weight[tokenizer.vocab[marks[0]]] = model.model(opening)[0][0, -1]
+    for expected in ("<|assistant|>Answer:", f"{opener}\n\n{marks[1]}"):
         result = medschool.exam(
             folder, write_rows(bank(1)), out=tmp_path / f"run{ord(expected[1])}"
         )
-        assert json.loads((result.folder / "first-prompts.json").read_text())["bank"].endswith(
-            expected
+        assert (
+            json.loads((result.folder / "first-prompts.json").read_text())["bank"].count(expected)
+            == 1
         )
         model.save_pretrained(folder)
 

@@ -5,110 +5,22 @@ exemplars), a branch for each prompt (its question), and each sample's own pages
 read once for all who share it.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
 from functools import reduce
-from itertools import groupby
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from medschool.engine import onednn
+from medschool.engine.banding import Shape, band_shapes
 from medschool.engine.blocks import Blocks
 from medschool.engine.pages import PAGE, Layout, PageReader, Pages
 from medschool.engine.samples import Sample
-from medschool.engine.tiles import KEY_MULTIPLE, MAX_SCORES
-from medschool.engine.tree import common_length
+from medschool.engine.tiles import KEY_MULTIPLE
 
-BAND_ROWS = {"cpu": 96, "cuda": 1024}
-# Costs in units of one query meeting one shared key, measured on a CPU. They only shape the bands.
-_CALLS_COST = {"cpu": 30_000, "cuda": 3_000_000}
-_FETCH_COST = 10
-# Prompts whose paths agree this far probably share their exemplars.
-_STEM_SIGN = 127
 # float32 and bfloat16 reach from 1e-38 to 3e38.
 _SAFE_TOTAL = 1e25
-
-
-def in_band_order(samples: Sequence[Sample]) -> list[Sample]:
-    def place(sample: Sample) -> tuple[int, ...]:
-        slots = sample.shared_slots
-        sign = slots[_STEM_SIGN] if len(slots) > _STEM_SIGN else -1
-        return int(sign), len(slots), _prompt_of(sample), sample.own_length
-
-    return sorted(samples, key=place)
-
-
-def _prompt_of(sample: Sample) -> int:
-    """A slot has one path to the root, so the last one names all."""
-    return int(sample.shared_slots[-1]) if sample.shared_length else -1
-
-
-@dataclass(frozen=True)
-class _Shape:
-    groups: tuple[list[Sample], ...]
-    """The samples of a group share all their slots."""
-    common: int
-    longest: int
-    rows: int
-    most: int
-    own: int
-
-    @property
-    def stem(self) -> int:
-        return self.common // KEY_MULTIPLE * KEY_MULTIPLE
-
-    @property
-    def branch(self) -> int:
-        return -(-(self.longest - self.stem) // KEY_MULTIPLE) * KEY_MULTIPLE
-
-    @property
-    def scores(self) -> int:
-        return self.rows * (self.longest + self.own)
-
-    def cost(self) -> float:
-        branches = len(self.groups) * self.branch * (_FETCH_COST + self.most / 2)
-        return self.stem * (_FETCH_COST + self.rows / 2) + branches + self.scores / 2
-
-    def joined(self, other: "_Shape") -> "_Shape":
-        ours, theirs = self.groups[0][0].shared_slots, other.groups[0][0].shared_slots
-        return _Shape(
-            self.groups + other.groups,
-            common_length(ours[: self.common], theirs),
-            max(self.longest, other.longest),
-            self.rows + other.rows,
-            max(self.most, other.most),
-            max(self.own, other.own),
-        )
-
-
-def _shapes(samples: Sequence[Sample], heads: int, kind: str) -> Iterator[_Shape]:
-    """Join neighbours for as long as their padding costs less than a band of their own."""
-    band = None
-    for _, members in groupby(samples, _prompt_of):
-        group = list(members)
-        length, own = group[0].shared_length, max(sample.own_length for sample in group)
-        fitting = max(1, min(BAND_ROWS[kind], MAX_SCORES[kind] // heads // (length + own)))
-        size = -(-len(group) // -(-len(group) // fitting))
-        for part in (group[first : first + size] for first in range(0, len(group), size)):
-            own = max(sample.own_length for sample in part)
-            alone = _Shape((part,), length, length, len(part), len(part), own)
-            both = band and band.joined(alone)
-            if (
-                band
-                and both
-                and both.rows <= BAND_ROWS[kind]
-                and both.scores * heads <= MAX_SCORES[kind]
-                and both.cost() <= band.cost() + alone.cost() + _CALLS_COST[kind]
-            ):
-                band = both
-                continue
-            if band:
-                yield band
-            band = alone
-    if band:
-        yield band
 
 
 def _content(sample: Sample, length: int) -> Hashable:
@@ -116,7 +28,7 @@ def _content(sample: Sample, length: int) -> Hashable:
 
 
 class _Band:
-    def __init__(self, shape: _Shape, blocks: Blocks, layout: Layout) -> None:
+    def __init__(self, shape: Shape, blocks: Blocks, layout: Layout) -> None:
         self._device, self.rows = layout.device, shape.rows
         samples = [sample for group in shape.groups for sample in group]
         self._stem, self._branch = shape.stem, shape.branch
@@ -186,32 +98,31 @@ class _Band:
         sinks: Tensor | None,
     ) -> Tensor:
         """`query` is scaled, and in the dtype for scores. The result has its shape."""
+        keys, values = own
         sinks = None if sinks is None else sinks.view(len(query), 1, -1, 1)
-        # The parts share no softmax call, as joining them would copy every score twice. Nor is the
-        # largest score subtracted, unless the exponentials turn out to have left their range.
-        for shift in (
-            (False, True) if own[1].dtype != torch.float16 and not query.is_cuda else (True,)
-        ):
-            parts = self._scores(query, layer, own[0], softcap)
-            for part, (first, mask) in zip(parts, self._masks_for(window, own[1]), strict=True):
+
+        def exponentials(*, shifted: bool) -> tuple[list[Tensor], Tensor]:
+            """Part by part, as joining them for one softmax would copy every score twice."""
+            parts = self._scores(query, layer, keys, softcap)
+            for part, (first, mask) in zip(parts, self._masks_for(window, values), strict=True):
                 if mask.numel():
                     part[..., first:].add_(mask)
-            if shift:
+            if sinks is not None:
+                parts.append(sinks.to(query.dtype).repeat(1, self.rows, 1, 1))
+            if shifted:
                 top = reduce(torch.maximum, (part.amax(-1, keepdim=True) for part in parts))
-                sinks = None if sinks is None else sinks - top
-                for part in parts:
-                    part.sub_(top)
-            sums = [part.exp_().sum(-1, keepdim=True) for part in parts]
-            total = torch.cat(
-                sums if sinks is None else [*sums, sinks.exp().expand_as(sums[0])], -1
-            )
-            total = total.sum(-1, keepdim=True, dtype=torch.float32)
-            if shift or torch.equal(total, total.clamp(1 / _SAFE_TOTAL, _SAFE_TOTAL)):
-                break
-        if shift:  # float16 can't hold a sum of many values
-            parts = [part.div_(total) for part in parts]
-        attended = self._attended([part.to(own[1].dtype) for part in parts], layer, own[1])
-        return attended if shift else attended.div_(total)
+                parts = [part.sub_(top) for part in parts]
+            sums = torch.cat([part.exp_().sum(-1, keepdim=True) for part in parts], -1)
+            total = sums.sum(-1, keepdim=True, dtype=torch.float32)
+            return parts if sinks is None else parts[:-1], total
+
+        # Subtracting the largest score costs two more passes, and is seldom needed.
+        if values.dtype != torch.float16 and not query.is_cuda:
+            weights, total = exponentials(shifted=False)
+            if torch.equal(total, total.clamp(1 / _SAFE_TOTAL, _SAFE_TOTAL)):
+                return self._attended(weights, layer, values).div_(total)
+        weights, total = exponentials(shifted=True)
+        return self._attended([part.div_(total) for part in weights], layer, values)
 
     def _scores(
         self, query: Tensor, layer: int, keys: Tensor, softcap: float | None
@@ -227,6 +138,7 @@ class _Band:
         return [part.div_(softcap).tanh_().mul_(softcap) for part in parts] if softcap else parts
 
     def _attended(self, weights: list[Tensor], layer: int, values: Tensor) -> Tensor:
+        weights = [part.to(values.dtype) for part in weights]
         attended = self._pages.attended(weights[0], values)
         if self._branch:
             values = self._branches[layer][1].view(-1, self._branch, attended.shape[-1])
@@ -252,7 +164,7 @@ class DecodePass:
             torch.tensor(columns).T.contiguous().to(device)
         )
         self._longest = max(sample.length for sample in samples)
-        shapes = _shapes(samples, layout.heads, "cuda" if device.type == "cuda" else "cpu")
+        shapes = band_shapes(samples, layout.heads, "cuda" if device.type == "cuda" else "cpu")
         self._bands = [_Band(shape, blocks, layout) for shape in shapes]
         self._sizes = [band.rows for band in self._bands]
 

@@ -8,7 +8,8 @@ import numpy as np
 from torch import Tensor
 
 from medschool.engine.attention import tree_attention
-from medschool.engine.bands import DecodePass, in_band_order
+from medschool.engine.banding import in_band_order
+from medschool.engine.bands import DecodePass
 from medschool.engine.blocks import Blocks
 from medschool.engine.memory import no_room
 from medschool.engine.pages import PAGE, Layout, Pages, pages_for
