@@ -23,11 +23,19 @@ _UNSUPPORTED = re.compile(
 _FIELD_AT_FAULT = re.compile(r"""['"]loc['"]: [(\[]['"]body['"], ['"](\w+)""")
 
 
-def no_room(window: int | None = None) -> TooLongError:
+def no_room(window: int | None) -> TooLongError:
     size = f" of {window:,} tokens" if window else ""
     return TooLongError(
         f"The prompt and a reply do not fit the server's context window{size}. "
         "Use fewer shots, or start the server with a longer context."
+    )
+
+
+def ended_early() -> TooLongError:
+    return TooLongError(
+        "The server ended the reply after only a few tokens. Either the prompt leaves no room in "
+        "its context window, or a limit on output is set on the server. Use fewer shots, "
+        "or start the server with a longer context or a higher output limit."
     )
 
 

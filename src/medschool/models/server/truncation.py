@@ -14,6 +14,8 @@ Count = Callable[[Sent], Awaitable[int | None]]
 _BYTES_PER_TOKEN = 4
 _FLOOR_SHARE = 0.75
 _SMALLEST_WINDOW = 500
+# A proxy or a setting may cap prompts far below any model's window.
+_SMALLEST_CAP = 64
 # A cut prompt has the window's length or half of it, give or take a few tokens.
 _ROUND_WITHIN = 8
 # How far the tokens per byte of one run's prompts may fall below or rise above those measured.
@@ -34,6 +36,8 @@ class Truncation:
         """Whether this server is known to cut prompts."""
         self._room = 0  # the highest count seen, so the window is no smaller
         self._densities: list[float] = []  # lowest and highest tokens per byte in whole prompts
+        self._cut_at: set[int] = set()
+        self._first_with: dict[int, int] = {}  # for each count, a hash of the first prompt's text
         self._near_the_window = False
         self._testing = asyncio.Lock()
 
@@ -43,10 +47,12 @@ class Truncation:
             raise self._cut(tokens)
         size = max(len(sent.text.encode(errors="replace")), 1)
         self._room = max(self._room, tokens)
-        if not self._doubtful(tokens, fewest, size):
+        self._first_with.setdefault(tokens, hash(sent.text))
+        # A test under way may yet prove a cut at this count.
+        if not (self._testing.locked() or self._doubtful(sent, tokens, fewest, size)):
             return
         async with self._testing:  # one test usually clears the prompts that wait behind it
-            if not self._doubtful(tokens, fewest, size):
+            if not self._doubtful(sent, tokens, fewest, size):
                 return
             if not await self._responds(sent, tokens, count):
                 raise self._cut(tokens)
@@ -55,7 +61,9 @@ class Truncation:
                 seen = [*self._densities, tokens / size]
                 self._densities = [min(seen), max(seen)]
 
-    def _doubtful(self, tokens: int, fewest: float, size: int) -> bool:
+    def _doubtful(self, sent: Sent, tokens: int, fewest: float, size: int) -> bool:
+        if tokens in self._cut_at:
+            return True
         is_round = abs(tokens - 2 ** round(math.log2(tokens))) <= _ROUND_WITHIN
         if self.expected and is_round and tokens >= _SMALLEST_WINDOW:
             return True
@@ -63,8 +71,12 @@ class Truncation:
             return False
         if self.expected or tokens < fewest - 1:
             return True
-        if tokens < _SMALLEST_WINDOW:
+        if tokens < _SMALLEST_CAP:
             return False
+        if self._first_with[tokens] != hash(sent.text):  # a cap gives different prompts one count
+            return True
+        if tokens < _SMALLEST_WINDOW:
+            return is_round and tokens + _ROUND_WITHIN >= self._room
         thinnest = min([*self._densities, 1 / _BYTES_PER_TOKEN])
         return is_round or tokens < _THINNER * thinnest * size
 
@@ -84,6 +96,7 @@ class Truncation:
 
     def _cut(self, tokens: int) -> TooLongError:
         self.expected = True
+        self._cut_at.add(tokens)
         return TooLongError(
             f"The server silently cut the prompt: it read only {tokens:,} tokens. Use fewer shots, "
             "or give the server a longer context (in Ollama, num_ctx or OLLAMA_CONTEXT_LENGTH)."
