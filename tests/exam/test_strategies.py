@@ -1,6 +1,7 @@
 """Whole runs of the generating strategies, on a tiny local model and on a mock server."""
 
 import json
+import math
 import re
 import shutil
 from pathlib import Path
@@ -121,6 +122,19 @@ def test_a_server_that_is_down_fails_every_row(write_rows):
         pass
     result = medschool.exam(f"{server.url}#mock", write_rows(bank(90)))
     assert (result.complete, result.overall.statuses["error"]) == (False, 90)
+    assert result.to_dict()["results"][0]["verdict"] is None
+
+
+def test_a_server_that_counts_no_tokens_gives_no_cost(write_rows):
+    with MockServer(usage=False) as server:
+        result = medschool.exam(server.url, write_rows(bank(1)), strategy="cot")
+    assert (result.answers[0].status, result.answers[0].tokens) == ("answered", None)
+
+
+def test_a_member_that_never_answers_is_named(write_rows):
+    with MockServer() as one, MockServer("", models=({"id": "mute"},)) as two:
+        result = medschool.exam(one.url, write_rows(bank(2)), strategy="team", members=[two.url])
+    assert "The member mute gave no answer to 2 of 2 questions." in result.notes
 
 
 def test_a_refinement_prompt_that_a_server_cuts_is_too_long(write_rows):
@@ -271,6 +285,7 @@ def test_long_answers_from_a_local_model(strategy, model_folder, write_rows):
     result = medschool.exam(model_folder, data, strategy=strategy, max_tokens=5, shots=1)
     (row,) = result.answers
     assert (row.status, row.answer, result.results) == ("cut_off", row.replies[-1].strip(), [])
+    assert math.isnan(result.overall.accuracy)
     assert "Long answers" in result.report.read_text()
 
 

@@ -42,7 +42,7 @@ def main() -> NoReturn:
     except MedschoolError as error:
         status = fail(error, as_json)
     except typer.TyperException as error:
-        status = fail(InputError(f"{error.format_message()} See --help."), as_json)
+        status = fail(InputError(f"{error.format_message().rstrip('.')}. See --help."), as_json)
     except MemoryError:
         status = fail(
             OutOfMemoryError("Memory ran out. Close other programs and try again."), as_json

@@ -44,8 +44,9 @@ class OwnStrategy:
         if answer is None:
             raise MedschoolError(
                 f"{self.name} must return medschool.vote(...), an Answer, the letter of one of the "
-                "question's options, or None; for a question without options, text. "
-                f"It returned another {type(result).__name__}."
+                "question's options, or None; for a question without options, text. An Answer's "
+                "choice is a tuple of option indexes, and its confidence lies from 0 to 1. "
+                f"The {type(result).__name__} that it returned does not fit."
             )
         return answer
 

@@ -35,6 +35,13 @@ def cautions(paper: Paper, rows: Sequence[AnswerRow]) -> Iterator[str]:
             "Replies were sampled, so an answer can change between two orders of the options by "
             "luck alone. A run with another --seed shows how often."
         )
+    for name in names:
+        answers = [row.members[name].choice for row in rows if row.members and name in row.members]
+        if 2 * (silent := answers.count(None)) > len(answers):
+            yield f"The member {name} gave no answer to {silent:,} of {len(answers):,} questions."
+    voted = [row for row in rows if row.votes and len(row.replies) > 1]
+    if paper.method.own and 2 * sum(len(set(row.replies)) == 1 for row in voted) > len(voted):
+        yield "On most questions all replies were the same. A vote needs a temperature above 0."
     if cut := sum(detail.finish == "length" for detail in details):
         asked = sum(detail.final is not None for detail in details)
         concluded = f", and {asked:,} of those were asked for their final answer" if asked else ""

@@ -85,12 +85,13 @@ def _evidence(answer: Answer, question: Question) -> dict[str, Any]:
 
 def _said(candidate: Candidate) -> dict[str, Any]:
     attempts = candidate.transcript.attempts
+    uncounted = any(not a.reply.prompt_tokens and a.reply.tokens for a in attempts)  # by a server
     thinking = [attempt.reply.thinking for attempt in attempts]
     return {
         "replies": [attempt.reply.text for attempt in attempts],
         "details": list(map(_detail, attempts)),
         "thinking": thinking if any(thinking) else [],
-        "tokens": Spent(**asdict(candidate.transcript.cost)),
+        "tokens": None if uncounted else Spent(**asdict(candidate.transcript.cost)),
     }
 
 

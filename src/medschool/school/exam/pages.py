@@ -75,6 +75,7 @@ def write_pages(folder: RunFolder, result: ExamResult, paper: Paper, rows: Rows)
 def verdict_sentence(score: DetailedScore) -> str:
     chance, commonest = percent(score.chance), percent(score.commonest_key)
     return {
+        None: "",
         "below chance": f"That is below the {chance} that guessing would score.",
         "chance": f"That can't be told apart from guessing, which would score {chance}.",
         "commonest key": (

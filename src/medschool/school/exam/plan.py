@@ -69,7 +69,7 @@ def plan_exam(sources: Sequence[Source], options: Options, method: Method) -> li
         if dataset.open_ended and not method.long_answers:
             raise InputError(
                 f"{dataset.name} has no options, so {method.name} has nothing to vote on. For long "
-                "answers use direct, ensemble-refinement or experts."
+                "answers use direct, cot, ensemble-refinement or experts."
             )
         notes = [*dataset.notes]
         exemplars: tuple[Question, ...] = ()

@@ -1,5 +1,6 @@
 """The figures that a set of answered questions gives."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from statistics import fmean
 from typing import Any, Literal, get_args
 
 from medschool.data.question import LETTERS, Question
-from medschool.school.exam.rows import AnswerRow, Status
+from medschool.school.exam.rows import FAILURES, AnswerRow, Status
 from medschool.stats.confidence import Calibration, Deferral, calibration, deferral, ranks_within
 from medschool.stats.intervals import wilson
 
@@ -61,8 +62,9 @@ class TeamScore:
 class DetailedScore(Score):
     commonest_key: float
     """What always giving each dataset's commonest key would score."""
-    verdict: Verdict
-    """The highest of those two baselines that the interval clears, or fails to."""
+    verdict: Verdict | None
+    """The highest of those two baselines that the interval clears, or fails to. None if any
+    question failed, or there is none."""
     statuses: dict[str, int] = field(repr=False)
     calibration: Calibration | None = field(repr=False)
     deferral: tuple[Deferral, ...] = field(repr=False)
@@ -115,7 +117,7 @@ def _basics(
     return {
         "questions": len(marked),
         "correct": correct,
-        "accuracy": correct / max(len(marked), 1),
+        "accuracy": correct / len(marked) if marked else math.nan,
         "interval": wilson(correct, len(marked)),
         "chance": fmean(question.chance for question, _ in marked) if marked else 0.0,
     }
@@ -128,12 +130,13 @@ def _details(marked: Marked) -> dict[str, Any]:
         keys[row.dataset][row.key] += 1
     commonest = sum(max(counts.values()) for counts in keys.values()) / max(len(marked), 1)
     statuses = Counter(row.status for _, row in marked)
+    whole = marked and not any(statuses[status] for status in FAILURES)
     sure = [(row, row.confidence) for _, row in marked if row.confidence is not None]
     confidences = [confidence for _, confidence in sure]
     correct, datasets = [bool(row.correct) for row, _ in sure], [row.dataset for row, _ in sure]
     return basics | {
         "commonest_key": commonest,
-        "verdict": _verdict(basics["interval"], basics["chance"], commonest),
+        "verdict": _verdict(basics["interval"], basics["chance"], commonest) if whole else None,
         "statuses": {status: statuses[status] for status in get_args(Status)},
         "calibration": calibration(confidences, correct),
         # Deferring across datasets would keep the one with the fewest options, and look like skill.
