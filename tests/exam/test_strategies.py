@@ -366,6 +366,16 @@ def test_a_long_run_shows_its_projected_tokens_and_time(write_rows, capsys):
     assert re.search(r"about 2,200 tokens, and \d+ seconds more", measured)
 
 
+def test_the_time_is_projected_before_any_question_is_answered(
+    model_folder, write_rows, capsys, monkeypatch
+):
+    monkeypatch.setattr("medschool.school.exam.projection.FIRST_SECONDS", 0.001)
+    options = {"strategy": "self-consistency", "min_tokens": 60, "max_tokens": 60}
+    medschool.exam(model_folder, write_rows(bank(10)), **options)
+    said = re.findall(r"Projected[ a-z]*", capsys.readouterr().err)
+    assert said == ["Projected", "Projected time", "Projected from the first questions"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -1,5 +1,6 @@
-"""What a long run will cost: first from its plan, and then from its first questions."""
+"""What a long run will cost: from its plan, its first seconds and its first questions."""
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
 
@@ -11,6 +12,7 @@ from medschool.school.exam.rows import AnswerRow
 LONG_RUN_REPLIES = 100
 USUAL_REPLY_TOKENS, USUAL_THOUGHT_TOKENS = 300, 2000
 # The first questions as asked, not as answered: the shortest would be the first to finish.
+FIRST_SECONDS = 10.0
 _PILOT, _PILOT_AWAITED = 8, 0.75
 
 
@@ -21,6 +23,7 @@ class Projection:
         self._reporter, self._questions = reporter, len(missing)
         self._pilot: set[tuple[str, int]] = set()
         self._measured: list[int] = []
+        self._planned_tokens = 0
         self._asks = 1 + paper.options.shuffles
         members, method = max(1, len(paper.members)), paper.method
         each = [method.replies(members, open_ended=part.dataset.open_ended) for part, _ in missing]
@@ -38,15 +41,35 @@ class Projection:
         thought = USUAL_THOUGHT_TOKENS if sampling.thinking == "on" else sampling.thinking
         length = USUAL_REPLY_TOKENS + (thought if isinstance(thought, int) else 0)
         length = max(sampling.min_tokens, min(length, sampling.max_tokens or length))
+        self._planned_tokens = replies * length
         may_think = sampling.thinking == "auto" and not sampling.max_tokens
         caveat = ", and several times that if the model thinks" if may_think else ""
         reporter.say(
             f"Projected: {replies:,} replies, or {_rounded(replies * length)} tokens at {length:,} "
-            f"a reply{caveat}. The time follows once the first questions are answered."
+            f"a reply{caveat}. The time follows once the model has begun."
         )
 
     def start(self, generated: Callable[[], int]) -> None:
         self._generated, self._before, self._started = generated, generated(), time.monotonic()
+        asyncio.get_running_loop().call_later(FIRST_SECONDS, self._first_time)
+
+    def _progress(self) -> tuple[int, float]:
+        """Tokens so far, and tokens a second."""
+        so_far = self._generated() - self._before
+        return so_far, max(so_far, 1) / max(time.monotonic() - self._started, 1e-3)
+
+    def _first_time(self) -> None:
+        """A strategy of many stages may take minutes to finish any question."""
+        if not (self._pilot and self._planned_tokens):
+            return
+        so_far, rate = self._progress()
+        if so_far < USUAL_REPLY_TOKENS:
+            asyncio.get_running_loop().call_later(FIRST_SECONDS, self._first_time)
+            return
+        self._reporter.say(
+            f"Projected time: {_duration(self._planned_tokens / rate)}, at the {rate:,.0f} tokens "
+            "a second so far. Ctrl-C stops, and the same command resumes."
+        )
 
     def note(self, row: AnswerRow) -> None:
         if (row.dataset, row.index) not in self._pilot or not (row.tokens and row.tokens.generated):
@@ -55,13 +78,11 @@ class Projection:
         if len(self._measured) < _PILOT_AWAITED * len(self._pilot):
             return
         self._pilot.clear()
-        so_far = self._generated() - self._before
+        so_far, rate = self._progress()
         total = max(so_far, sum(self._measured) * self._questions // len(self._measured))
-        rate = max(so_far, 1) / max(time.monotonic() - self._started, 1e-3)
         self._reporter.say(
             f"Projected from the first questions: {_rounded(total)} tokens, and "
-            f"{_duration((total - so_far) / rate)} more at {rate:,.0f} tokens a second. "
-            "Ctrl-C stops, and the same command resumes."
+            f"{_duration((total - so_far) / rate)} more at {rate:,.0f} tokens a second."
         )
 
 
