@@ -209,6 +209,14 @@ def test_a_reply_with_no_room_left_to_conclude_is_a_failure_and_not_a_wrong_answ
     assert (result.answers[0].status, result.complete) == ("too_long", False)
 
 
+@pytest.mark.parametrize("overflow", ["vllm", "vllm-at-least", "sglang", "llama"])
+def test_a_prompt_that_nearly_fills_a_servers_window_is_too_long(overflow, write_rows):
+    data = write_rows(bank(1, context=" ".join(f"word{n}" for n in range(250))))
+    with MockServer("so " * 500, window=300, overflow=overflow) as server:
+        result = medschool.exam(server.url, data, strategy="cot")
+    assert result.answers[0].status == "too_long"
+
+
 def test_direct_asks_a_server_not_to_think_and_says_if_it_does(write_rows):
     with MockServer(Said("Answer: A", "Hmm.")) as server:
         result = medschool.exam(server.url, write_rows(bank(1)))

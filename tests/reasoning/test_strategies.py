@@ -137,7 +137,7 @@ def test_a_reply_at_the_limit_is_asked_for_its_final_answer(ending, choice, stat
 
 
 def test_a_question_that_the_model_began_to_invent_is_not_the_one_concluded():
-    sitter = candidate([Reply("It is hard.\n\nQuestion: Which", "length"), "Answer: B"])
+    sitter = candidate([Reply("It is hard.\n\nQuestion:", "length"), "Answer: B"])
     run(chain_of_thought(sitter, QUESTION))
     assert sitter.model.calls[1].prompt.reply.text == "It is hard."
 

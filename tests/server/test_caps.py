@@ -1,7 +1,6 @@
 """Servers that cap prompts or replies without saying so. The prompts are model-written."""
 
 import pytest
-from mock_server import Said
 
 from medschool.errors import TooLongError
 from medschool.models.protocol import Sampling
@@ -56,8 +55,3 @@ def test_equal_counts_from_an_honest_server_cost_one_request(serve, tokens, conc
     results = server.each(ask, prompts, concurrency=concurrency)
     assert all(isinstance(result, list) for result in results)
     assert len(server.requests) == len(prompts) + 1
-
-
-def test_a_reply_ended_early_names_both_causes(serve):
-    with pytest.raises(TooLongError, match=r"context window, or a limit on output"):
-        serve(Said("The answer is", finish="length")).generate("Hi", Sampling())

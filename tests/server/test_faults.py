@@ -173,7 +173,7 @@ def test_a_limit_that_does_not_fit_is_lowered(serve, overflow):
     assert isinstance(too_long, TooLongError)
 
 
-@pytest.mark.parametrize("overflow", ["vllm", "vllm-at-least", "sglang", "llama"])
+@pytest.mark.parametrize("overflow", ["vllm", "sglang"])
 @pytest.mark.parametrize("seeds", [[0], [0, 1, 2]])
 def test_a_prompt_that_leaves_no_room_to_reply_is_too_long(serve, overflow, seeds):
     server = serve(lambda r: "so " * (20 if r.seed else 500), window=300, overflow=overflow)

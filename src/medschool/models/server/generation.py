@@ -20,8 +20,8 @@ from medschool.models.server.options import (
     stop_option,
 )
 from medschool.models.server.prompts import CHAT, TEXT, Sent
-from medschool.models.server.rejections import Rejection, ended_early
-from medschool.models.server.replies import Reader, ended_by_the_window, switch
+from medschool.models.server.rejections import Rejection
+from medschool.models.server.replies import Reader, switch
 from medschool.models.server.streaming import Gathered, Visible
 from medschool.models.server.wire import Choice, Usage, read_response
 from medschool.runs.loop import together
@@ -134,8 +134,6 @@ class Generator:
         if self._reader.in_doubt(sent, sampling, choices):
             await self._probe_template(sampling)
         replies = self._reader.read(sent, sampling, choices, usage, limit)
-        if ended_by_the_window(replies, usage, self._caller.allowed(limit)):
-            raise ended_early()
         short = 0 < (usage.completion_tokens or 0) < sampling.min_tokens * len(replies)
         if short and not sampling.stop and any(reply.finish == "stop" for reply in replies):
             self._caller.note("The server ignored `min_tokens`: some replies are shorter.")

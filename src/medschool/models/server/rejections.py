@@ -31,14 +31,6 @@ def no_room(window: int | None) -> TooLongError:
     )
 
 
-def ended_early() -> TooLongError:
-    return TooLongError(
-        "The server ended the reply after only a few tokens. Either the prompt leaves no room in "
-        "its context window, or a limit on output is set on the server. Use fewer shots, "
-        "or start the server with a longer context or a higher output limit."
-    )
-
-
 class Rejection(ItemError):
     """The server would not carry out a request as it stands."""
 

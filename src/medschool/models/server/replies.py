@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from medschool.errors import ItemError
-from medschool.models.protocol import LEAST_REPLY_TOKENS, Alternatives, Finish, Reply, Sampling
+from medschool.models.protocol import Alternatives, Finish, Reply, Sampling
 from medschool.models.server.prompts import CHAT, Sent
 from medschool.models.server.wire import Choice, Usage
 from medschool.models.thinking import MARKS, Marks, part_thinking
@@ -102,17 +102,6 @@ class Reader:
 def switch(sampling: Sampling) -> str:
     """A template may open a thought under one of these and not under another."""
     return sampling.thinking if isinstance(sampling.thinking, str) else "on"
-
-
-def ended_by_the_window(replies: Sequence[Reply], usage: Usage, allowed: int) -> bool:
-    """Whether the server cut replies off too early for them to count as attempts."""
-    cut = sum(reply.finish == "length" for reply in replies)
-    if not (cut and usage.completion_tokens):
-        return False
-    if max(usage.completion_tokens, usage.thinking) < cut * min(allowed, LEAST_REPLY_TOKENS):
-        return True
-    # Only the total is exact, so one reply's share must be far below the limit.
-    return max(reply.tokens for reply in replies) < min(allowed // 2, LEAST_REPLY_TOKENS)
 
 
 def first_of(strings: Sequence[str], text: str) -> int | None:
