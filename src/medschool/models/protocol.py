@@ -9,7 +9,7 @@ from medschool.data.question import Message
 REPLY_TOKENS = 2048
 THINKING_TOKENS = 16_384
 # Where the context window sets the limit: the least room for a reply, and to ask for its end.
-LEAST_REPLY_TOKENS = 64
+_LEAST_REPLY_TOKENS = 64
 _ROOM_TO_CONCLUDE = 48
 
 Thinking = Literal["auto", "on", "off"] | int
@@ -53,7 +53,7 @@ def limit_within(room: int, limit: int, min_tokens: int) -> int | None:
     if limit <= room:
         return limit
     lowered = room - _ROOM_TO_CONCLUDE
-    return lowered if lowered >= max(LEAST_REPLY_TOKENS, min_tokens) else None
+    return lowered if lowered >= max(_LEAST_REPLY_TOKENS, min_tokens) else None
 
 
 class Alternatives(NamedTuple):

@@ -8,6 +8,7 @@ from medschool.data.sources import Source
 from medschool.errors import InputError, MedschoolError
 from medschool.models.locate import ModelSpec, locate
 from medschool.models.opening import Wanted
+from medschool.models.profile import SamplingChoices
 from medschool.models.protocol import Sampling
 from medschool.models.server.address import ServerSpec
 from medschool.runs.folder import StoredRun
@@ -42,10 +43,7 @@ class Entrant:
 
     @property
     def sampling_settings(self) -> dict[str, Any]:
-        return {name: getattr(self.sampling, name) for name in SAMPLING_FIELDS}
-
-
-SAMPLING_FIELDS = ("temperature", "top_p", "top_k", "min_tokens", "max_tokens", "thinking")
+        return {name: getattr(self.sampling, name) for name in SamplingChoices.model_fields}
 
 
 def find_entrant(model: Source, options: Options, method: Method) -> Entrant:
