@@ -71,6 +71,11 @@ class ChatFormat:
             return self._apply(turns, to_reply=False).partition(_PROBE)[2]
         return ""
 
+    @property
+    def reply_space(self) -> str:
+        """What the template puts between a prompt without thinking and the reply's first word."""
+        return "" if self.skip_thinking else self._space_before_reply
+
     def render(
         self, messages: Sequence[Message], reply_start: str, thinking: Thinking = "off"
     ) -> str:
@@ -86,7 +91,7 @@ class ChatFormat:
         try:
             if thinking != "off" and not reply_start:
                 return self._apply(turns, thinking)
-            space = self._space_before_reply if reply_start and not self.skip_thinking else ""
+            space = self.reply_space if reply_start else ""
             return self._apply(turns) + self.skip_thinking + space + reply_start
         except TemplateError as error:
             # The template's own message may quote the conversation.

@@ -13,6 +13,9 @@ _OVERLAP_CHARACTERS = 96
 _AGREEING_TOKENS = 4
 # A Unicode noncharacter, set aside for a program's internal use.
 _MARK = "\ufdd0"
+# A tokenizer needs some hundred bytes a character, so a document goes in pieces of about this size.
+_PIECE_CHARACTERS = 100_000
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_]) (?=[^\W\d_])")
 
 
 def _shared(left: Sequence[object], right: Sequence[object]) -> int:
@@ -76,6 +79,34 @@ class Encoder:
         if len(set(map(tuple, endings))) < len(set(continuations)):
             raise ItemError("The tokenizer can't tell this question's options apart.")
         return tokens[:end], endings
+
+    def split_replies(
+        self, prompt: str, replies: Sequence[str]
+    ) -> tuple[list[int], list[list[int]]]:
+        """As `split`, but replies may be empty or equal, and may hold protected text."""
+        tokens = self.encode(prompt)
+        joined = []
+        for reply in replies:
+            # Protected text is tokenised in pieces, which must not change how the prompt reads.
+            alone = self._whole(prompt + _MARK) if _MARK in reply else tokens
+            kept, rest = self._extend(prompt, alone, reply)
+            joined.append((max(0, len(tokens) - len(alone) + kept), rest))
+        end = min(kept for kept, _ in joined)
+        return tokens[:end], [tokens[end:kept] + rest for kept, rest in joined]
+
+    def as_text(self, text: str) -> list[int]:
+        """Text of any length, in which nothing is a control token."""
+        tokens: list[int] = []
+        start = 0
+        while start < len(text):
+            gap = _BETWEEN_WORDS.search(text, start + _PIECE_CHARACTERS)
+            end = gap.start() if gap else len(text)
+            # Some tokenizers add a space to whatever comes first, so a word goes before the piece.
+            lead = "a" if start else ""
+            piece = self._raw(lead + text[start:end], as_text=True)
+            tokens += piece[len(self._raw(lead)) :]
+            start = end
+        return tokens
 
     def encode(self, text: str) -> list[int]:
         """Consecutive prompts usually begin with the same exemplars."""

@@ -8,12 +8,13 @@ from typing import Any
 import transformers
 
 from medschool.data.question import Message
-from medschool.errors import ItemError, TooLongError
+from medschool.engine.soft import soft_ids
+from medschool.errors import InputError, ItemError, TooLongError
 from medschool.models.chat import ChatFormat
 from medschool.models.encoding import Decoder, Encoder
 from medschool.models.locate import ModelSpec, read_json
 from medschool.models.protocol import Chat, Continued, Prompt, Thinking
-from medschool.models.thinking import Marks, part_thinking
+from medschool.models.thinking import Marks, brings_thinking, in_marks, part_thinking
 
 # No token is longer than this on average, so a far longer text is refused without tokenising it.
 _MAX_CHARACTERS_PER_TOKEN = 64
@@ -33,6 +34,8 @@ class Language:
         self.decoder = Decoder(tokenizer, self._config.vocab_size)
         self.chat = ChatFormat(tokenizer) if chat else None
         self.context_window = _context_window(self._config, tokenizer)
+        self._soft = soft_ids(spec.soft_tokens)
+        self._system = "\n\n".join(filter(None, (spec.tuned.instruction, spec.system)))
         # Each of a prompt's unfinished replies comes back with that prompt.
         self._opening = lru_cache(maxsize=64)(self._encode_opening)
 
@@ -83,6 +86,36 @@ class Language:
         self._check(tokens)
         return tokens, opened
 
+    def to_train(
+        self, prompt: str | Chat, replies: Sequence[str]
+    ) -> tuple[list[int], list[list[int]]]:
+        """The prompt's tokens, and each reply's up to the token that ends it.
+
+        A reply is joined on as it is given, so after a cue such as "Answer:" it brings its space.
+        """
+        chat = self.chat if isinstance(prompt, Chat) else None
+        # A reply that has been started has its space already, and no room to think.
+        fresh = chat if isinstance(prompt, Chat) and not prompt.reply_start else None
+        if fresh and fresh.marks and any(brings_thinking(r, fresh.marks) for r in replies):
+            text = self._text(prompt, "on")
+            opened = fresh.opened("on") is not None
+            written = [self._with_thought(text, r, fresh.marks, opened=opened) for r in replies]
+        else:
+            text, space = self._text(prompt, "off"), fresh.reply_space if fresh else ""
+            written = [space + self.encoder.protect(reply) for reply in replies]
+        self._check_characters(len(text) + max(map(len, written)))
+        gap, end = self._end_of_turn if chat else ("", self._end_of_text)
+        tokens, endings = self.encoder.split_replies(text, [reply + gap for reply in written])
+        tokens, endings = self._start(prompt) + tokens, [[*ending, end] for ending in endings]
+        self._check(tokens, endings)
+        return tokens, endings
+
+    def document(self, text: str) -> list[int]:
+        """Raw text to train on, of any length. No prompt of any kind goes before it."""
+        tokens = [*self.encoder.start, *self.encoder.as_text(text), self._end_of_text]
+        self._check_vocabulary(tokens)
+        return tokens
+
     def with_thought_opened(self, tokens: list[int]) -> tuple[list[int], Marks | None]:
         opener = self.decoder.tokens_of(self.marks.opener) if self.marks else []
         return tokens + opener, self.marks
@@ -92,6 +125,31 @@ class Language:
             f"The prompt has {size}, but {self._spec.name} reads at most {self.context_window:,} "
             "tokens. Use fewer shots or a model with a longer context."
         )
+
+    @cached_property
+    def _end_of_text(self) -> int:
+        named = self.tokenizer.eos_token_id
+        if named is None and not self.end_tokens:
+            raise InputError(
+                f"{self._spec.name} has no end token, so it can't learn where a text stops. "
+                "Name an eos_token in its tokenizer_config.json."
+            )
+        return self.end_tokens[0] if named is None else int(named)
+
+    @cached_property
+    def _end_of_turn(self) -> tuple[str, int]:
+        """The token, and the space that a template such as Llama 2's puts before it."""
+        after = self.chat.after_reply() if self.chat else ""
+        if (token := self.encoder.control_at_start(after)) is None:
+            return "", self._end_of_text
+        return after.removesuffix(after.lstrip()), token
+
+    def _with_thought(self, prompt: str, reply: str, marks: Marks, *, opened: bool) -> str:
+        """The marks stay unprotected, as they may be control tokens."""
+        thought, text = map(self.encoder.protect, in_marks(reply, marks))
+        if opened:
+            thought = thought.removeprefix(prompt.rpartition(marks.opener)[2])
+        return ("" if opened else marks.opener) + thought + marks.closer + text
 
     def _parts(self, prompt: Prompt) -> tuple[list[int], str]:
         """Tokens that are settled, and the text that follows them."""
@@ -106,8 +164,8 @@ class Language:
         return tokens + written, gap + self.encoder.protect(prompt.cue)
 
     def _start(self, prompt: str | Chat) -> list[int]:
-        """A chat template writes its own start token."""
-        return self.encoder.start if isinstance(prompt, str) else []
+        """A soft prompt goes first, as in PEFT. A chat template writes its own start token."""
+        return self._soft + (self.encoder.start if isinstance(prompt, str) else [])
 
     def _encode_opening(
         self, prompt: str | Chat, thinking: Thinking
@@ -118,24 +176,35 @@ class Language:
         return tokens, self.chat.opened(thinking)
 
     def _text(self, prompt: str | Chat, thinking: Thinking) -> str:
-        protect, system = self.encoder.protect, self._spec.system
+        protect, system, exemplars = self.encoder.protect, self._system, self._spec.tuned.exemplars
         if isinstance(prompt, str):
-            text = protect(f"{system}\n\n{prompt}" if system else prompt)
+            shown = [f"{question}\n{answer}" for question, answer in exemplars]
+            text = protect("\n\n".join([*filter(None, [system]), *shown, prompt]))
         elif self.chat is None:
             raise TypeError("This model was opened without its chat template.")
         else:
-            messages = [Message("system", system), *prompt.messages] if system else prompt.messages
-            protected = [Message(message.role, protect(message.content)) for message in messages]
+            messages = [Message("system", system)] if system else []
+            for question, answer in exemplars:
+                messages += [Message("user", question), Message("assistant", answer)]
+            protected = [Message(m.role, protect(m.content)) for m in (*messages, *prompt.messages)]
             text = self.chat.render(protected, protect(prompt.reply_start), thinking)
-        if len(text) > self.context_window * _MAX_CHARACTERS_PER_TOKEN:
-            raise self.too_long(f"{len(text):,} characters")
+        self._check_characters(len(text))
         return text
+
+    def _check_characters(self, count: int) -> None:
+        if count > self.context_window * _MAX_CHARACTERS_PER_TOKEN:
+            raise self.too_long(f"{count:,} characters")
 
     def _check(self, tokens: list[int], endings: Sequence[list[int]] = ([0],)) -> None:
         length = len(tokens) + max(map(len, endings)) - 1
         if length > self.context_window:
-            raise self.too_long(f"{length:,} tokens")
-        if not tokens or max(map(max, [tokens, *endings])) >= self.decoder.vocabulary:
+            soft = f", {len(self._soft):,} of them soft" if self._soft else ""
+            raise self.too_long(f"{length:,} tokens{soft}")
+        for part in (tokens[len(self._soft) :], *endings):
+            self._check_vocabulary(part)
+
+    def _check_vocabulary(self, tokens: list[int]) -> None:
+        if not tokens or max(tokens) >= self.decoder.vocabulary:
             raise ItemError("The tokenizer does not fit this model. Check the model's files.")
 
 

@@ -40,6 +40,24 @@ class Parted(NamedTuple):
     """The marks of a thought that is still open at the end."""
 
 
+def brings_thinking(reply: str, marks: Marks) -> bool:
+    """Whether a reply to learn from opens with a thought, in these marks or another model's."""
+    return marks.closer in reply or reply.lstrip().startswith(tuple(m.opener for m in MARKS))
+
+
+def in_marks(reply: str, marks: Marks) -> tuple[str, str]:
+    """What goes between a model's marks, and what follows them, for it to write this reply."""
+    if marks.closer in reply:
+        thought, _, text = reply.partition(marks.closer)
+        return thought.lstrip().removeprefix(
+            marks.opener
+        ) if marks.opener in thought else thought, text
+    if not brings_thinking(reply, marks):
+        return "\n\n", marks.space + reply
+    thought, text, _ = part_thinking(reply)
+    return f"\n{thought}\n", marks.space + text
+
+
 def part_thinking(written: str, opened: Marks | None = None) -> Parted:
     """`opened` is a thought that the prompt began. A closer alone also ends one."""
     for marks in [opened] if opened else MARKS:
