@@ -145,7 +145,9 @@ def test_results_survive_a_folder_that_cannot_be_written(command, make):
             [{}, *({"strategy": "cot", "method": {"samples": n, "top_k": n}} for n in (5, 11))],
             ["direct", "cot, 5 samples", "cot, 11 samples"],
         ),
-        ([{"system": "Be brief."}, {}], ["run-0", "run-1"]),
+        ([{"system": "Be brief."}, {}], ["with a system prompt", "no system prompt"]),
+        ([{"system": "Be brief."}, {"system": "Be kind."}], ["system prompt 1", "system prompt 2"]),
+        ([{"model": {"revision": "other"}}, {}], ["run-0", "run-1"]),
     ],
 )
 def test_runs_are_labelled_by_what_differs(make, settings, expected):

@@ -1,4 +1,4 @@
-"""LoRA adapters and soft prompts on one set of base weights, and switching between mixes of them."""
+"""LoRA adapters and soft prompts on one set of base weights, and switching between them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,7 +23,8 @@ class Adapters:
         self._files: dict[str, Files] = {
             self._name(spec, n): files
             for spec in specs
-            for n, (files, _) in enumerate(spec.adapters)
+            for n, (files, weight) in enumerate(spec.adapters)
+            if weight
         }
         self._wrapped: Any = None
         self._soft_prompts: dict[str, Tensor] = {}
@@ -83,6 +84,21 @@ class Adapters:
             if isinstance(layer, LoraLayer):
                 for name, weight in variant:
                     layer.set_scale(name, weight)
+
+    def merge(self) -> None:
+        """Add the mix in use into the model's weights, one layer at a time, and detach it."""
+        from peft.tuners.lora import LoraLayer
+
+        for layer in self._wrapped.modules():
+            if isinstance(layer, LoraLayer):
+                dtypes = {weight: weight.dtype for weight in layer.get_base_layer().parameters()}
+                for weight in dtypes:
+                    weight.data = weight.data.float()
+                layer.merge()
+                for weight, dtype in dtypes.items():
+                    weight.data = weight.data.to(dtype)
+        self._wrapped.merge_and_unload()
+        self._wrapped = None
 
 
 def read_soft_prompt(adapter: Files, model: Any) -> Tensor:

@@ -35,7 +35,6 @@ class Language:
         self.chat = ChatFormat(tokenizer) if chat else None
         self.context_window = _context_window(self._config, tokenizer)
         self._soft = soft_ids(spec.soft_tokens)
-        self._system = "\n\n".join(filter(None, (spec.tuned.instruction, spec.system)))
         # Each of a prompt's unfinished replies comes back with that prompt.
         self._opening = lru_cache(maxsize=64)(self._encode_opening)
 
@@ -176,7 +175,8 @@ class Language:
         return tokens, self.chat.opened(thinking)
 
     def _text(self, prompt: str | Chat, thinking: Thinking) -> str:
-        protect, system, exemplars = self.encoder.protect, self._system, self._spec.tuned.exemplars
+        protect, system = self.encoder.protect, self._spec.system_prompt
+        exemplars = self._spec.tuned.exemplars
         if isinstance(prompt, str):
             shown = [f"{question}\n{answer}" for question, answer in exemplars]
             text = protect("\n\n".join([*filter(None, [system]), *shown, prompt]))

@@ -29,6 +29,10 @@ class Files:
     revision: str
     """The Hub's commit, or a hash of a local folder's weights, configuration and tokenizer."""
 
+    @property
+    def is_local(self) -> bool:
+        return self.revision.startswith(_HASHED)
+
 
 @dataclass(frozen=True)
 class ModelSpec:
@@ -43,6 +47,10 @@ class ModelSpec:
     soft_tokens: int = 0
     base_name: str = ""
     """The base as an adapter's configuration names it: a Hub id or an absolute folder."""
+
+    @property
+    def system_prompt(self) -> str:
+        return "\n\n".join(filter(None, (self.tuned.instruction, self.system)))
 
     @property
     def tokenizer_folder(self) -> Path:
@@ -110,14 +118,14 @@ def locate(model: str | os.PathLike[str], *, weights: bool = True) -> Located:
 
 def _with_base(name: str, relative_to: Path, revision: str | None, *, weights: bool) -> ModelSpec:
     files, adapter = find_files(name, relative_to, revision, weights=weights), None
-    shown = files.folder.resolve().name if files.revision.startswith(_HASHED) else name
+    shown = files.folder.resolve().name if files.is_local else name
     if (files.folder / "adapter_config.json").exists():
         adapter = files
         name, files = _base_of(adapter, name, weights=weights)
     if not (files.folder / "config.json").exists():
         _refuse_unfinished(files.folder)
         raise InputError(f"{name} has no config.json, so it is not a transformers model.")
-    base_name = str(files.folder.resolve()) if files.revision.startswith(_HASHED) else name
+    base_name = str(files.folder.resolve()) if files.is_local else name
     if not weights:
         return ModelSpec(shown, files, base_name=base_name)
     if not any(files.folder.glob(_WEIGHTS)):
@@ -172,11 +180,23 @@ def _with_adapter(spec: ModelSpec, files: Files, weight: float) -> ModelSpec:
             f"{files.folder} is neither a plain LoRA adapter nor a soft prompt (PROMPT_TUNING), "
             "the only kinds supported."
         )
+    elif weight not in (0, 1) and (setting := _not_scalable(config)):
+        raise InputError(
+            f"{files.folder} was tuned with {setting}, which a weight can't scale. Give it 0 or 1."
+        )
     return replace(
         spec,
         adapters=(*spec.adapters, (files, weight)),
         tuned=combined([spec.tuned, read_tuned(files.folder)]),
         soft_tokens=soft_tokens,
+    )
+
+
+def _not_scalable(config: dict[str, Any]) -> str | None:
+    if config.get("bias", "none") != "none":
+        return "bias"
+    return next(
+        filter(config.get, ("use_dora", "modules_to_save", "trainable_token_indices")), None
     )
 
 

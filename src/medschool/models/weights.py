@@ -18,14 +18,25 @@ _GENERATIVE = ("CausalLM", "LMHead", "ConditionalGeneration")
 
 
 @contextmanager
-def loading(spec: ModelSpec) -> Iterator[None]:
-    """Keep the libraries quiet, and turn whatever they raise into one message."""
+def quiet() -> Iterator[None]:
     logging = transformers.utils.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
         with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def loading(spec: ModelSpec) -> Iterator[None]:
+    """Keep the libraries quiet, and turn whatever they raise into one message."""
+    try:
+        with quiet():
             yield
     except MedschoolError:
         raise
@@ -34,10 +45,6 @@ def loading(spec: ModelSpec) -> Iterator[None]:
             raise _too_large(spec, "does not fit in the memory that is free") from error
         reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise InputError(f"{spec.name} can't be loaded: {reason}") from error
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
 
 
 def load_weights(spec: ModelSpec, device: str, dtype_name: str) -> Any:

@@ -11,9 +11,10 @@ NONE = "–"
 _LONGEST = 60
 _ALWAYS_IN_LABEL = ("model", "strategy", "shots")
 # Other text may be a path, an address or a prompt, so it is numbered and not shown.
-_WORDS = ("dtype", "prompt", "thinking", "select")
+_WORDS = ("dtype", "prompt", "thinking", "select", "seen questions")
 _NOT_OF_THE_METHOD = ("limit", "sample")
 _PRIVATE = "variant "
+_SYSTEM, _WEIGHTS = "system prompt", "weights or server"
 
 
 def differing_settings(
@@ -26,7 +27,7 @@ def differing_settings(
         for name in dict.fromkeys(name for values in settings for name in values)
     }
     # These follow from another setting, unless two runs agree on that one and not on these.
-    for name, cause in (("weights or server", "model"), ("exemplars", "shots")):
+    for name, cause in ((_WEIGHTS, "model"), ("exemplars", "shots")):
         if len(set(zip(shown[name], shown[cause], strict=True))) == len(set(shown[cause])):
             del shown[name]
     return {name: values for name, values in shown.items() if len(set(values)) > 1}
@@ -36,18 +37,25 @@ def labels(runs: Sequence[Run], differing: dict[str, list[str]]) -> list[str]:
     """Model, strategy and shots where they differ, then whatever else it takes to break a tie."""
     parts: list[tuple[str, ...]] = [() for _ in runs]
     for name, values in differing.items():
-        if name in _NOT_OF_THE_METHOD or any(value.startswith(_PRIVATE) for value in values):
+        private = name != _SYSTEM and any(value.startswith(_PRIVATE) for value in values)
+        if private or name in _NOT_OF_THE_METHOD:
             continue
         parts = [
-            (*own, _phrase(name, value))
+            (*own, _phrase(name, value, values))
             if name in _ALWAYS_IN_LABEL
             or any(own == p and value != v for p, v in zip(parts, values, strict=True))
             else own
             for own, value in zip(parts, values, strict=True)
         ]
-    return [
-        ", ".join(own if parts.count(own) == 1 else (*own, _name(run.folder.path.resolve().name)))
+    parts = [
+        own if parts.count(own) == 1 else (*own, _name(run.folder.path.resolve().name))
         for run, own in zip(runs, parts, strict=True)
+    ]
+    # Such as first/model examined into first/exam, and second/model into second/exam.
+    weights = differing.get(_WEIGHTS)
+    return [
+        ", ".join((*own, f"weights {weights[n]}") if weights and parts.count(own) > 1 else own)
+        for n, own in enumerate(parts)
     ]
 
 
@@ -75,8 +83,9 @@ def _settings(run: Run, datasets: Collection[str]) -> dict[str, Any]:
         "model": model_name(run),
         "strategy": rest.pop("strategy", None),
         "shots": rest.pop("shots", None),
-        "weights or server": rest.pop("model", None),
-        "system prompt": rest.pop("system", None),
+        _WEIGHTS: rest.pop("model", None),
+        _SYSTEM: rest.pop("system", None),
+        "seen questions": "included" if rest.pop("include_seen", False) else "excluded",
         "exemplars": sorted({str(d.exemplars) for d in data if d.exemplars}) or None,
         "templates": sorted({json.dumps(d.templates, sort_keys=True) for d in data}),
     }
@@ -103,12 +112,15 @@ def _shown(name: str, values: Sequence[Any]) -> list[str]:
     return [show(value) for value in values]
 
 
-def _phrase(name: str, value: str) -> str:
+def _phrase(name: str, value: str, values: Sequence[str]) -> str:
     name = name.replace("_", " ")
     if name in ("model", "strategy"):
         return value
     if value == NONE:
         return f"no {name}"
+    if name == _SYSTEM:
+        several = len(set(values) - {NONE}) > 1
+        return f"{name} {value.removeprefix(_PRIVATE)}" if several else f"with a {name}"
     if name in ("shots", "samples", "shuffles"):
         return f"{value} {name.removesuffix('s') if value == '1' else name}"
     return f"{name} {value}"

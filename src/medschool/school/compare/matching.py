@@ -95,4 +95,6 @@ def _why_nothing(
         "only if their wording, options and right answer are. Examine each on the same data."
         + older
         * " A run without asked-questions.jsonl pairs only with runs on the very same dataset."
+        + any(run.seen and not run.includes_seen for run in runs[: last + 1])
+        * " A tuned model's run leaves out the questions that it was tuned on."
     )

@@ -37,7 +37,7 @@ def write_pages(result: Comparison, runs: Sequence[Run], matching: Matching) -> 
         "flipped": len(flipped),
         "reach": math.ceil(100 * widest / step) * step,
         "cost_chart": charts.cost_chart(costs) if len(costs) > 1 else None,
-        "published": _published(runs[0], matching),
+        "published": {} if any(r.seen for r in result.runs) else _published(runs[0], matching),
         "published_source": dict(published.COLUMNS)[_PUBLISHED],
         "count": count,
         "questions": (_flipped_question(shared, runs) for shared in shown),

@@ -43,6 +43,18 @@ class Selection(BaseModel):
             yield from ((name, index) for index in drawn or rows[: self.limit])
 
 
+class SeenInDataset(BaseModel):
+    dataset: str
+    indexes: list[int]
+
+
+class SeenRecord(BaseModel):
+    """The questions that a run's model was tuned on."""
+
+    included: bool = False
+    datasets: list[SeenInDataset] = []
+
+
 class StoredQuestion(BaseModel):
     """A line of `asked-questions.jsonl`."""
 
@@ -109,11 +121,14 @@ class Run:
         self.settings: dict[str, Any] = self.folder.record["settings"]
         try:
             self.selection = Selection.model_validate(self.settings)
+            seen = SeenRecord.model_validate(self.folder.record.get("seen", {}))
         except ValidationError as error:
             raise InputError(
                 f"{path / 'run.json'} is damaged: it doesn't say which questions were asked. "
                 "Run the exam again with another --out."
             ) from error
+        self.seen = {(part.dataset, index) for part in seen.datasets for index in part.indexes}
+        self.includes_seen = seen.included
         self.items: list[Item] = []
 
     def read(self) -> None:

@@ -40,6 +40,8 @@ class RunScore(Accuracy):
     failed: int
     """This and `unasked` count common questions, which are left out for every run."""
     unasked: int
+    seen: int
+    """Compared questions that its model was tuned on."""
 
     @property
     def name(self) -> str:

@@ -67,6 +67,7 @@ def _accuracy(compared: Sequence[Shared], number: int) -> Accuracy:
 
 def _run_score(run: Run, number: int, label: str, matching: Matching) -> RunScore:
     outcomes = [shared.outcomes[number] for shared in matching.compared]
+    compared = [shared.items[number] for shared in matching.compared]
     missing = [items[number] for items in matching.unfinished if items[number].outcome is None]
     failed = sum(item.failed for item in missing)
     spent = [outcome.tokens for outcome in outcomes if outcome.tokens]
@@ -86,6 +87,7 @@ def _run_score(run: Run, number: int, label: str, matching: Matching) -> RunScor
         planned=sum(not item.open_ended for item in run.items),
         failed=failed,
         unasked=len(missing) - failed,
+        seen=sum((item.dataset, item.index) in run.seen for item in compared),
     )
 
 

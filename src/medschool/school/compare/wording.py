@@ -27,6 +27,10 @@ def sentence(pair: Pair, runs: Sequence[RunScore], comparisons: int) -> str:
             stricter = f"allows for {comparisons} comparisons" if comparisons > 1 else "is exact"
             said.append(f"The interval misses 0, but the test {stricter} and so is stricter.")
         said.append("That does not show that they are equally good.")
+    if taught := [run.letter for run in (earlier, later) if run.seen]:
+        said.append(
+            f"This is no fair test, as it has questions from {' and '.join(taught)}'s tuning."
+        )
     if pair.cost_ratio:
         said.append(f"{later.letter} spent {times(pair.cost_ratio)} the tokens.")
     return " ".join(said)
@@ -51,6 +55,22 @@ def why_incomplete(runs: Sequence[RunScore], matching: Matching) -> str | None:
 
 def notes(runs: Sequence[Run], scores: Sequence[RunScore], matching: Matching) -> Iterator[str]:
     common = len(matching.compared) + len(matching.unfinished)
+    for run, score in zip(runs, scores, strict=True):
+        if score.seen:
+            yield (
+                f"{score.name} was tuned on {score.seen:,} of the compared questions "
+                "(--include-seen). Its score overstates how it does on new ones."
+            )
+        elif run.includes_seen:
+            yield (
+                f"{score.name} includes questions that it was tuned on (--include-seen), but none "
+                "of them is compared here."
+            )
+        elif run.seen:
+            yield (
+                f"{score.name} left out the questions that it was tuned on ({len(run.seen):,}), so "
+                "they count for no run."
+            )
     if larger := [f"{run.letter} has {run.planned:,}" for run in scores if run.planned > common]:
         yield f"Only the questions in every run count ({common:,}); {', '.join(larger)}."
     limits = [

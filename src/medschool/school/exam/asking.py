@@ -121,7 +121,7 @@ class Asking:
     def _keep_prompts(self, models: OpenModels, candidates: dict[str, Candidate]) -> None:
         """The same settings may give another prompt after an upgrade, and rows must not mix."""
         prompts = {}
-        for part in self.paper.parts:
+        for part in (part for part in self.paper.parts if part.indexes):
             name, first = part.dataset.name, part.dataset.questions[part.indexes[0]]
             candidate = next(iter(candidates[name].members.values()), candidates[name])
             thinking = candidate.sampling.thinking

@@ -64,6 +64,8 @@ def find_entrant(model: Source, options: Options, method: Method) -> Entrant:
 
     if options.chat and not spec.has_chat_template:
         raise InputError(f"{spec.name} has no chat template. Leave --chat out.")
+    if options.chat is None and spec.tuned.chat is False:
+        chat = False
     device = hardware.choose_device(options.device)
     dtype = hardware.choose_dtype(spec.dtype if options.dtype == "auto" else options.dtype, device)
     return Entrant(Wanted(spec, chat and spec.has_chat_template, dtype), sampling, None)

@@ -15,6 +15,7 @@ from medschool.school.exam.options import Options
 from medschool.school.exam.paper import Paper
 from medschool.school.exam.plan import plan_exam
 from medschool.school.exam.results import ExamResult
+from medschool.school.exam.seen import set_aside
 from medschool.school.exam.sitting import Sitting
 
 
@@ -45,6 +46,7 @@ def exam(
     shuffles: int = 0,
     limit: int | None = None,
     sample: int | None = None,
+    include_seen: bool = False,
     keys: str | None = None,
     out: Source | None = None,
     dtype: str = "auto",
@@ -61,8 +63,8 @@ def exam(
     resumes a run that stopped. Check the result's `complete`: it is false if any question was too
     long or failed.
 
-    Raises `InputError` for bad input, `RefusedError` if `out` holds another run or is in use, and
-    `MedschoolError` for any other failure.
+    Raises `InputError` for bad input, `RefusedError` if `out` holds another run or is in use or
+    the model was tuned on every question, and `MedschoolError` for any other failure.
     """
     options = Options.checked(locals())
     started = time.perf_counter()
@@ -70,7 +72,8 @@ def exam(
     method = choose_method(options)
     parts = plan_exam(_flattened(data), options, method)
     entrants = [find_entrant(name, options, method) for name in (model, *options.members)]
-    paper = Paper(options, method, parts, entrants)
+    parts, seen = set_aside(parts, entrants, include=options.include_seen)
+    paper = Paper(options, method, parts, entrants, seen)
     for note in paper.notes:
         reporter.say(f"Note: {note}")
     with RunFolder(paper.folder, "exam", paper.settings) as folder:

@@ -32,6 +32,7 @@ class Options(SamplingChoices):
     shuffles: int = Field(ge=0, le=100)
     limit: int | None = Field(ge=1)
     sample: int | None = Field(ge=1)
+    include_seen: bool
     keys: KeyStyle | None
     out: Path | None
     dtype: Dtype

@@ -46,6 +46,7 @@ def write_pages(folder: RunFolder, result: ExamResult, paper: Paper, rows: Rows)
             **shared,
             settings=folder.record["settings"],
             overall=overall,
+            spec=paper.entrants[0].wanted.spec if paper.entrants[0].local else None,
             scored_by=Counter(row.scored_by or "logprobs" for row in result.answers if row.choice),
             verdict=verdict_sentence(overall),
             favouring=[score for score in result.results if _favours_an_answer(score)],
@@ -106,8 +107,12 @@ def _subjects(score: DatasetScore, marked: Marked) -> list[tuple[str, Score]]:
 
 
 def _published_rows(result: ExamResult, parts: dict[str, Part]) -> list[dict[str, Any]]:
-    """This run's score stands beside others' only where the questions are the same."""
-    own = {s.dataset: s for s in result.results if parts[s.dataset].dataset.standard}
+    """This run's score stands beside others' only on the same questions, all new to the model."""
+    own = {
+        s.dataset: s
+        for s in result.results
+        if parts[s.dataset].dataset.standard and s.dataset not in result.seen.indexes
+    }
     standards = BENCHMARKS["multimedqa"]
     shown = [standard for standard in standards if standard.name in own] or standards[:3]
     return [

@@ -15,6 +15,7 @@ from medschool.school.exam.entrants import Entrant
 from medschool.school.exam.method import Method
 from medschool.school.exam.options import Options, flag
 from medschool.school.exam.plan import Part
+from medschool.school.exam.seen import Seen
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Paper:
     method: Method
     parts: list[Part]
     entrants: list[Entrant]
+    seen: Seen
 
     @property
     def planned(self) -> int:
@@ -82,6 +84,8 @@ class Paper:
         cold = any(entrant.sampling.temperature == 0 for entrant in entrants)
         if cold and self.method.samples > 1 and self.method.name != "medprompt":
             notes.append("At temperature 0 all samples are alike, so their vote adds nothing.")
+        if self.seen.note:
+            notes.append(self.seen.note)
         return [*notes, *(note for part in self.parts for note in part.notes)]
 
     @cached_property
@@ -94,6 +98,8 @@ class Paper:
             **options.model_dump(include={"shuffles", "limit", "sample", "seed"}),
             "data": {part.dataset.name: part.settings for part in self.parts},
         }
+        if self.seen.questions:
+            settings["include_seen"] = self.seen.included
         if self.only_scores:
             return settings
         prompts = [method.wording.sections[name] for name in method.wording_used]

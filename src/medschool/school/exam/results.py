@@ -9,6 +9,7 @@ from medschool.models.opening import Tokens
 from medschool.school.exam.plan import Part
 from medschool.school.exam.rows import FAILURES, AnswerRow, Rows
 from medschool.school.exam.scores import DatasetScore, DetailedScore, Marked
+from medschool.school.exam.seen import Seen
 from medschool.school.exam.writing import LongAnswers, ReplyFigures
 
 
@@ -32,6 +33,8 @@ class ExamResult:
     """None if the model wrote nothing."""
     incomplete: str | None
     """Why the figures are not final, or None if they are."""
+    seen: Seen
+    """The questions that the model was tuned on."""
     reading_notes: list[str]
     """On how the files were read. They name files and columns."""
     cautions: list[str]
@@ -57,13 +60,18 @@ class ExamResult:
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         unscored = dict.fromkeys(("correct", "accuracy", "interval"))
+        results = [
+            *({"dataset": score.dataset, **asdict(score)} for score in self.results),
+            *(asdict(written) | unscored for written in self.long_answers),
+        ]
         return {
             "model": self.model,
             "strategy": self.strategy,
             "results": [
-                *({"dataset": score.dataset, **asdict(score)} for score in self.results),
-                *(asdict(written) | unscored for written in self.long_answers),
+                row | {"seen": len(self.seen.indexes.get(str(row["dataset"]), ()))}
+                for row in results
             ],
+            "seen": self.seen.to_dict(),
             "replies": asdict(self.replies) if self.replies else None,
             "overall": asdict(self.overall) if self.overall.questions else None,
             "complete": self.complete,

@@ -26,6 +26,9 @@ class Sitting:
     def ask_missing(self, started: float) -> None:
         paper = self._paper
         self._check_served()
+        if paper.seen.questions:
+            self._folder.record["seen"] = paper.seen.to_dict()
+            self._folder.save_record()
         if not (self._folder.path / QUESTIONS).exists():
             self._folder.write(QUESTIONS, self._questions())
         done = {place for place, row in self.rows.items() if row.status not in FAILURES}
@@ -81,6 +84,7 @@ class Sitting:
             long_answers=[long_answers(p, pairs) for p, pairs in begun if p.dataset.open_ended],
             replies=reply_figures(answers),
             incomplete=why_incomplete(paper.planned, answers),
+            seen=paper.seen,
             reading_notes=paper.notes,
             cautions=[*self._folder.record.get("server_notes", []), *cautions(paper, answers)],
             folder=self._folder.path,
