@@ -44,7 +44,11 @@ class _Draft:
 def read_bank(path: Path, keys: KeyStyle | None = None, *, first: int | None = None) -> Bank:
     """Read every row, or the `first` so many. Broken rows raise one error that names them."""
     table = _find_table(path, first)
-    rows = table.rows[:first]
+    return bank_of(path, replace(table, rows=table.rows[:first]), keys)
+
+
+def bank_of(path: Path, table: Table, keys: KeyStyle | None) -> Bank:
+    rows = table.rows
     layout: Layout = "own"
     if has_options(rows):
         questions, remarks, layout = _read_choices(path, rows, keys, table.format == "parquet")
@@ -186,11 +190,15 @@ def _check_options(options: list[str], labels: list[str], columns: Columns) -> N
             raise RowError(f"option {label} is empty, but a later one is not. Fill it in.")
 
 
+def is_given(key: object) -> bool:
+    return key not in (None, []) and bool(str(key).strip())
+
+
 def _read_keys(
     values: Mapping[str, object], columns: Columns, options: list[str], labels: list[str]
 ) -> tuple[Readings, tuple[int, ...]]:
     """The key's readings, and its answer too if a second key column confirms just one."""
-    given = [c for c in columns.keys if values[c] not in (None, []) and str(values[c]).strip()]
+    given = [c for c in columns.keys if is_given(values[c])]
     if not given:
         raise RowError('there is no answer key. Put the right option\'s letter under "answer".')
     readings, *others = (read_key(values[column], options, labels) for column in given)

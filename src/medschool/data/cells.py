@@ -24,15 +24,15 @@ def as_text(value: object, what: str) -> str:
         )
     if not isinstance(value, str | int | float):
         raise RowError(f"{what} must be text, not a list or object.")
-    if re.search(r"[\ud800-\udfff]", str(value)):
+    if not str(value).isascii() and re.search(r"[\ud800-\udfff]", str(value)):
         raise RowError(f"{what} holds half of a Unicode character. Type that part again.")
     return str(value)
 
 
 def tidy(text: str) -> str:
     """Drop what editors add unseen, so that two saves of one question give one prompt."""
-    text = re.sub(r"\r\n?", "\n", text.replace("\xa0", " "))
-    lines = re.sub("[\u200b\ufeff]", "", text).split("\n")
+    text = text.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.replace("\u200b", "").replace("\ufeff", "").split("\n")
     return "\n".join(line.rstrip() for line in lines).strip()
 
 
@@ -149,6 +149,14 @@ def without_labels(options: list[str]) -> list[str]:
     if not all(found):
         return options
     return [option[match.end() :] for option, match in zip(options, found, strict=True) if match]
+
+
+def holds_turns(value: object) -> bool:
+    """Whether it is a conversation, as OpenAI or ShareGPT write them."""
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, dict) and (
+        ("role" in first and "content" in first) or ("from" in first and "value" in first)
+    )
 
 
 def as_messages(value: object) -> tuple[Message, ...]:

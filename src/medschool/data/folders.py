@@ -1,6 +1,7 @@
 """Which of a folder's files are the exam, and which hold its exemplars."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ from medschool.data.tables import read_table
 from medschool.errors import InputError
 
 MAX_ENTRIES = 10_000
-_SUFFIXES = {
+TABLE_SUFFIXES = {
     *(".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".parquet"),
     *(".xls", ".xlsb", ".ods", ".numbers"),  # unreadable, but not to be passed over in silence
 }
@@ -24,7 +25,7 @@ _SPLITS = {
     "dev": "dev",
     "train": "train",
 }
-_NOT_QUESTIONS = re.compile(
+NOT_DATA = re.compile(
     r"([.~]|__).*|(readme|licen[cs]e|dataset_infos?)\.\w+"
     # PubMedQA's list of test ids, and its parts that no expert labelled
     r"|(test_ground_truth|ori_pqa[au]|pqa_artificial|pqa_unlabeled).*"
@@ -47,24 +48,9 @@ def find_papers(folder: Path) -> tuple[list[Paper], list[Path]]:
     files = _data_files(folder)
     if not files:
         raise InputError(f"{folder} holds no CSV, TSV, XLSX, JSON, JSONL or Parquet file.")
-    splits = {file: _split(file.relative_to(folder)) for file in files}
-    named = {split for split in splits.values() if split}
-    # "blood_test.csv" beside "renal.csv" is not a test split.
-    by_folder = len({file.parent.name.lower() for file in files} & set(_SPLITS)) > 1
-    if not by_folder and "train" not in named and (len(named) < 2 or None in splits.values()):
-        return [Paper(file) for file in files], []
-
-    groups: dict[tuple[str, ...], dict[str, list[Path]]] = {}
-    for file, split in splits.items():
-        if split:
-            groups.setdefault(_group(file.relative_to(folder)), {}).setdefault(split, []).append(
-                file
-            )
     papers = []
-    for group in groups.values():
-        scored = next((split for split in ("test", "val", "dev") if split in group), None)
-        if scored == "test" and _withholds_keys(group["test"][0]):
-            scored = next((split for split in ("val", "dev") if split in group), scored)
+    for group in _split_groups(folder, files):
+        scored = _scored_split(group)
         if scored:
             pool = [f for s in ("train", "dev", "val") if s != scored for f in group.get(s, [])]
             for file in group[scored]:
@@ -74,6 +60,47 @@ def find_papers(folder: Path) -> tuple[list[Paper], list[Path]]:
         return [Paper(file) for file in files], []
     used = {paper.exam for paper in papers} | {f for paper in papers for f in paper.exemplars}
     return papers, [file for file in files if file not in used]
+
+
+def training_files(folder: Path, files: Sequence[Path]) -> list[Path] | None:
+    """The training split, or else the splits that `exam` doesn't score. None without splits."""
+    groups = _split_groups(folder, files)
+    taken = []
+    for group in groups:
+        scored = None if "train" in group else _scored_split(group)
+        spare = [f for split in ("dev", "val") if split != scored for f in group.get(split, [])]
+        taken += group.get("train", spare)
+    return sorted(taken) if groups else None
+
+
+def _split_groups(folder: Path, files: Sequence[Path]) -> list[dict[str, list[Path]]]:
+    """Each dataset's files by split. Nothing if the folder has no splits."""
+    splits = {file: _split(file.relative_to(folder)) for file in files}
+    named = {split for split in splits.values() if split}
+    # "blood_test.csv" beside "renal.csv" is not a test split.
+    by_folder = len({file.parent.name.lower() for file in files} & set(_SPLITS)) > 1
+    if not by_folder and "train" not in named and (len(named) < 2 or None in splits.values()):
+        return []
+    groups: dict[tuple[str, ...], dict[str, list[Path]]] = {}
+    for file, split in splits.items():
+        if split:
+            group = groups.setdefault(_group(file.relative_to(folder)), {})
+            group.setdefault(split, []).append(file)
+    return list(groups.values())
+
+
+def _scored_split(group: dict[str, list[Path]]) -> str | None:
+    scored = next((split for split in ("test", "val", "dev") if split in group), None)
+    if scored == "test" and _withholds_keys(group["test"][0]):
+        return next((split for split in ("val", "dev") if split in group), scored)
+    return scored
+
+
+def is_named_as_split(file: Path) -> bool:
+    """Beyond doubt: "train.txt", "wiki.train.txt" or "train/a.txt", but not "train_of_four.txt"."""
+    return any(
+        word in _SPLITS for word in (*file.name.lower().split("."), file.parent.name.lower())
+    )
 
 
 def subject_in_name(file: Path) -> str:
@@ -93,16 +120,16 @@ def _data_files(folder: Path) -> list[Path]:
         if any(entry.name == "run.json" for entry in entries):
             continue  # results kept beside the questions
         for entry in entries:
-            if _NOT_QUESTIONS.fullmatch(entry.name):
+            if NOT_DATA.fullmatch(entry.name):
                 continue
             if entry.is_dir():
                 pending.append(entry)
-            elif entry.suffix.lower() in _SUFFIXES or _is_liveqa(entry):
+            elif entry.suffix.lower() in TABLE_SUFFIXES or is_liveqa(entry):
                 files.append(entry)
     return sorted(files)
 
 
-def _is_liveqa(file: Path) -> bool:
+def is_liveqa(file: Path) -> bool:
     if file.suffix.lower() == ".xml":
         with suppress(OSError), file.open("rb") as opened:
             return QUESTION_TAG.encode() in opened.read(4096).replace(b"\0", b"")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from medschool.data.cells import holds_turns
 from medschool.data.rows import Row, Table
 from medschool.errors import InputError
 
@@ -61,7 +62,8 @@ def _record_offsets(text: str) -> Iterator[tuple[Mapping[str, object], int]]:
         value, end = _SKIPPER.raw_decode(text, offset)
         named = value if isinstance(value, dict) else {}
         is_record = any(
-            "question" in name.casefold() and isinstance(named[name], str) for name in named
+            ("question" in name.casefold() and isinstance(item, str)) or holds_turns(item)
+            for name, item in named.items()
         )
         arrays = [name for name, item in named.items() if _holds_records(name, item)]
         if isinstance(value, list):

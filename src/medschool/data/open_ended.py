@@ -16,13 +16,13 @@ from medschool.data.rows import Row, RowError, broken_rows
 from medschool.data.stems import read_stem
 from medschool.errors import InputError
 
-_NO_REFERENCE = {"", "-", "–", "—", "no answer", "no answers", "unanswerable", *notes.NO_OPTION}
+NO_REFERENCE = {"", "-", "–", "—", "no answer", "no answers", "unanswerable", *notes.NO_OPTION}
 _ROW_NUMBER = re.compile(r"\d*,(?=[^\d\s])")
 
 
 def read_open_ended(path: Path, rows: Sequence[Row]) -> tuple[list[Question], list[str]]:
     """The questions, and notes about them."""
-    rows = [row for row in rows if not _is_filler(row)]
+    rows = [row for row in rows if not is_filler(row)]
     if not rows:
         raise InputError(f"{path} holds no questions. {EXPECTED}")
     refuse_misplaced_options(path, [row for row in rows if not row.problem])
@@ -44,7 +44,7 @@ def read_open_ended(path: Path, rows: Sequence[Row]) -> tuple[list[Question], li
     return questions, remarks
 
 
-def _is_filler(row: Row) -> bool:
+def is_filler(row: Row) -> bool:
     """A row without a word, or a header that became a row when the table was converted."""
     texts = (str(value) for value in (*row.values.values(), *row.unnamed) if value is not None)
     return not row.problem and all(
@@ -63,7 +63,7 @@ def _question(row: Row) -> tuple[Question, Columns]:
             else:
                 text = cells.tidy(cells.as_text(value, what))
                 found += text.split("\n") if a_line_each else [text]
-        return tuple(text for text in found if cells.loose(text) not in _NO_REFERENCE)
+        return tuple(text for text in found if cells.loose(text) not in NO_REFERENCE)
 
     references = (texts([name], "a reference answer") for name in columns.references)
     return replace(

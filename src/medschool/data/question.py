@@ -11,6 +11,8 @@ from string import ascii_uppercase
 from typing import Literal, NamedTuple
 
 LETTERS = ascii_uppercase
+FINGERPRINT_LENGTH = 16
+_NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 
 Layout = Literal["medqa", "medmcqa", "pubmedqa", "mmlu", "frenchmedmcqa", "medxpertqa", "own"]
 
@@ -23,6 +25,13 @@ class Message(NamedTuple):
 def letters(indexes: Iterable[int]) -> str:
     """Name a set of options: `(0, 2)` is "AC"."""
     return "".join(LETTERS[index] for index in sorted(indexes))
+
+
+def folded(text: str) -> bytes:
+    """Without case, spacing and punctuation."""
+    if text.isascii():  # the same, many times faster
+        return text.encode().lower().translate(None, _NOT_ALPHANUMERIC)
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold()).encode()
 
 
 @dataclass(frozen=True)
@@ -74,8 +83,7 @@ class Question:
         Options are left out: a copy with reordered or fewer options gives the answer away too.
         """
         wording = " ".join([*(turn.content for turn in self.messages), self.context, self.text])
-        folded = re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", wording).casefold())
-        return hashlib.sha256(folded.encode()).hexdigest()[:16]
+        return hashlib.sha256(folded(wording)).hexdigest()[:FINGERPRINT_LENGTH]
 
 
 def digest(questions: Iterable[Question]) -> str:

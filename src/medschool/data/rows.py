@@ -1,6 +1,6 @@
 """What a file holds once it is parsed, before its columns mean anything."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -15,6 +15,12 @@ HeaderFinder = Callable[[Sequence[Sequence[str]]], tuple[int, Sequence[str]] | N
 
 class RowError(Exception):
     """What to change in one row. The reader adds the file and line."""
+
+
+class BrokenRowsError(InputError):
+    def __init__(self, message: str, places: Collection[str] = ()) -> None:
+        super().__init__(message)
+        self.places = places
 
 
 class Line(NamedTuple):
@@ -45,10 +51,13 @@ class Table:
 
 def broken_rows(path: Path, problems: Sequence[tuple[Row, str]]) -> InputError:
     """One error for all of a file's broken rows, so that one round of edits mends them."""
+    places = {row.place for row, _ in problems}
     if len(problems) > PROBLEMS_SHOWN and len({problem for _, problem in problems}) == 1:
         row, problem = problems[0]
-        return InputError(f"{path}, {row.place} and {len(problems) - 1:,} more rows: {problem}")
+        return BrokenRowsError(
+            f"{path}, {row.place} and {len(problems) - 1:,} more rows: {problem}", places
+        )
     lines = [f"{path}, {row.place}: {problem}" for row, problem in problems[:PROBLEMS_SHOWN]]
     if len(problems) > PROBLEMS_SHOWN:
         lines.append(f"… and {len(problems) - PROBLEMS_SHOWN:,} more broken rows.")
-    return InputError("\n".join(lines))
+    return BrokenRowsError("\n".join(lines), places)

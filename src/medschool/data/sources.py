@@ -55,6 +55,19 @@ def _load(source: Source, keys: KeyStyle | None, exemplars: int) -> list[Dataset
         ]
     if isinstance(source, str) and source in BENCHMARKS:
         return [_download(standard, exemplars) for standard in BENCHMARKS[source]]
+    path = existing_path(source)
+    if not path.is_dir():
+        return [_read(Paper(path), keys, exemplars, whole=True)]
+    papers, left_out = find_papers(path)
+    datasets = _without_second_copies([_read(paper, keys, exemplars) for paper in papers])
+    if left_out:
+        listed = ", ".join(str(file.relative_to(path)) for file in left_out[:10])
+        note = f"{path} has splits, so {len(left_out)} of its other files were left out: {listed}."
+        datasets[0] = replace(datasets[0], notes=(*datasets[0].notes, note))
+    return datasets
+
+
+def existing_path(source: Source) -> Path:
     path = Path(source).expanduser()
     if not os.path.exists(path) or source == "":  # noqa: PTH110 - Path.exists raises on long names
         if where := PUBLISHED_AT.get(str(source).lower().replace("-", "")):
@@ -66,15 +79,7 @@ def _load(source: Source, keys: KeyStyle | None, exemplars: int) -> list[Dataset
         close = get_close_matches(str(source).lower(), names, 1)
         hint = f"Did you mean {close[0]}?" if close else f"The benchmarks are {', '.join(names)}."
         raise InputError(f"There is no file, folder or benchmark named {source}. {hint}")
-    if not path.is_dir():
-        return [_read(Paper(path), keys, exemplars, whole=True)]
-    papers, left_out = find_papers(path)
-    datasets = _without_second_copies([_read(paper, keys, exemplars) for paper in papers])
-    if left_out:
-        listed = ", ".join(str(file.relative_to(path)) for file in left_out[:10])
-        note = f"{path} has splits, so {len(left_out)} of its other files were left out: {listed}."
-        datasets[0] = replace(datasets[0], notes=(*datasets[0].notes, note))
-    return datasets
+    return path
 
 
 def _without_second_copies(datasets: list[Dataset]) -> list[Dataset]:

@@ -27,18 +27,22 @@ def read_stem(row: Row) -> tuple[Question, Columns]:
     if not stem.strip():
         raise RowError("the question is empty, or only a number. Fill it in or delete the row.")
 
-    parts = [part for column in columns.context for part in _parts(values[column])]
     question = Question(
         text=stem,
         options=(),
         answer=(),
-        context="\n".join(filter(None, (wording(part, "the context", columns) for part in parts))),
+        context=read_context(row, columns),
         messages=cells.as_messages(values[columns.messages]) if columns.messages else (),
         subject=optional(row, columns.subject),
         id=optional(row, columns.id),
         place=row.place,
     )
     return question, columns
+
+
+def read_context(row: Row, columns: Columns) -> str:
+    parts = [part for column in columns.context for part in _parts(row.values[column])]
+    return "\n".join(filter(None, (wording(part, "the context", columns) for part in parts)))
 
 
 def wording(value: object, what: str, columns: Columns) -> str:

@@ -1,7 +1,10 @@
 """The one table reader: any supported file becomes rows that know where they came from."""
 
+import gzip
+import io
 import math
 import re
+import zlib
 from pathlib import Path
 
 import charset_normalizer
@@ -80,12 +83,21 @@ def _read_bytes(path: Path) -> bytes:
         with path.open("rb") as file:
             # The size is checked first so that refusal is quick; the bounded read covers pipes.
             if path.stat().st_size <= MAX_BYTES:
-                content = file.read(MAX_BYTES + 1)
+                content = _unzipped(path, file.read(MAX_BYTES + 1))
                 if len(content) <= MAX_BYTES:
                     return content
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from error
     raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MB. Split it into several files.")
+
+
+def _unzipped(path: Path, content: bytes) -> bytes:
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is a damaged gzip file. Copy or download it again.") from error
 
 
 def _decode(path: Path, content: bytes) -> str:
