@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from medschool.school.compare.results import Comparison
     from medschool.school.exam.job import exam
     from medschool.school.exam.results import ExamResult
+    from medschool.school.tune.job import tune
+    from medschool.school.tune.merging import merge
+    from medschool.school.tune.results import TuneResult
 
 __all__ = [
     "Answer",
@@ -24,9 +27,12 @@ __all__ = [
     "MedschoolError",
     "Question",
     "RefusedError",
+    "TuneResult",
     "compare",
     "exam",
+    "merge",
     "together",
+    "tune",
     "vote",
 ]
 
@@ -41,6 +47,9 @@ _LAZY = {
     "Comparison": "medschool.school.compare.results",
     "exam": "medschool.school.exam.job",
     "ExamResult": "medschool.school.exam.results",
+    "tune": "medschool.school.tune.job",
+    "TuneResult": "medschool.school.tune.results",
+    "merge": "medschool.school.tune.merging",
 }
 
 

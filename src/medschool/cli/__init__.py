@@ -8,8 +8,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from medschool.cli import compare, exam
-from medschool.cli.output import fail, leave_at_once
+from medschool.cli import compare, exam, tune
+from medschool.cli.output import STOPPED, fail, leave_at_once
 from medschool.errors import InputError, MedschoolError, OutOfMemoryError
 
 _CTRL_C = 130  # what typer returns for a KeyboardInterrupt
@@ -17,6 +17,7 @@ _CTRL_C = 130  # what typer returns for a KeyboardInterrupt
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(exam.exam)
 app.command()(compare.compare)
+app.command()(tune.tune)
 
 
 @app.callback(invoke_without_command=True)
@@ -51,5 +52,5 @@ def main() -> NoReturn:
         fail(MedschoolError(f"Unexpected {type(error).__name__}: {error}"), as_json)
         raise
     if status == _CTRL_C:
-        leave_at_once(fail(MedschoolError("Stopped by Ctrl-C."), as_json))
+        leave_at_once(fail(MedschoolError(STOPPED), as_json))
     sys.exit(status)

@@ -1,14 +1,16 @@
 """`medschool compare`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import medschool
-from medschool.cli.output import print_json
-from medschool.errors import MedschoolError
+from medschool.cli.options import Json
+from medschool.cli.output import plain_console, run_job
 from medschool.report.numbers import p_value, percent, points, points_span, span, times
+from medschool.report.text import printable
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -28,7 +30,7 @@ def compare(
         str | None,
         Option(metavar="DIR", help="Where the pages go. By default, in medschool-runs/."),
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the results as JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Test whether one run is better than another.
 
@@ -40,28 +42,12 @@ def compare(
       medschool compare runs/before runs/after
       medschool compare runs/direct runs/cot runs/voting --baseline
     """
-    failure = None
-    try:
-        result = medschool.compare(*runs, baseline=baseline, out=out)
-    except MedschoolError as error:
-        if error.result is None:
-            raise
-        result, failure = error.result, error
-    if not as_json:
-        _print_result(result, has_report=failure is None)
-    if failure is None and result.incomplete:
-        failure = MedschoolError(f"The comparison is incomplete. {result.incomplete}")
-        failure.result = result
-    if failure:
-        raise failure
-    if as_json:
-        print_json(result.to_dict())
+    job = partial(medschool.compare, *runs, baseline=baseline, out=out)
+    run_job(job, _print_result, as_json, "comparison")
 
 
-def _print_result(result: "Comparison", *, has_report: bool) -> None:
-    from rich.console import Console
-
-    console = Console(markup=False, highlight=False, emoji=False)
+def _print_result(result: "Comparison", has_report: bool) -> None:
+    console = plain_console()
     console.print(f"Questions compared: {result.questions:,}", style="bold")
     if result.left_out:
         console.print(
@@ -102,8 +88,6 @@ def _runs(result: "Comparison") -> "Table":
 
 
 def _datasets(result: "Comparison") -> Iterator["Table"]:
-    from medschool.school.compare.labels import printable
-
     for start in range(0, len(result.runs) if len(result.datasets) > 1 else 0, _RUNS_ACROSS):
         some = slice(start, start + _RUNS_ACROSS)
         rows = (

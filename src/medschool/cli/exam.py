@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option
 
 import medschool
-from medschool.cli.output import fail, leave_at_once, print_json
-from medschool.errors import Interrupted, MedschoolError
+from medschool.cli.options import Device, Dtype, Json, Keys, Seed
+from medschool.cli.output import plain_console, run_job
 from medschool.report.numbers import percent, span
 
 if TYPE_CHECKING:
@@ -111,30 +111,24 @@ def exam(
         int | None, Option(metavar="N", help="The first N rows of each dataset.")
     ] = None,
     sample: Annotated[int | None, Option(metavar="N", help="A random N of each dataset.")] = None,
-    keys: Annotated[
-        str | None,
-        Option(
-            metavar="from-0|from-1|letter|text", help="How to read answer keys that are ambiguous."
-        ),
-    ] = None,
+    include_seen: Annotated[
+        bool, Option("--include-seen", help="Also score questions that the model was tuned on.")
+    ] = False,
+    keys: Keys = None,
     out: Annotated[
         str | None,
         Option(metavar="DIR", help="The run folder. By default, one in medschool-runs/."),
     ] = None,
-    dtype: Annotated[
-        str, Option(metavar="auto|float32|bfloat16|float16", help="The model's number format.")
-    ] = "auto",
-    device: Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="Where to run.")] = "auto",
-    seed: Annotated[
-        int, Option(metavar="N", help="Decides subsets, shuffles and sampled replies.")
-    ] = 0,
+    dtype: Dtype = "auto",
+    device: Device = "auto",
+    seed: Seed = 0,
     memory: Annotated[
         float | None,
         Option(metavar="GB", help="Memory beyond the weights. By default, half of what is free."),
     ] = None,
     concurrency: Annotated[int, Option(metavar="N", help="Requests in flight to a server.")] = 16,
     timeout: Annotated[float, Option(metavar="SECONDS", help="For one request to a server.")] = 600,
-    as_json: Annotated[bool, Option("--json", help="Print the results as JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Examine a model on multiple-choice or open questions, and write a report.
 
@@ -148,27 +142,7 @@ def exam(
     """
     options = {k: v for k, v in context.params.items() if k not in ("model", "data", "as_json")}
     options["members"] = members or []
-    failure, stopped = None, False
-    try:
-        result = medschool.exam(model, *data, **options)
-    except Interrupted as interrupted:
-        result, stopped = interrupted.result, True
-    except MedschoolError as error:
-        if error.result is None:
-            raise
-        result, failure = error.result, error
-    if not as_json:
-        _print_result(result, has_report=failure is None)
-    if failure is None and result.incomplete:
-        cause = "Stopped by Ctrl-C." if stopped else "The run is incomplete."
-        failure = MedschoolError(f"{cause} {result.incomplete}")
-        failure.result = result
-    if failure and stopped:
-        leave_at_once(fail(failure, as_json))
-    if failure:
-        raise failure
-    if as_json:
-        print_json(result.to_dict())
+    run_job(lambda: medschool.exam(model, *data, **options), _print_result, as_json)
 
 
 def _unanswered(statuses: dict[str, int]) -> str:
@@ -176,14 +150,13 @@ def _unanswered(statuses: dict[str, int]) -> str:
     return ", ".join(f"{statuses[kind]:,} {word}" for kind, word in kinds.items() if statuses[kind])
 
 
-def _print_result(result: "ExamResult", *, has_report: bool) -> None:
+def _print_result(result: "ExamResult", has_report: bool) -> None:
     from rich import box
-    from rich.console import Console
     from rich.table import Table
 
     from medschool.school.exam.pages import verdict_sentence
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
 
     def print_scores(heading: str, scores: list[tuple[str, "Score"]]) -> None:
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False)

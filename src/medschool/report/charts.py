@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from math import log
+from math import isfinite, log
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import Markup
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # Stand-ins for the stylesheet's colours, so that charts follow light and dark.
 _ACCENT, _MUTED, _RULE = "#000001", "#000002", "#000003"
 _COLOURS = {_ACCENT: "var(--accent)", _MUTED: "var(--muted)", _RULE: "var(--rule)"}
+_STRETCHES = 300
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "medschool",
@@ -109,6 +110,64 @@ def cost_chart(points: Sequence[CostPoint]) -> Markup:
         return _svg(axes)
 
 
+Curve = Sequence[tuple[int, float]]
+"""Steps with their losses. Those that are not numbers are left out of a chart."""
+
+
+def training_chart(curve: Curve) -> Markup:
+    import numpy as np
+
+    steps, losses = np.array(_finite(curve)).reshape(-1, 2).T
+    # A centred mean, as a running one would lag behind the fall. It is narrower at the start,
+    # where the fall is steepest.
+    reach, places = len(steps) // 20, np.arange(len(steps))
+    reaches = np.minimum(reach, places)
+    low, high = places - reaches, (places + reaches + 1).clip(max=len(steps))
+    sums = np.concatenate([[0], losses.cumsum()])
+    smooth = (sums[high] - sums[low]) / (high - low)
+    # A long run is drawn by the extremes of each stretch, so that the page stays small and no
+    # spike is lost.
+    stretches = np.array_split(places, min(len(steps), _STRETCHES)) if len(steps) else []
+    drawn = sorted({s[pick(losses[s])] for s in stretches for pick in (np.argmin, np.argmax)})
+    with _loss_axes("Training loss", curve) as axes:
+        if reach:
+            raw = steps[drawn], losses[drawn]
+            axes.plot(*raw, color=_ACCENT, alpha=0.25, linewidth=0.8, label="Each step")
+        line, label = ("-", "Smoothed") if reach else (".-", "Each step")
+        axes.plot(steps[drawn], smooth[drawn], line, color=_ACCENT, label=label)
+        return _svg(axes)
+
+
+def held_out_chart(curve: Curve, before: float | None, kept_step: int | None) -> Markup:
+    points = _finite(curve)
+    with _loss_axes("Held-out loss", curve) as axes:
+        if before is not None and isfinite(before):
+            axes.axhline(before, linestyle="--", color=_MUTED, linewidth=1, label="Before")
+        steps, losses = [step for step, _ in points], [loss for _, loss in points]
+        axes.plot(steps, losses, ".-" if len(points) < 60 else "-", color=_ACCENT, label="Tuned")
+        if kept := [point for point in points if point[0] == kept_step]:
+            axes.plot(*kept[0], "o", color=_ACCENT, fillstyle="none", markersize=11, label="Kept")
+        return _svg(axes, columns=3)
+
+
+def _finite(curve: Curve) -> Curve:
+    return [(step, loss) for step, loss in curve if isfinite(loss)]
+
+
+@contextmanager
+def _loss_axes(up: str, curve: Curve) -> Iterator["Axes"]:
+    from matplotlib.ticker import MaxNLocator
+
+    last = max([1, *(step for step, _ in curve)])
+    with _axes("Step", up) as axes:
+        axes.set(xlim=(-0.04 * last, 1.04 * last), autoscaley_on=True, ymargin=0.08)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter("{x:.5g}")
+        yield axes
+
+
 @contextmanager
 def _axes(across: str, up: str) -> Iterator["Axes"]:
     from matplotlib import style
@@ -123,8 +182,8 @@ def _axes(across: str, up: str) -> Iterator["Axes"]:
         yield axes
 
 
-def _svg(axes: "Axes") -> Markup:
-    axes.legend(loc="lower left", bbox_to_anchor=(-0.02, 1), ncols=2)
+def _svg(axes: "Axes", columns: int = 2) -> Markup:
+    axes.legend(loc="lower left", bbox_to_anchor=(-0.02, 1), ncols=columns)
     file = io.StringIO()
     no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
     figure: Any = axes.figure

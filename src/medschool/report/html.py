@@ -27,6 +27,9 @@ def render(package: str, name: str, /, **values: Any) -> Iterator[str]:
         "points_span": numbers.points_span,
         "p_value": numbers.p_value,
         "times": numbers.times,
+        "loss": numbers.loss,
+        "change": numbers.change,
+        "change_span": numbers.change_span,
         "thousands": "{:,}".format,
         "sha256": _content_policy_hash,
     }

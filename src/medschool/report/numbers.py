@@ -25,3 +25,18 @@ def p_value(p: float) -> str:
 
 def times(ratio: float) -> str:
     return f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.1f}×" if ratio >= 1 else f"{ratio:#.2g}×"
+
+
+def loss(nats: float) -> str:
+    return f"{nats:.3f}" if abs(nats) < 10_000 else f"{nats:.3g}"
+
+
+def change(nats: float) -> str:
+    """A difference of two losses, with its sign. A small one is not rounded to nothing."""
+    if not nats:
+        return "0"
+    return (f"{nats:+.3f}" if 0.001 <= abs(nats) < 10_000 else f"{nats:+.1g}").replace("-", "−")
+
+
+def change_span(interval: tuple[float, float]) -> str:
+    return f"{change(interval[0])} to {change(interval[1])}"

@@ -1,0 +1,16 @@
+"""Options that mean the same in several commands."""
+
+from typing import Annotated
+
+from typer import Option
+
+Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
+Keys = Annotated[
+    str | None,
+    Option(metavar="from-0|from-1|letter|text", help="How to read answer keys that are ambiguous."),
+]
+Dtype = Annotated[
+    str, Option(metavar="auto|float32|bfloat16|float16", help="The model's number format.")
+]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="Where to run.")]
+Seed = Annotated[int, Option(metavar="N", help="Decides everything that is drawn at random.")]
