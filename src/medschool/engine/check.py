@@ -27,7 +27,7 @@ class ParityCheck:
     def __init__(self, model: Any) -> None:
         """Take the reference now, before anything about the model is changed."""
         self._model = model
-        tokens = _random_tokens(model, 3, _PROMPT + _BRANCH)
+        tokens = random_tokens(model, 3, _PROMPT + _BRANCH)
         tokens[:, :_PROMPT] = tokens[0, :_PROMPT].clone()
         self._tokens = tokens.tolist()
         logits = model(input_ids=tokens.to(model.device), use_cache=False).logits.cpu()
@@ -59,7 +59,7 @@ def sampling_obstacle(head: Head, lanes: Lanes, layout: KeyValueStore) -> str | 
     """Why samples must not run on the tree, if so. They get a stem, branches and own pages."""
     model = head.model
     seen: dict[Sample, Tensor] = {}
-    tokens = _random_tokens(model, 2, _SAMPLED_PROMPT + 1)
+    tokens = random_tokens(model, 2, _SAMPLED_PROMPT + 1)
     tokens[1, :-4] = tokens[0, :-4]
     prompts = [row[:-1].numpy() for row in tokens]
     samples = [Sample(prompts[row], Decoding(9), 0, None, None, alone=False) for row in (0, 0, 1)]
@@ -86,7 +86,7 @@ def sampling_obstacle(head: Head, lanes: Lanes, layout: KeyValueStore) -> str | 
     return _too_far("of sampling", actual - logits.float().log_softmax(-1).cpu(), model.dtype)
 
 
-def _random_tokens(model: Any, rows: int, length: int) -> Tensor:
+def random_tokens(model: Any, rows: int, length: int) -> Tensor:
     vocabulary = min(model.get_input_embeddings().weight.shape[0], 2000)
     return torch.randint(vocabulary, (rows, length), generator=torch.Generator().manual_seed(0))
 
