@@ -24,6 +24,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.sampling
 	$(BIN)/python -m benchmarks.harness
+	$(BIN)/python -m benchmarks.tuning
 
 # Without root the page tests skip and say what to install.
 browser:
