@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from medschool.data import cells
@@ -15,7 +16,7 @@ from medschool.data.lesson import Lesson
 from medschool.data.lesson_columns import find_lesson_header
 from medschool.data.lessons import Found, NothingToLearnError, Reading, holds_lessons, lessons_of
 from medschool.data.question import FINGERPRINT_LENGTH, LETTERS, Question
-from medschool.data.rows import Row, RowError, Table, broken_rows
+from medschool.data.rows import HeaderFinder, Row, RowError, Table, broken_rows
 from medschool.data.tables import read_table, read_text
 from medschool.errors import InputError
 
@@ -41,6 +42,8 @@ def read_documents(path: Path, reading: Reading, column: str | None) -> Found:
         if not (text := cells.tidy(read_text(path))):
             raise NothingToLearnError(f"{path} is empty.")
         return Found([_document("", text)])
+    if not table.rows:
+        raise NothingToLearnError(f"{path} has no rows.")
     names = list(dict.fromkeys(name for row in table.rows for name in row.values))
     named = [name for name in names if name == column] or [
         name for name in names if column and plain_name(name) == plain_name(column)
@@ -64,7 +67,12 @@ def read_documents(path: Path, reading: Reading, column: str | None) -> Found:
 def _table(path: Path, column: str | None) -> Table | None:
     """None for a document."""
     if suffix(path) in TABLE_SUFFIXES - DOCUMENT_SUFFIXES or is_liveqa(path):
-        finders = (find_lesson_header, lambda rows: _text_header(rows, column), _any_header)
+        finders: Sequence[HeaderFinder] = (
+            find_lesson_header,
+            partial(_text_header, column=column),
+            partial(_any_header, width=2),
+            partial(_any_header, width=1),
+        )
         for finder in finders:
             with suppress(NoHeaderError):
                 return read_table(path, finder)
@@ -105,11 +113,11 @@ def _text_header(rows: Sequence[Sequence[str]], column: str | None) -> Header:
     return None
 
 
-def _any_header(rows: Sequence[Sequence[str]]) -> Header:
+def _any_header(rows: Sequence[Sequence[str]], width: int) -> Header:
     """So that an error can list the columns. Only what is like a name may be quoted there."""
-    for number, row in enumerate(rows[:5]):
+    for number, row in enumerate(rows[: 5 if width > 1 else 1]):
         names = list(filter(None, row))
-        if (len(names) > 1 or not number) and all(map(_NAME.fullmatch, names)):
+        if len(names) >= width and all(map(_NAME.fullmatch, names)):
             return number + 1, row
     return None
 

@@ -46,7 +46,7 @@ def read_exchange(row: Row, shape: Shape, *, pairs: bool) -> Exchange:
     if shape.verdict and str(values[shape.verdict]).strip().casefold() == "false":
         raise UnusableError("left out, as its label says that the completion is bad.")
 
-    if not shape.chosen and _is_transcript(earlier, prompt, answers):
+    if not shape.chosen and _is_transcript(earlier, prompt, answers, shape):
         turns = _with_system(row, shape, earlier)
         return Exchange([]) if pairs else _exchange(row, shape, turns, replies(turns))
     # UltraFeedback repeats the chosen conversation under "messages".
@@ -103,12 +103,20 @@ def _rejected(row: Row, shape: Shape) -> str | list[Turn] | None:
 
 
 def _is_transcript(
-    turns: Sequence[Turn], prompt: Sequence[Turn], answers: Sequence[str | list[Turn]]
+    turns: Sequence[Turn], prompt: Sequence[Turn], answers: Sequence[str | list[Turn]], shape: Shape
 ) -> bool:
-    """Rather than the turns before a row's question. Some repeat a turn in a column of its own."""
-    if not turns or (answers and turns[-1].content not in answers):
+    """Rather than the turns before a row's question or answer."""
+    if not turns or (shape.answers and turns[-1].role != "assistant"):
         return False
-    return not prompt or any(t.role == "user" and prompt[-1].content in t.content for t in turns)
+    if not prompt:
+        return not (shape.prompt and shape.answers)
+    # Some sets repeat a transcript's question and answer in columns of their own.
+    asked = prompt[-1].content
+    quoted = len(asked) >= _LONGEST_PLACEHOLDER
+    return any(
+        turn.role == "user" and (asked in turn.content if quoted else asked == turn.content)
+        for turn in turns
+    ) and all(isinstance(answer, str) and answer in turns[-1].content for answer in answers)
 
 
 def _with_system(row: Row, shape: Shape, turns: list[Turn]) -> list[Turn]:
@@ -123,7 +131,8 @@ def _conversation(prompt: list[Turn], answer: str | list[Turn]) -> list[Turn]:
         return [*prompt, Turn("assistant", answer)]
     # Some sets give the prompt twice: in its column, and in the answer's conversation.
     asked = {turn.content for turn in prompt if turn.role == "user"}
-    if not any(turn.role == "user" and turn.content in asked for turn in answer):
+    restarts = answer[0].role != "assistant" and bool(asked) and prompt[-1].role == "user"
+    if not (restarts or any(turn.role == "user" and turn.content in asked for turn in answer)):
         return [*prompt, *answer]
     system = [turn for turn in prompt[:1] if turn.role == "system" != answer[0].role]
     return [*system, *answer]

@@ -12,8 +12,8 @@ from itertools import islice, pairwise
 from medschool.data.question import FINGERPRINT_LENGTH, Message, folded
 
 _LABEL = re.compile(
-    r"(?<!\w)(?:(?P<question>Q(?:uestion|UESTION)?(?: ?\d{1,5})?)"
-    r"|Context|CONTEXT|Abstract|ABSTRACT|Passage|Vignette|Case)\*{0,2} ?[:：]"
+    r"(?<!\w)(?:(?P<question>(?:Q(?:uestion|UESTION)?|(?<![^\n])question)(?: ?\d{1,5})?)"
+    r"|Context|CONTEXT|context|Abstract|ABSTRACT|Passage|Vignette|Case)\*{0,2} ?[:：]"
 )
 _FIRST_OPTION = re.compile(
     r"(?<![^\s?:？])[(\[*]{0,2}[Aa1](?:[)\]:、．]|\.(?!\d)| - )|['\"]A['\"]:"
@@ -31,12 +31,16 @@ _ANSWER_LABEL = re.compile(
 _LINE_BREAK = re.compile(r"\n\s*")
 _PARAGRAPH_BREAK = re.compile(r"\n\n\s*")
 _SENTENCE_BREAK = re.compile(r"[.:!]\s+")
+_BULLETS = re.compile(r"(?:\n\W{0,4}(?i:options|choices)\W{0,3})?\n[-*•] ")
 _INSTRUCTION = re.compile(
-    r"(?i)\W{0,9}(?:please )?(?:answer|choose|select|pick|respond|reply|you are an?|the following"
-    r"|below is|read the|instructions?)\b[^\n]{0,300}\n\s*"
+    r"(?i)\W{0,9}(?:please )?(?:answer|choose|select|pick|solve|respond|reply|you are an?"
+    r"|the following|below is|read the|instructions?)\b(?:[^\n:]{0,80}: |[^\n]{0,300}\n)\s*"
+    r"|[^\n?]{0,150}\b(?:answer|reply|letter|option|choice|question)s?\b[^\n?]{0,150}[.:]\n\s*"
 )
 _SHORTEST_QUESTION = 12
 """In letters. What follows an instruction and is shorter is more likely a placeholder."""
+_LONGEST_PREAMBLE = 200
+"""What comes before "Question:" is a vignette if it is longer than this or than the question."""
 
 
 def fingerprints(turns: Sequence[Message], also: Sequence[str] = ()) -> tuple[str, ...]:
@@ -95,6 +99,8 @@ def _wordings(text: str) -> list[bytes]:
         last, asks = labels[-1], labels[-1]["question"]
         paired = len(labels) > 1 and bool(labels[0]["question"]) != bool(asks)
         before = between(labels[0].end() if paired else opening, last.start())
+        if not paired and len(before) < min(len(between(last.end(), ends[0])), _LONGEST_PREAMBLE):
+            before = b""
         for start in starts:
             guesses.append(between(start, last.start()) + between(last.end(), ends[0]))
         for end in reversed(ends):
@@ -114,17 +120,19 @@ def _ends(text: str, start: int) -> Iterator[int]:
     """The likeliest comes first."""
     # "Vitamin A." may be in the question or in an option, so the last two and the first are tried.
     firsts = list(_FIRST_OPTION.finditer(text, start + 1))
-    options = [
-        match.start()
-        for match in dict.fromkeys([*firsts[:-3:-1], *firsts[:1]])
-        if _SECOND_OPTION[match[0].strip("([*'\"")[0]].search(text, match.end())
-    ]
-    for end in sorted(options, key=lambda end: text[end - 1] != "\n"):
+    doubts = {}
+    for first in [*firsts[:-3:-1], *firsts[:1]]:
+        if second := _SECOND_OPTION[first[0].strip("([*'\"")[0]].search(text, first.end()):
+            doubts[first.start()] = (text[first.start() - 1] != "\n", first[0][-1] != second[0][-1])
+    options = sorted(doubts, key=doubts.__getitem__)
+    for end in options:
         label = _OPTIONS_LABEL.search(text, max(end - 30, 0), end)
         yield from (label.start(), end) if label else (end,)
-    if not options and (":" in text or "：" in text):
+    if ":" in text or "：" in text:
         yield from (label.start() for label in list(_ANSWER_LABEL.finditer(text, start + 1))[-1:])
     yield len(text)
+    if "\n" in text and (bullets := list(_BULLETS.finditer(text, start + 1))):
+        yield next((match for match in bullets if ":" in match[0]), bullets[0]).start()
     # An instruction may follow the question, too.
-    body = text[: min(options, default=len(text))].rstrip()
+    body = text[: options[0] if options else None].rstrip()
     yield from (end for mark in ("\n\n", "\n", "? ") if (end := body.rfind(mark)) > start)
