@@ -54,3 +54,11 @@ def waits(monkeypatch):
 
     monkeypatch.setattr("medschool.models.server.retries.sleep", sleep)
     return waits
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("there is no CUDA device")

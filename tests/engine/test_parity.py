@@ -10,10 +10,8 @@ from transformers import AutoModelForCausalLM, Gemma3Config
 from medschool.engine import lanes, support, tiles, varlen
 from medschool.engine.engine import Engine
 
-no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=[pytest.mark.gpu, no_gpu])])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     return request.param
 

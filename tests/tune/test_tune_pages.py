@@ -303,9 +303,13 @@ def test_merge(run):
         (None, "--frobnicate", 2),
     ],
 )
-def test_only_the_first_process_prints(run, monkeypatch, outcome, options, status):
+def test_only_the_first_process_prints_results(run, monkeypatch, outcome, options, status):
     for rank in "01":
         monkeypatch.setenv("RANK", rank)
         done = run(outcome, f"tune lora m a --out o {options}")
-        assert (done.status, bool(done.out + done.err)) == (status, rank == "0")
+        assert (done.status, bool(done.out)) == (
+            status,
+            rank == "0" and (bool(options) or not status),
+        )
+        assert bool(done.err) == bool(status)
     assert "Bad." in run(medschool.InputError("Bad."), "exam m a").err

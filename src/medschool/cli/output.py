@@ -85,8 +85,8 @@ def fail(error: MedschoolError, as_json: bool) -> int:
     """Report a failure, with any results so far, and return its exit status."""
     if is_follower():
         # The launcher ends every process once one fails, perhaps before the first has said why.
+        # If this one is still alive after a wait, the failure is its own.
         sleep(_SECONDS_FOR_THE_LEADER)
-        return error.exit_code
     print(f"Error: {error}", file=sys.stderr)
     if as_json:
         so_far = error.result.to_dict() if error.result else {}

@@ -34,7 +34,7 @@ class Lanes:
         if len(jobs) == 1:
             return [jobs[0]()]
         futures = [
-            lane.submit(torch.inference_mode()(job))
+            lane.submit(torch.inference_mode(torch.is_inference_mode_enabled())(job))
             for lane, job in zip(self._lanes, jobs, strict=False)
         ]
         wait(futures)

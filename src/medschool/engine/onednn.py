@@ -72,6 +72,10 @@ def available(dtype: torch.dtype) -> bool:
         return False
 
 
+def is_gated_block(module: nn.Module) -> bool:
+    return type(module).__name__ in _GATED_BLOCKS and "SiLU" in type(module.act_fn).__name__
+
+
 def pack_weights(parent: nn.Module) -> None:
     """Swap the layers below `parent` for packed ones, in place. They can no longer be trained."""
     for name, child in parent.named_children():
@@ -82,21 +86,36 @@ def pack_weights(parent: nn.Module) -> None:
             setattr(parent, name, PackedLinear(child))
             continue
         pack_weights(child)
-        if type(child).__name__ in _GATED_BLOCKS and "SiLU" in type(child.act_fn).__name__:
+        if is_gated_block(child):
             parts = [child.gate_proj, child.up_proj, child.down_proj]
             packed = [part for part in parts if isinstance(part, PackedLinear)]
             if len(packed) == len(parts):  # not so where an adapter wraps one
                 setattr(parent, name, FusedGatedBlock(*packed))
 
 
+def _beats_mkl(left: Tensor) -> bool:
+    """PyTorch gives float32 products to MKL, which runs at half speed on AMD processors."""
+    return left.dtype == torch.float32 and left.is_cpu and available(left.dtype)
+
+
+def product(
+    left: Tensor, right: Tensor, *, bias: Tensor | None = None, onto: Tensor | None = None
+) -> Tensor:
+    """`left @ right` of two matrices, plus a `bias` or else added in place `onto` a third."""
+    if _beats_mkl(left):
+        output: Tensor = torch.ops.mkldnn._linear_pointwise.default(
+            left, right.T, bias, "none", [], ""
+        )
+        return output if onto is None else onto.add_(output)
+    if onto is not None:
+        return onto.addmm_(left, right)
+    return left @ right if bias is None else torch.addmm(bias, left, right)
+
+
 def scaled_product(left: Tensor, right: Tensor, scale: float) -> Tensor:
     """`scale * left @ right` over a batch, rounded once."""
-    if left.dtype == torch.float32 and not left.is_cuda and available(left.dtype):
-        # PyTorch gives float32 products to MKL, which runs at half speed on AMD processors.
+    if _beats_mkl(left):
         left = left if scale == 1 else left * scale
-        linear = torch.ops.mkldnn._linear_pointwise
-        return torch.stack(
-            [linear(a, b.T, None, "none", [], "") for a, b in zip(left, right, strict=True)]
-        )
+        return torch.stack([product(a, b) for a, b in zip(left, right, strict=True)])
     output = left.new_empty(*left.shape[:2], right.shape[2])
     return output.baddbmm_(left, right, beta=0, alpha=scale)

@@ -89,6 +89,22 @@ def store_rows(slots: Ints, kv_heads: int) -> Ints:
     return (slots * 2 * kv_heads + np.arange(2 * kv_heads)[:, None]).ravel()
 
 
+def masked_scores(
+    tile: Tile,
+    grouped: Tensor,
+    key: Tensor,
+    dtype: torch.dtype,
+    scaling: float,
+    softcap: float | None,
+) -> Tensor:
+    """In `grouped`, query heads that share a key head are rows of one product."""
+    scores = onednn.scaled_product(grouped.to(dtype), key.to(dtype).mT, scaling)
+    if softcap:
+        scores.div_(softcap).tanh_().mul_(softcap)
+    scores.view(-1, len(tile.mask), scores.shape[-1])[..., tile.masked_from :].add_(tile.mask)
+    return scores
+
+
 def attend_tiles(
     tiles: Sequence[Tile],
     query: Tensor,
@@ -105,23 +121,15 @@ def attend_tiles(
     kv_heads = stored.shape[2]
     flat = stored.view(-1, size)
 
-    def masked_scores(tile: Tile, key: Tensor, dtype: torch.dtype) -> Tensor:
-        # Query heads that share a key head become rows of one product.
-        grouped = query[:, tile.rows].reshape(kv_heads, -1, size)
-        scores = onednn.scaled_product(grouped.to(dtype), key.to(dtype).mT, scaling)
-        if softcap:
-            scores.div_(softcap).tanh_().mul_(softcap)
-        scores.view(heads, -1, scores.shape[-1])[..., tile.masked_from :].add_(tile.mask)
-        return scores
-
     for tile in tiles:
         key, value = flat.index_select(0, tile.keys).view(2, kv_heads, -1, size)
-        scores = masked_scores(tile, key, dtype)
+        grouped = query[:, tile.rows].reshape(kv_heads, -1, size)
+        scores = masked_scores(tile, grouped, key, dtype, scaling, softcap)
         # Large scores come from a layer's weights, so the first tile speaks for the rest.
         rounded = dtype != torch.float32 and tile is tiles[0]
         if rounded and scores.amax(-1).abs().max() >= MAX_ROUNDED_SCORE:
             store.large_scores.add(layer)
-            scores = masked_scores(tile, key, dtype := torch.float32)
+            scores = masked_scores(tile, grouped, key, dtype := torch.float32, scaling, softcap)
         kept = None
         if sinks is not None:
             kept = torch.sigmoid(scores.float().logsumexp(-1).view(heads, -1) - sinks[:, None])

@@ -59,12 +59,7 @@ class Adapters:
             config = peft.PeftConfig.from_pretrained(str(files.folder))
             config.base_model_name_or_path = None  # or PEFT warns of the folder's other name
             self._wrapped = peft.PeftModel(model, config, name)
-        found = self._wrapped.load_adapter(str(files.folder), name, torch_device=str(model.device))
-        if unmatched := [*found.missing_keys, *found.unexpected_keys]:
-            raise InputError(
-                f"The adapter {files.folder} is incomplete or was made for another model: "
-                f"{len(unmatched)} weights don't match, such as {unmatched[0]}."
-            )
+        load_lora(self._wrapped, files, name)
         if len(self._specs) > 1 and self._wrapped.peft_config[name].bias != "none":
             raise InputError(
                 f"The adapter {files.folder} changes the base model's biases, which a team's "
@@ -99,6 +94,17 @@ class Adapters:
                     weight.data = weight.data.to(dtype)
         self._wrapped.merge_and_unload()
         self._wrapped = None
+
+
+def load_lora(wrapped: Any, files: Files, name: str, *, trainable: bool = False) -> None:
+    """Into PEFT's wrapper, whole or not at all."""
+    device = str(wrapped.device)
+    found = wrapped.load_adapter(str(files.folder), name, trainable, torch_device=device)
+    if unmatched := [*found.missing_keys, *found.unexpected_keys]:
+        raise InputError(
+            f"The adapter {files.folder} is incomplete or was made for another model: "
+            f"{len(unmatched)} weights don't match, such as {unmatched[0]}."
+        )
 
 
 def read_soft_prompt(adapter: Files, model: Any) -> Tensor:

@@ -39,6 +39,10 @@ class Language:
         self._opening = lru_cache(maxsize=64)(self._encode_opening)
 
     @property
+    def width(self) -> int:
+        return int(self._config.hidden_size)
+
+    @property
     def marks(self) -> Marks | None:
         """How this model marks its thinking, if it is known to think."""
         return self.chat.marks if self.chat else None

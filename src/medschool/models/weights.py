@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -47,7 +48,7 @@ def loading(spec: ModelSpec) -> Iterator[None]:
         raise InputError(f"{spec.name} can't be loaded: {reason}") from error
 
 
-def load_weights(spec: ModelSpec, device: str, dtype_name: str) -> Any:
+def _causal_config(spec: ModelSpec) -> dict[str, Any]:
     config = read_json(spec.base.folder / "config.json")
     kinds = config.get("architectures") or ["CausalLM"]
     if config.get("is_encoder_decoder") or not any(
@@ -56,19 +57,43 @@ def load_weights(spec: ModelSpec, device: str, dtype_name: str) -> Any:
         raise InputError(
             f"{spec.name} is a {kinds[0]}. Choose a causal (decoder-only) language model."
         )
-    dtype = getattr(torch, dtype_name)
+    return config
+
+
+def _attention(config: dict[str, Any]) -> str | None:
+    """Older releases' default attention drops Gemma 2's cap without a word."""
+    return "eager" if config.get("attn_logit_softcapping") else None
+
+
+def random_weights(spec: ModelSpec, device: str, dtype_name: str) -> Any:
+    """The model's architecture, as it was before any training."""
+    config = transformers.AutoConfig.from_pretrained(spec.base.folder, trust_remote_code=False)
+    loader: Any = transformers.AutoModelForCausalLM
+    build = partial(
+        loader.from_config,
+        config,
+        dtype=getattr(torch, dtype_name),
+        attn_implementation=_attention(_causal_config(spec)),
+        trust_remote_code=False,
+    )
+    with torch.device("meta"):
+        _check_room(spec, build().num_parameters(), device, dtype_name)
+    return build().to(device)
+
+
+def load_weights(spec: ModelSpec, device: str, dtype_name: str) -> Any:
+    config = _causal_config(spec)
     if "quantization_config" not in config:
-        _check_room(spec, torch.device(device), dtype)
+        _check_room(spec, _stored_parameters(spec), device, dtype_name)
     loader: Any = transformers.AutoModelForCausalLM
     model, found = loader.from_pretrained(
         spec.base.folder,
-        dtype=dtype,
+        dtype=getattr(torch, dtype_name),
         device_map=None if device == "cpu" else device,
         use_safetensors=True,
         trust_remote_code=False,
         output_loading_info=True,
-        # Older releases' default attention drops Gemma 2's cap without a word.
-        attn_implementation="eager" if config.get("attn_logit_softcapping") else None,
+        attn_implementation=_attention(config),
     )
     # transformers fills gaps with random numbers, which would then be given a score.
     if missing := sorted(found["missing_keys"]):
@@ -79,14 +104,19 @@ def load_weights(spec: ModelSpec, device: str, dtype_name: str) -> Any:
     return model
 
 
-def _check_room(spec: ModelSpec, device: torch.device, dtype: torch.dtype) -> None:
-    """Refuse early: Linux would let the load begin, and then kill the process without a word."""
+def _stored_parameters(spec: ModelSpec) -> int:
     parameters = 0
     for path in spec.base.folder.glob("model*.safetensors"):
         with safe_open(path, "pt") as file:
             names = file.keys()
             parameters += sum(math.prod(file.get_slice(name).get_shape()) for name in names)
-    needed, free = parameters * dtype.itemsize, memory.free_bytes(device)
+    return parameters
+
+
+def _check_room(spec: ModelSpec, parameters: int, device: str, dtype_name: str) -> None:
+    """Refuse early: Linux would let the load begin, and then kill the process without a word."""
+    needed = parameters * getattr(torch, dtype_name).itemsize
+    free = memory.free_bytes(torch.device(device))
     if needed > free:
         raise _too_large(
             spec, f"needs {needed / 1e9:.1f} GB of memory, but {free / 1e9:.1f} GB is free"

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from medschool.runs.log import Log, owner_only, parse_row, whole_lines
 FORMAT_VERSION = 1
 RUNS = Path("medschool-runs")
 """Where folders go without --out."""
-_LOGS = ("answers.jsonl", "preparation.jsonl")
+_LOGS = ("answers.jsonl", "preparation.jsonl", "steps.jsonl")
 _OWN_FILES = (*_LOGS, "asked-questions.jsonl", "report.html", "answers.html")
 
 
@@ -24,11 +24,13 @@ class RunFolder:
     """Open it with `with`. One process at a time may, and only with the settings that began it.
 
     `settings` is everything that decides the result. `record` is all of `run.json`; a job may add
-    to it and call `save_record`.
+    to it and call `save_record`. Files that match `products` are never written over by another run.
     """
 
-    def __init__(self, path: Path, job: str, settings: Mapping[str, Any]) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, job: str, settings: Mapping[str, Any], products: Sequence[str] = ()
+    ) -> None:
+        self.path, self._products = path, products
         self.record: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "job": job,
@@ -62,6 +64,11 @@ class RunFolder:
         """For work that comes before the answers, or is shared between them."""
         return self._open.enter_context(closing(Log(self.path / "preparation.jsonl")))
 
+    @cached_property
+    def steps(self) -> Log:
+        """For a training run's losses."""
+        return self._open.enter_context(closing(Log(self.path / "steps.jsonl")))
+
     def save_record(self) -> None:
         self.write_json("run.json", self.record)
 
@@ -78,8 +85,9 @@ class RunFolder:
         write_whole(self.path / name, parts)
 
     def _check_record(self) -> None:
+        products = [path.name for pattern in self._products for path in self.path.glob(pattern)]
         if not (self.path / "run.json").exists():
-            if foreign := [name for name in _OWN_FILES if (self.path / name).exists()]:
+            if foreign := [name for name in _OWN_FILES if (self.path / name).exists()] + products:
                 raise RefusedError(
                     f"{self.path} has {foreign[0]} but no run.json, so it is not a run that can be "
                     "continued. Choose another --out."
@@ -91,9 +99,10 @@ class RunFolder:
             raise RefusedError(f"{error} Choose another --out.") from error
         before = {"job": stored["job"], **stored["settings"]}
         changes = list(_changes(before, {"job": self.record["job"], **self.record["settings"]}))
+        logged = any(log.exists() and log.stat().st_size for log in map(self.path.joinpath, _LOGS))
         if not changes:
             self.record = stored
-        elif any(log.exists() and log.stat().st_size for log in map(self.path.joinpath, _LOGS)):
+        elif logged or products or "result" in stored:
             raise RefusedError(
                 f"{self.path} holds a run with other settings: {'; '.join(changes[:8])}. "
                 "Use the same settings to continue it, or choose another --out."
@@ -148,12 +157,22 @@ class StoredRun:
 
 def write_whole(path: Path, parts: Iterable[str]) -> None:
     """Replace a file whole, or not at all. Only its owner can read it."""
+    with (
+        replacing(path) as partial,
+        open(partial, "w", encoding="utf-8", errors="replace", opener=owner_only) as file,
+    ):
+        file.writelines(parts)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a file to write, which then takes the place of `path`."""
     partial = path.with_name(f".{path.name}.partial")
     with writing_to(path):
         try:
-            with open(partial, "w", encoding="utf-8", errors="replace", opener=owner_only) as file:
-                file.writelines(parts)
-                file.flush()
+            yield partial
+            partial.chmod(0o600)
+            with partial.open("rb+") as file:
                 os.fsync(file.fileno())
             partial.replace(path)
         finally:

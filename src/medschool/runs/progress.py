@@ -32,14 +32,14 @@ class Reporter:
         self._console.print(message, soft_wrap=True)
 
     @contextmanager
-    def counting(self, label: str, done: int, total: int) -> Iterator[Callable[[], None]]:
-        """Yields the function to call after each item."""
+    def counting(self, label: str, done: int, total: int) -> Iterator[Callable[..., None]]:
+        """Yields the function to call after each item, with any remark to show."""
         columns = (
             TextColumn(label),
             BarColumn(),
             MofNCompleteColumn(),
             TimeRemainingColumn(),
-            "left",
+            TextColumn("left {task.fields[remark]}"),
         )
         live = self._console.is_terminal
         with Progress(
@@ -51,16 +51,17 @@ class Reporter:
             redirect_stdout=False,
             transient=True,
         ) as progress:
-            task = progress.add_task(label, total=total, completed=done)
+            task = progress.add_task(label, total=total, completed=done, remark="")
             logged = time.monotonic()
 
-            def advance() -> None:
+            def advance(remark: str = "") -> None:
                 nonlocal logged
-                progress.advance(task)
+                progress.update(task, advance=1, remark=remark)
                 if not live and time.monotonic() - logged > LOG_SECONDS:
                     logged, state = time.monotonic(), progress.tasks[0]
                     left = state.time_remaining
-                    estimate = "" if left is None else f", {timedelta(seconds=left)} left"
-                    self.say(f"{label}: {state.completed:,.0f} of {total:,}{estimate}")
+                    estimate = "" if left is None else f"{timedelta(seconds=left)} left"
+                    count = f"{label}: {state.completed:,.0f} of {total:,}"
+                    self.say(", ".join(filter(None, (count, estimate, remark))))
 
             yield advance

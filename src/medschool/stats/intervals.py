@@ -1,12 +1,15 @@
-"""Uncertainty of a proportion."""
+"""Uncertainty of a proportion, and of a ratio of sums."""
 
 from math import sqrt
 from statistics import NormalDist
+from typing import Any
 
 _Z = NormalDist().inv_cdf(0.975)
+# With fewer, the spread of the units says too little about that of their ratio.
+LEAST_UNITS = 8
 
 
-def wilson(successes: int, trials: int) -> tuple[float, float]:
+def wilson(successes: float, trials: int) -> tuple[float, float]:
     """The 95% Wilson score interval. With no trials, anything is possible.
 
     SciPy has it too, but importing `scipy.stats` would add half a second to every run.
@@ -16,3 +19,15 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
     centre = (successes + _Z**2 / 2) / (trials + _Z**2)
     spread = _Z * sqrt(successes * (trials - successes) / trials + _Z**2 / 4) / (trials + _Z**2)
     return centre - spread if successes else 0.0, centre + spread if successes < trials else 1.0
+
+
+def ratio_interval(numerators: Any, denominators: Any) -> tuple[float, float] | None:
+    """95% for the ratio of two arrays' sums, whose places are independent units (delta method)."""
+    from scipy.special import stdtrit
+
+    if (units := len(numerators)) < LEAST_UNITS:
+        return None
+    ratio = numerators.sum() / denominators.sum()
+    error = (numerators - ratio * denominators).std(ddof=1) / sqrt(units) / denominators.mean()
+    spread = stdtrit(units - 1, 0.975) * error
+    return float(ratio - spread), float(ratio + spread)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from medschool.report.text import printable
 from medschool.school.compare.reading import Run
 
 NONE = "–"
@@ -67,11 +68,6 @@ def model_name(run: Run) -> str:
     name = profile[2] if profile else name
     name = _name(str(served or "a server") if "://" in name else name)
     return f"{_name(profile[1])} ({name})" if profile else name
-
-
-def printable(text: str) -> str:
-    """A name from a file must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 def _settings(run: Run, datasets: Collection[str]) -> dict[str, Any]:

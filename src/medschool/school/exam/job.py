@@ -1,13 +1,13 @@
 """`medschool.exam`: from a user's arguments to a run folder and its result."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from medschool.data.sources import Source
-from medschool.errors import InputError, Interrupted, MedschoolError, RefusedError
+from medschool.errors import Interrupted, MedschoolError, RefusedError
 from medschool.runs.folder import RunFolder
+from medschool.runs.options import flattened
 from medschool.runs.progress import Reporter
 from medschool.school.exam.entrants import find_entrant
 from medschool.school.exam.method import choose_method
@@ -70,7 +70,7 @@ def exam(
     started = time.perf_counter()
     reporter = Reporter(progress)
     method = choose_method(options)
-    parts = plan_exam(_flattened(data), options, method)
+    parts = plan_exam(flattened(data), options, method)
     entrants = [find_entrant(name, options, method) for name in (model, *options.members)]
     parts, seen = set_aside(parts, entrants, include=options.include_seen)
     paper = Paper(options, method, parts, entrants, seen)
@@ -88,14 +88,3 @@ def exam(
             error.result = sitting.result() if sitting.rows else None
             raise
         return sitting.finish()
-
-
-def _flattened(data: Sequence[Source | Sequence[Source]]) -> list[Source]:
-    sources: list[Any] = [
-        s for item in data for s in (item if isinstance(item, list | tuple) else [item])
-    ]
-    if not all(isinstance(source, str | os.PathLike) for source in sources):
-        raise InputError(
-            "Give data as names or paths. Save a table in memory as CSV or JSONL first."
-        )
-    return sources

@@ -8,7 +8,8 @@ from medschool.errors import InputError
 from medschool.models.embedder import DEFAULT_EMBEDDER
 from medschool.reasoning.own import OwnStrategy, own_strategy
 from medschool.reasoning.wording import Wording, read_wording
-from medschool.school.exam.options import Options, flag
+from medschool.runs.options import flag
+from medschool.school.exam.options import Options
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field
 
 from medschool.data.keys import KeyStyle
 from medschool.errors import InputError
 from medschool.models.profile import Dtype, SamplingChoices
+from medschool.runs.options import validated
 
 Name = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, Path) else name)]
 
@@ -44,11 +45,7 @@ class Options(SamplingChoices):
 
     @classmethod
     def checked(cls, values: dict[str, Any]) -> Self:
-        try:
-            options = cls.model_validate(values)
-        except ValidationError as error:
-            problems = {flag(str(item["loc"][0])): item["msg"].lower() for item in error.errors()}
-            raise InputError("\n".join(f"{k}: {v}." for k, v in problems.items())) from error
+        options = validated(cls, values)
         if options.limit and options.sample:
             raise InputError("--limit takes the first rows and --sample random ones. Choose one.")
         if options.template and options.prompt != "default":
@@ -56,7 +53,3 @@ class Options(SamplingChoices):
         if options.routing and options.select == "confidence":
             raise InputError("--routing is for --select topic. Leave one of them out.")
         return options
-
-
-def flag(option: str) -> str:
-    return "--member" if option == "members" else f"--{option.replace('_', '-')}"

@@ -11,9 +11,10 @@ from typing import Any
 from medschool.models.embedder import Embedder
 from medschool.reasoning.team import subjects_suffice
 from medschool.runs.folder import RUNS
+from medschool.runs.options import flag
 from medschool.school.exam.entrants import Entrant
 from medschool.school.exam.method import Method
-from medschool.school.exam.options import Options, flag
+from medschool.school.exam.options import Options
 from medschool.school.exam.plan import Part
 from medschool.school.exam.seen import Seen
 

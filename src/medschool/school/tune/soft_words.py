@@ -71,8 +71,8 @@ def _nearest(queries: Tensor, embeddings: Tensor) -> tuple[Tensor, Tensor]:
 
 def _clusters(vectors: NDArray[Any]) -> NDArray[Any]:
     """Ward's tree, cut where the silhouette is best. Cluster 0 is the largest."""
-    from scipy.cluster.hierarchy import fcluster, linkage  # type: ignore[import-untyped]
-    from scipy.spatial.distance import squareform  # type: ignore[import-untyped]
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
 
     if len(vectors) < 3:
         return np.zeros(len(vectors), dtype=int)

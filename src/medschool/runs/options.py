@@ -1,0 +1,35 @@
+"""Checking a job's arguments, with messages that name the command line's options."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from medschool.data.sources import Source
+from medschool.errors import InputError
+
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+def flag(option: str) -> str:
+    return "--member" if option == "members" else f"--{option.replace('_', '-')}"
+
+
+def validated(kind: type[Checked], values: Mapping[str, Any]) -> Checked:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problems = {flag(str(item["loc"][0])): item["msg"].lower() for item in error.errors()}
+        raise InputError("\n".join(f"{k}: {v}." for k, v in problems.items())) from error
+
+
+def flattened(data: Sequence[Source | Sequence[Source]]) -> list[Source]:
+    sources: list[Any] = [
+        s for item in data for s in (item if isinstance(item, list | tuple) else [item])
+    ]
+    if not all(isinstance(source, str | os.PathLike) for source in sources):
+        raise InputError(
+            "Give data as names or paths. Save a table in memory as CSV or JSONL first."
+        )
+    return sources
