@@ -33,7 +33,7 @@ When the question is about a test, explain what it measures, how to prepare for 
 result can and cannot show. Do not invent figures, studies or details of the patient's history. If \
 something important is missing, say what you would need to know. Be kind and calm, avoid blame, \
 and make no assumptions about a person's background or habits. End with the one next step that \
-matters most, and invite the patient to write again if anything in your answer is still not clear \
+matters most, and invite the patient to write again if anything in your answer is still unclear \
 to them."""
 
 # The method, and whether every example opens with the instruction.

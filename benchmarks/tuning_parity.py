@@ -74,7 +74,7 @@ def one_batch(job, from_zero, ask):
         for batch in loop.unreferenced():
             loop.set_reference(batch, loop.measure(batch))
         if job.method == "dpo":  # at the reference, the loss is ln 2 whatever the model computes
-            shake([weights.master], 0.003)
+            shake([weights.master], 0.02)
             weights.publish()
             request["moved"] = str(job.folder / "moved.safetensors")
             save_file({n: w.clone() for n, w in trained_weights(trainee).items()}, request["moved"])
