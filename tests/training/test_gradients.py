@@ -92,11 +92,12 @@ def forest(pair, seed, stem=20, **sizes):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_families_match_stock_with_a_stem_and_several_passes(name, trained, device, monkeypatch):
     monkeypatch.setitem(tiles.TILE_ROWS, device, 16)
-    monkeypatch.setitem(head.CHUNK_VALUES, device, 4 * VOCABULARY)
+    monkeypatch.setitem(head.CHUNK_BYTES, device, 16 * VOCABULARY)
     pair = Pair(name, trained, device=device)
     examples = forest(pair, name, stem=3, requests=4, longest=20)
     examples.append(pair.example(examples[0].rows[0].tokens[len(pair.soft) :][:4].tolist(), [5]))
     assert fit(pair.trainee, pair.weights, examples, ROOM, recompute=False).plain_reason is None
+    assert any("forward" in vars(module) for module in pair.trainee.model.modules())
     pair.check(examples, Layout(tree=True, pass_tokens=25, stem_cost=0))
 
 

@@ -1,7 +1,7 @@
 """Before training: check the fast path against the untouched model, and fit a pass in memory."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -45,18 +45,17 @@ def fit(
     memory.keep_freed_memory()
     stock = _Probe(trainee, weights, tree=False)
     probe, reason = stock, _obstacle(model, examples)
-    with ExitStack() as changes:
-        if reason is None:
-            try:
-                changes.enter_context(kernels.installed(model))
-                probe = _Probe(trainee, weights, tree=True)
-                reason = probe.differs_from(stock, model.get_input_embeddings().weight.dtype)
-            except Exception as error:
-                if memory.is_out_of_memory(error):
-                    raise
-                reason = f"the check at load failed ({type(error).__name__}: {error})"
-        if reason is None:
-            changes.pop_all()
+    if reason is None:
+        changed = kernels.install(model)
+        try:
+            probe = _Probe(trainee, weights, tree=True)
+            reason = probe.differs_from(stock, model.get_input_embeddings().weight.dtype)
+        except Exception as error:
+            if memory.is_out_of_memory(error):
+                raise
+            reason = f"the check at load failed ({type(error).__name__}: {error})"
+        if reason:
+            kernels.uninstall(changed)
     layers = [m for m in model.modules() if isinstance(m, GradientCheckpointingLayer)]
     kept = (stock if reason else probe).bytes_a_token
     footprint = Footprint(trainee, examples, kept, len(layers), tree=reason is None)

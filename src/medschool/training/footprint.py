@@ -9,7 +9,7 @@ import torch
 from medschool.engine import memory
 from medschool.errors import RefusedError
 from medschool.training.examples import Example, shared_stem
-from medschool.training.head import CHUNK_VALUES
+from medschool.training.head import chunk_bytes
 from medschool.training.passes import Layout
 from medschool.training.trainee import Trainee
 
@@ -93,7 +93,7 @@ class Footprint:
         tokens = self._stem + lanes * max(layout.pass_tokens // lanes, self._longest - self._stem)
         # The stem's keys and values have a copy and a float32 gradient in each lane.
         stem = self._stem * lanes * 4 * memory.cached_bytes_per_token(model)
-        head = lanes * 12 * CHUNK_VALUES.get(model.device.type, CHUNK_VALUES["cpu"])
+        head = lanes * 3 * chunk_bytes(model.device)
         second = (lanes - 1) * 6 * sum(p.numel() for p in self.trainee.parameters)
         return optimizer_bytes(self.trainee) + second + stem + head + int(_SLACK * tokens * a_token)
 

@@ -7,8 +7,12 @@ from torch import Tensor
 
 from medschool.engine.onednn import product
 
-# The float32 logits that exist at once.
-CHUNK_VALUES = {"cpu": 1 << 22, "cuda": 1 << 27}
+# Of the logits that exist at once.
+CHUNK_BYTES = {"cpu": 1 << 24, "cuda": 1 << 29}
+
+
+def chunk_bytes(device: torch.device) -> int:
+    return CHUNK_BYTES.get(device.type, CHUNK_BYTES["cpu"])
 
 
 def target_logprobs(model: Any, states: Tensor, targets: Tensor) -> Tensor:
@@ -23,8 +27,12 @@ def target_logprobs(model: Any, states: Tensor, targets: Tensor) -> Tensor:
 
 
 class _TargetLogprobs(torch.autograd.Function):
-    """A token's gradient is known up to one factor as soon as its softmax is. Under a frozen head
-    it is carried back at once, so that nothing as long as the vocabulary is kept."""
+    """The softmax is taken over all tokens but the target, so that it can stay in half precision:
+    one minus a rounded probability would be all error where the model is sure.
+
+    A token's gradient is then known up to one factor. Under a frozen head it is carried back at
+    once, so that nothing as long as the vocabulary is kept.
+    """
 
     @staticmethod
     def forward(
@@ -37,40 +45,39 @@ class _TargetLogprobs(torch.autograd.Function):
         cap: float | None,
         learning: bool,
     ) -> Tensor:
-        rows = max(1, CHUNK_VALUES.get(states.device.type, CHUNK_VALUES["cpu"]) // len(weight))
+        rows = max(1, chunk_bytes(states.device) // len(weight) // weight.itemsize)
+        chunks = -(-len(states) // rows)
         trained = any(context.needs_input_grad[1:3])
-        width = len(weight) if trained else states.shape[1]
-        slopes = states.new_empty(len(states) if learning else 0, width)
-        logprobs = states.new_empty(len(states), dtype=torch.float32)
-        for first in range(0, len(states), rows):
-            part = slice(first, first + rows)
-            logits = product(states[part], weight.T, bias=bias).float()
+        slopes, against = [], []
+        for part, wanted in zip(states.chunk(chunks), targets[:, None].chunk(chunks), strict=True):
+            logits, bend = product(part, weight.T, bias=bias), None
             if scale != 1:
                 logits *= scale
-            squashed = logits.div_(cap).tanh_() if cap else None
-            if squashed is not None and cap:
-                logits = squashed * cap
-            wanted = targets[part, None]
-            chosen = logits.gather(1, wanted)[:, 0] - logits.amax(-1)
+            if cap:
+                bend = 1 - logits.div_(cap).tanh_().square()
+                logits *= cap
+            own = logits.gather(1, wanted)[:, 0].float()
+            best_other = logits.scatter_(1, wanted, -torch.inf).amax(-1).float()
             shares = torch.softmax(logits, -1, out=logits)
-            logprobs[part] = chosen + shares.amax(-1).log()  # a small share would underflow
+            against.append(best_other - shares.amax(-1).float().log() - own)
             if learning:
-                shares.scatter_(1, wanted, shares.gather(1, wanted) - 1)
-                if squashed is not None:
-                    shares *= 1 - squashed.square_()
-                slopes[part] = shares if trained else product(shares.to(weight.dtype), weight)
-        context.save_for_backward(slopes, *((states, weight) if trained else ()))
+                shares.scatter_(1, wanted, -1)
+                shares = shares if bend is None else shares.mul_(bend)
+                slopes.append(shares if trained else product(shares, weight))
+        log_odds_against = torch.cat(against)
+        context.save_for_backward(log_odds_against, states if trained else None, weight, *slopes)
         context.scale = scale
-        return logprobs
+        return torch.nn.functional.logsigmoid(-log_odds_against)
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        slopes, *trained = context.saved_tensors
-        factor = -context.scale * gradients[0][:, None]
-        if not trained:
-            return (slopes * factor).to(slopes.dtype), *[None] * 6
-        states, weight = trained
-        to_states = (product(slopes, weight) * factor).to(slopes.dtype)
-        to_weight = product(slopes.T, (states * factor).to(slopes.dtype))
-        to_bias = (factor.to(slopes.dtype).T @ slopes)[0] if context.needs_input_grad[2] else None
-        return to_states, to_weight, to_bias, *[None] * 4
+        log_odds_against, states, weight, *slopes = context.saved_tensors
+        factor = (-context.scale * gradients[0] * log_odds_against.sigmoid())[:, None]
+        to_weight = to_bias = None
+        if states is not None:
+            every = torch.cat(slopes)
+            to_weight = product(every.T, (states * factor).to(weight.dtype))
+            if context.needs_input_grad[2]:
+                to_bias = (factor.to(weight.dtype).T @ every)[0]
+            slopes = [product(every, weight)]
+        return (torch.cat(slopes) * factor).to(weight.dtype), to_weight, to_bias, *[None] * 4

@@ -3,8 +3,7 @@
 The modules and their weights stay the model's and PEFT's own. Only `forward` is stood in for.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -32,16 +31,17 @@ _NORMS = {
 }
 
 
-@contextmanager
-def installed(model: nn.Module) -> Iterator[None]:
+def install(model: nn.Module) -> list[nn.Module]:
+    """Returns the modules that were changed, for `uninstall`."""
     changed = {module: forward for module in model.modules() if (forward := _stand_in(module))}
     for module, forward in changed.items():
         vars(module)["forward"] = forward
-    try:
-        yield
-    finally:
-        for module in changed:
-            del vars(module)["forward"]
+    return list(changed)
+
+
+def uninstall(changed: Sequence[nn.Module]) -> None:
+    for module in changed:
+        del vars(module)["forward"]
 
 
 def _stand_in(module: Any) -> Callable[[Tensor], Tensor] | None:
