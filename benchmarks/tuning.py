@@ -19,13 +19,13 @@ from benchmarks.tuning_cases import Job, peer_request
 
 # Steps by model: about 25 s for the peer. None repeats an example, whose reference medschool keeps.
 STEPS = {
-    "prompt": {"135M": 6, "360M": 3},
-    "lora": {"135M": 4, "360M": 2},
-    "dpo": {"135M": 2, "360M": 1},
-    "lora-unshared": {"135M": 12, "360M": 6},
-    "dpo-unshared": {"135M": 4, "360M": 2},
-    "full-unshared": {"135M": 10, "360M": 5},
-    "pretrain": {"135M": 6, "360M": 3},
+    "prompt": {"135M": 5, "360M": 3},
+    "lora": {"135M": 3, "360M": 2},
+    "dpo": {"135M": 1, "360M": 1},
+    "lora-unshared": {"135M": 8, "360M": 4},
+    "dpo-unshared": {"135M": 3, "360M": 2},
+    "full-unshared": {"135M": 6, "360M": 3},
+    "pretrain": {"135M": 3, "360M": 2},
 }
 ROUNDS = {"135M": 3, "360M": 1}
 
@@ -79,7 +79,7 @@ def peer(request, settings):
     return Outcome(result["losses"][0], result["losses"][-1], result["seconds"], *whole)
 
 
-def compare(job, rounds, patched):
+def compare(job, rounds, patched, lean):
     # Apart, as a command's peak memory starts from that of the process that starts it.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         request = pool.submit(peer_request, job).result()
@@ -87,6 +87,9 @@ def compare(job, rounds, patched):
     runners = {"medschool": partial(medschool, job), job.peer: partial(peer, request, settings)}
     if patched and job.peer == "TRL":
         runners["TRL, patched"] = partial(peer, request, settings | {"targets_only": True})
+    if lean:
+        frugal = {"micro_batch": 1, "attention": "sdpa", "padding_free": False, "keep_freed_mb": 0}
+        runners[f"{job.peer}, lean"] = partial(peer, request, settings | frugal)
     outcomes = {name: [] for name in runners}
     for _ in range(rounds):
         for name, run in runners.items():
@@ -117,6 +120,7 @@ def main():
         action="store_true",
         help="also time TRL changed to compute its output head on target tokens only, as on a GPU",
     )
+    parser.add_argument("--lean", action="store_true", help="also time a peer set to save memory")
     arguments = parser.parse_args()
     for size in arguments.models or (["135M"] if arguments.tune_peers else ROUNDS):
         model = f"HuggingFaceTB/SmolLM2-{size}-Instruct"
@@ -128,7 +132,7 @@ def main():
             print(f"{size}, {arguments.dtype}, {case}, {steps} steps", flush=True)
             with tempfile.TemporaryDirectory() as folder:
                 job = Job(model, case, steps, arguments.dtype, Path(folder))
-                compare(job, arguments.rounds or ROUNDS[size], arguments.patched)
+                compare(job, arguments.rounds or ROUNDS[size], arguments.patched, arguments.lean)
 
 
 if __name__ == "__main__":

@@ -21,17 +21,22 @@ PLAIN = {
     "pad_to": None,
     "reference_batch": None,  # DPO's reference is precomputed, in batches of this size
     "targets_only": False,  # for TRL this is a patch, which only --patched applies
-    "keep_freed_mb": 0,
+    "keep_freed_mb": 1024,  # glibc's thresholds; it made every case faster
 }
 # What differs from PLAIN, from `python -m benchmarks.tuning --tune-peers`.
 BEST = {
-    "prompt": {"targets_only": True},
+    "prompt": {"micro_batch": 2, "targets_only": True},
     "lora": {"float32_adapter": False},
-    "dpo": {"float32_adapter": False},
-    "lora-unshared": {"float32_adapter": False, "micro_batch": 2},
-    "dpo-unshared": {"float32_adapter": False},
-    "full-unshared": {"autocast": True, "micro_batch": 4},
-    "pretrain": {"autocast": True, "micro_batch": 2},
+    "dpo": {"float32_adapter": False, "pad_to": 64},
+    "lora-unshared": {
+        "micro_batch": 2,
+        "attention": "eager",
+        "autocast": True,
+        "padding_free": True,
+    },
+    "dpo-unshared": {"micro_batch": 2, "attention": "eager", "float32_adapter": False},
+    "full-unshared": {"autocast": True},
+    "pretrain": {"autocast": True},
 }
 _TRIAL_STEPS = {"lora-unshared": 2, "full-unshared": 2}
 # Rounding moves a first loss by less. More means that the setting changed the work.

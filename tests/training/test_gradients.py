@@ -101,7 +101,7 @@ def test_families_match_stock_with_a_stem_and_several_passes(name, trained, devi
     pair.check(examples, Layout(tree=True, pass_tokens=25, stem_cost=0))
 
 
-@pytest.mark.parametrize("trained", ["prompt", "full"])
+@pytest.mark.parametrize("trained", ["prompt", "lora", "full"])
 @pytest.mark.parametrize("name", [*OFF_THE_TREE, *LONG_ROPE])
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_other_models_take_the_plain_path_and_match_stock(name, trained):
@@ -133,6 +133,12 @@ def test_half_precision_is_near_float32(trained, dtype, device):
     pair.check(examples, Layout(tree=True, pass_tokens=60, stem_cost=0), tolerance=0.05)
 
 
+@pytest.mark.parametrize("name", ["mixtral", "qwen3_moe", "gpt_oss"])
+def test_lora_leaves_fused_experts_alone_as_peft_would_copy_them_in_every_pass(name):
+    named = Pair(name, "lora").trainee.model.named_parameters()
+    assert {n.split(".")[3] for n, weight in named if weight.requires_grad} == {"self_attn"}
+
+
 def test_preference_loss_and_gradient_follow_the_papers_formula():
     pair, generator = Pair("llama", "lora"), random.Random(3)
     examples = [
@@ -153,10 +159,12 @@ def test_preference_loss_and_gradient_follow_the_papers_formula():
     assert_near(gradient, pair.stock_gradient(expected), 2e-4)
 
 
-def test_a_shared_prefix_is_computed_once_however_many_passes_a_step_takes():
+@pytest.mark.parametrize("tokens", [22, 200, 300, 1000])
+@pytest.mark.parametrize("lanes", [False, True])
+def test_a_shared_prefix_is_computed_once_however_many_passes_a_step_takes(tokens, lanes):
     pair = Pair("llama", "lora")
     examples = [pair.example([7] * 200 + [10 + n] * 20, [3, 4, 5]) for n in range(8)]
-    pair.learn(examples, Layout(tree=True, pass_tokens=22))
+    pair.learn(examples, Layout(tree=True, pass_tokens=tokens, lanes=lanes))
     assert pair.computed == 200 + 8 * 22
 
 
@@ -185,7 +193,7 @@ def test_a_wrong_gradient_is_caught_at_load_and_the_model_is_left_as_it_was(monk
 
 def test_less_memory_gives_smaller_passes_then_recomputing_then_a_refusal():
     layouts = []
-    with pytest.raises(RefusedError, match="--max-length below the longest example's 500 tokens"):
+    with pytest.raises(RefusedError, match="--max-length below the longest example's 501 tokens"):
         for budget in range(160_000_000, 0, -4_000_000):
             pair = Pair("llama", "lora", num_hidden_layers=8)
             examples = [pair.example([3] * 10, [4] * 491), pair.example([5], [6])]

@@ -40,4 +40,5 @@ def test_the_interval_of_a_ratio_agrees_with_scipy():
     assert ratio_interval(changes, sizes) == pytest.approx(drawn.confidence_interval, abs=0.001)
     plain = stats.ttest_1samp(changes[:9], 0).confidence_interval()
     assert ratio_interval(changes[:9], np.ones(9)) == pytest.approx(plain)
+    assert ratio_interval(changes, np.r_[1e6, sizes[1:]]) is None  # one unit is nearly all
     assert ratio_interval(changes[:3], sizes[:3]) is None

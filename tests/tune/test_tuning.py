@@ -6,12 +6,13 @@ import math
 import peft
 import pytest
 import torch
-from folders import REAL_MODEL, Oracle, bank, save_tiny_model, tiny_tokenizer
+from folders import CHAT, REAL_MODEL, Oracle, bank, save_tiny_model, tiny_tokenizer
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import medschool
 from medschool import InputError, RefusedError
+from medschool.models.locate import locate
 
 
 def read(path):
@@ -205,7 +206,6 @@ def test_examples_that_cannot_be_used_are_left_out_and_counted(tune, write_rows)
         ["line 4"],
     )
     assert data.examples == 1 and math.isfinite(result.loss.last)
-    assert sum("left out 1" in note for note in result.notes) == 3
     with pytest.raises(InputError, match="have more than 5 tokens"):
         tune("dpo", write_rows(rows), max_length=5, out="none")
 
@@ -217,6 +217,31 @@ def test_a_question_is_held_out_with_all_of_its_answers_in_every_file(tune, writ
     assert [(d.examples, d.held_out.examples) for d in result.data] == [(24, 6), (16, 4)]
     assert [d.share for d in result.data] == [0.25, 0.75]
     assert len({answer.question for answer in result.answers}) == 2
+
+
+def test_what_the_model_is_shown_or_was_taught_is_not_held_out(tune, answers, write_rows):
+    first = tune("lora", write_rows(read(answers)[:18], "first.jsonl"), out="first", steps=1)
+    result = tune("lora", answers, model=first.folder, exemplars=answers, shots=3, validation=0.2)
+    assert (result.data[0].examples, result.held_out.examples) == (17, 4)
+    assert all(int(a.question.split()[-1][:-1]) >= 18 for a in result.answers)
+    again = tune("lora", answers, model=result.folder, out="again", validation=0.1)
+    assert "2 of the 2 held-out examples were in the data" in again.notes[0]
+
+
+def test_a_file_named_after_a_patient_is_not_named_in_what_may_be_sent(tune, write_rows):
+    rows = [{"question": "Gout?", "answer": "Urate"}, {"question": "Why?", "answer": "So " * 99}]
+    result = tune("lora", write_rows(rows, "ward/jane_doe.jsonl").parent, max_length=50)
+    assert "jane_doe" in result.data[0].too_long[0]
+    for name in ("report.html", "README.md"):
+        assert "jane" not in (result.folder / name).read_text()
+
+
+@pytest.mark.parametrize(("answer", "thinking"), [("Rest", "off"), ("<think>Hm</think>Rest", None)])
+def test_a_reasoning_model_is_used_as_it_was_taught(answer, thinking, tune, write_rows, tmp_path):
+    switch = "{% if enable_thinking is false %}<think></think>{% endif %}"
+    folder = save_tiny_model(tmp_path / "thinker", tiny_tokenizer(CHAT + switch))
+    result = tune("lora", write_rows([{"question": "Gout?", "answer": answer}]), model=folder)
+    assert locate(result.folder).sampling.get("thinking") == thinking
 
 
 @pytest.mark.parametrize("method", ["prompt", "lora", "full"])

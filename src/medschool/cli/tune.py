@@ -172,8 +172,8 @@ def _print_result(result: "TuneResult", _: bool) -> None:
     if (held_out := result.held_out) and held_out.preferences:
         _say(wording.preference(held_out.preferences))
     for data in result.data:
-        for reason, places in wording.left_out(data).items():
-            _say(f"Left out of {data.name}: {len(places):,} {reason} ({wording.first(places)}).")
+        for sentence in wording.left_out_sentences(data.name, data):
+            _say(sentence)
     _say(wording.kept(result))
     _say(f"Folder: {result.folder}")
     if result.report.exists():  # a run that failed may have one too

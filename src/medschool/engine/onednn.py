@@ -1,5 +1,6 @@
 """The same matrix products, faster on CPU, through the oneDNN that ships inside PyTorch."""
 
+import os
 from functools import cache
 
 import torch
@@ -70,6 +71,12 @@ def available(dtype: torch.dtype) -> bool:
         return torch.allclose(fused, nn.functional.silu(plain) * plain, rtol=0.05, atol=0.01)
     except (AttributeError, RuntimeError):
         return False
+
+
+def keep_fewer_kernels() -> None:
+    """oneDNN keeps 1,024 compiled kernels of nearly 1 MB each, and in training most shapes never
+    come again. It reads this at its first product, so in a process that has made one it stays."""
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
 
 
 def is_gated_block(module: nn.Module) -> bool:

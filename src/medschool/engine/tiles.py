@@ -59,7 +59,7 @@ def plan_tiles(
             for half in np.array_split(part, 2):
                 yield from cover(half)
             return
-        padding = -len(ordered) % KEY_MULTIPLE
+        padding = -len(ordered) % _key_multiple(len(ordered))
         visible = np.zeros((len(part), len(ordered) + padding), bool)
         for members, at, seen, slots in paths:
             distance = at[:, None] - seen
@@ -70,6 +70,11 @@ def plan_tiles(
 
     size = TILE_ROWS[kind]
     return [tile for first in range(0, len(rows), size) for tile in cover(rows[first:][:size])]
+
+
+def _key_multiple(keys: int) -> int:
+    """Past 2,048 keys, eight sizes for each doubling, so that a long text's kernels stay cached."""
+    return KEY_MULTIPLE if keys < 2048 else 1 << (keys.bit_length() - 4)
 
 
 def _tile(rows: Ints, slots: Ints, visible: np.ndarray, query: Tensor, kv_heads: int) -> Tile:

@@ -87,7 +87,7 @@ Spec = ModelSpec | ServerSpec
 class Located(NamedTuple):
     spec: Spec
     sampling: dict[str, Any]
-    """The fields of `Sampling` that a profile sets."""
+    """The fields of `Sampling` that a profile, or tuning, sets."""
 
 
 def locate(model: str | os.PathLike[str], *, weights: bool = True) -> Located:
@@ -97,7 +97,7 @@ def locate(model: str | os.PathLike[str], *, weights: bool = True) -> Located:
         return Located(parse_url(name), {})
     path = Path(name).expanduser()
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on long names
-        return Located(_with_base(name, Path(), None, weights=weights), {})
+        return _located(_with_base(name, Path(), None, weights=weights), {})
     if path.suffix in (".gguf", ".safetensors", ".bin", ".json"):
         raise InputError(
             f"{name} is one file. Give the folder with config.json and the safetensors."
@@ -111,9 +111,14 @@ def locate(model: str | os.PathLike[str], *, weights: bool = True) -> Located:
     for entry in profile.adapters if weights else ():
         spec = _with_adapter(spec, find_files(entry.path, path.parent, None), entry.weight)
     name = f"{path.stem} ({spec.name})"
-    return Located(
+    return _located(
         replace(spec, name=name, system=profile.system, dtype=profile.dtype), profile.chosen
     )
+
+
+def _located(spec: ModelSpec, sampling: dict[str, Any]) -> Located:
+    as_tuned = {"thinking": "off"} if spec.tuned.thinks is False else {}
+    return Located(spec, as_tuned | sampling)
 
 
 def _with_base(name: str, relative_to: Path, revision: str | None, *, weights: bool) -> ModelSpec:

@@ -1,6 +1,7 @@
 """A model with its LoRA adapters added into its weights, and saving a model as a folder."""
 
-import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,7 +16,9 @@ from medschool.errors import InputError, writing_to
 from medschool.models.adapters import Adapters
 from medschool.models.locate import ModelSpec, is_soft_prompt, read_json
 from medschool.models.weights import load_weights, loading, quiet
+from medschool.runs.folder import replacing
 
+_CONFIGURATIONS = ("adapter_config.json", "config.json")
 _DTYPES = ("float32", "bfloat16", "float16")
 
 
@@ -84,33 +87,42 @@ def _probe(model: Any) -> Tensor:
     return logits.float().log_softmax(-1)
 
 
-def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
-    """Owner-only. `config.json` arrives last, so a first save that is cut short is no model."""
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """Yields a folder whose files then move to `folder`, for their owner only.
+
+    The configuration arrives last, so a save that is cut short is no model.
+    """
     with writing_to(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".saving-", dir=folder) as name:
             staged = Path(name)
-            _save(model, tokenizer, staged)
-            for path in filter(Path.is_file, staged.rglob("*")):
-                path.chmod(0o600)
-                with path.open("rb+") as file:
-                    os.fsync(file.fileno())
-            files = sorted(staged.rglob("*"), key=lambda path: path.name == "config.json")
+            with quiet(), as_os_errors():
+                yield staged
+            files = sorted(staged.rglob("*"), key=lambda path: path.name in _CONFIGURATIONS)
             for path in filter(Path.is_file, files):
                 target = folder / path.relative_to(staged)
                 target.parent.mkdir(mode=0o700, exist_ok=True)
-                path.replace(target)
+                with replacing(target) as partial:
+                    path.replace(partial)
 
 
-def _save(model: Any, tokenizer: Any, folder: Path) -> None:
+@contextmanager
+def as_os_errors() -> Iterator[None]:
+    """safetensors has an error of its own for a full disk."""
+    try:
+        yield
+    except SafetensorError as error:
+        raise OSError(str(error)) from error
+
+
+def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
+    """Into a folder from `staging`."""
     # Many models have generation settings that transformers loads but refuses to save.
     generation, model.generation_config = model.generation_config, GenerationConfig()
     try:
-        with quiet():
-            model.save_pretrained(folder)
-            tokenizer.save_pretrained(folder)
-    except SafetensorError as error:
-        raise OSError(str(error)) from error
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
     finally:
         model.generation_config = generation
     generation.to_json_file(folder / "generation_config.json")

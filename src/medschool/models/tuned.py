@@ -22,6 +22,8 @@ class Tuned:
     """Questions with their answers, shown after the system prompt."""
     chat: bool | None = None
     """Whether it was tuned in its chat template. None after training on raw text alone."""
+    thinks: bool | None = None
+    """Whether a reasoning model was tuned on answers with thoughts. None for other models."""
     seen: frozenset[str] = frozenset()
     """Fingerprints of the questions that it, or a model that it came from, was tuned on."""
 
@@ -61,6 +63,7 @@ def combined(parts: Sequence[Tuned]) -> Tuned:
         instruction="\n\n".join(instructions),
         exemplars=tuple(dict.fromkeys(pair for part in parts for pair in part.exemplars)),
         chat=next((part.chat for part in reversed(parts) if part.chat is not None), None),
+        thinks=next((part.thinks for part in reversed(parts) if part.thinks is not None), None),
         seen=frozenset().union(*(part.seen for part in parts)),
     )
 

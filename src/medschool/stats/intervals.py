@@ -9,7 +9,7 @@ _Z = NormalDist().inv_cdf(0.975)
 LEAST_UNITS = 8
 
 
-def wilson(successes: float, trials: int) -> tuple[float, float]:
+def wilson(successes: float, trials: float) -> tuple[float, float]:
     """The 95% Wilson score interval. With no trials, anything is possible.
 
     SciPy has it too, but importing `scipy.stats` would add half a second to every run.
@@ -21,13 +21,18 @@ def wilson(successes: float, trials: int) -> tuple[float, float]:
     return centre - spread if successes else 0.0, centre + spread if successes < trials else 1.0
 
 
+def effective_count(weights: Any) -> float:
+    """How many equal units would give a mean as sure as these weighted ones (Kish)."""
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
 def ratio_interval(numerators: Any, denominators: Any) -> tuple[float, float] | None:
     """95% for the ratio of two arrays' sums, whose places are independent units (delta method)."""
     from scipy.special import stdtrit
 
-    if (units := len(numerators)) < LEAST_UNITS:
+    if round(units := effective_count(denominators)) < LEAST_UNITS:
         return None
     ratio = numerators.sum() / denominators.sum()
-    error = (numerators - ratio * denominators).std(ddof=1) / sqrt(units) / denominators.mean()
-    spread = stdtrit(units - 1, 0.975) * error
+    squares = ((numerators - ratio * denominators) ** 2).sum() * units / (units - 1)
+    spread = stdtrit(units - 1, 0.975) * sqrt(squares) / denominators.sum()
     return float(ratio - spread), float(ratio + spread)

@@ -1,11 +1,13 @@
 """Tree attention with a gradient, over the engine's tiles."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from medschool.engine import onednn, varlen
 from medschool.engine.scheduler import Segment
@@ -47,7 +49,9 @@ class TrainingPass:
         if not (window or softcap) and sinks is None and varlen.usable(query):
             if self._sequences is None:
                 self._sequences = varlen.Sequences(self._segments, query.device)
-            return self._sequences.attend(query, stored, scaling)
+            # Or the kernel would keep a copy of the stem's keys and values for every row.
+            attend = partial(checkpoint, self._sequences.attend, use_reentrant=False)
+            return torch.as_tensor(attend(query, stored, scaling))
         plan = window, key.shape[1]
         if plan not in self._tiles:
             rows, by_head = np.arange(len(query)), query.detach().transpose(0, 1)

@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from medschool.errors import RefusedError
+from medschool.models.merged import as_os_errors
 from medschool.runs.folder import replacing
 
 
@@ -19,12 +20,9 @@ class Checkpoint:
         self.path = path
 
     def save(self, tensors: Mapping[str, Tensor], facts: Mapping[str, Any]) -> None:
-        with replacing(self.path) as partial:
+        with replacing(self.path) as partial, as_os_errors():
             partial.parent.mkdir(mode=0o700, exist_ok=True)
-            try:
-                save_file(dict(tensors), partial, {"facts": json.dumps(facts)})
-            except SafetensorError as error:
-                raise OSError(str(error)) from error
+            save_file(dict(tensors), partial, {"facts": json.dumps(facts)})
 
     def load(self, into: Mapping[str, Tensor]) -> dict[str, Any] | None:
         """Fill these tensors, and return the facts. None if nothing has been saved."""

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 from transformers.modeling_layers import GradientCheckpointingLayer
 
-from medschool.engine import memory, support
+from medschool.engine import memory, onednn, support
 from medschool.engine.check import TOLERANCE
 from medschool.engine.soft import soft_ids
 from medschool.training import kernels
@@ -43,6 +43,7 @@ def fit(
     """Changes the model in place. Raises `RefusedError` if the job needs more than `budget`."""
     model = trainee.model
     memory.keep_freed_memory()
+    onednn.keep_fewer_kernels()
     stock = _Probe(trainee, weights, tree=False)
     probe, reason = stock, _obstacle(model, examples)
     if reason is None:
@@ -53,7 +54,7 @@ def fit(
         except Exception as error:
             if memory.is_out_of_memory(error):
                 raise
-            reason = f"the check at load failed ({type(error).__name__}: {error})"
+            reason = f"the check at load failed ({type(error).__name__})"
         if reason:
             kernels.uninstall(changed)
     layers = [m for m in model.modules() if isinstance(m, GradientCheckpointingLayer)]
@@ -64,6 +65,8 @@ def fit(
         vars(layer)["forward"] = partial(checkpoint, layer.forward, use_reentrant=False)
     if support.packable_length(model) < _longest(examples):
         layout = replace(layout, pass_tokens=0)
+    if trainee.adapter and getattr(trainee.adapter.active_peft_config, "target_parameters", None):
+        layout = replace(layout, lanes=False)  # PEFT changes the module itself during such a pass
     return Fitted(layout, reason, recomputes)
 
 
@@ -89,7 +92,7 @@ class _Probe:
         if trainee.trained == "prompt":
             tokens[:, 1] = soft_ids(1)
         examples = [Example((Row.of(row[:10], row[10:]),)) for row in tokens]
-        self._gradient = torch.zeros_like(weights.master)
+        self._gradient = weights.zeros()
         layout = Layout(tree, pass_tokens=64, stem_cost=-1)
         with closing(Passes(trainee.model, weights, layout)) as passes, _kept(trainee) as kept:
             found = passes.learn(examples, lambda logprobs, _: logprobs.mean(), self._gradient)

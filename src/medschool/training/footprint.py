@@ -13,8 +13,7 @@ from medschool.training.head import chunk_bytes
 from medschool.training.passes import Layout
 from medschool.training.trainee import Trainee
 
-# A CPU gains nothing from larger passes, except that trained weights' gradients are added up once
-# a pass.
+# Larger passes gain next to nothing.
 PASS_TOKENS = {"cpu": 1024, "cuda": 16384}
 _LEAST_PASS_TOKENS = 128
 # Each lane sums a gradient of its own, which for more parameters costs more than lanes gain.
@@ -61,9 +60,7 @@ class Footprint:
         device = self.trainee.model.device.type
         parameters = sum(parameter.numel() for parameter in self.trainee.parameters)
         small = parameters <= _MOST_PARAMETERS_IN_LANES
-        best = PASS_TOKENS.get(device, PASS_TOKENS["cpu"]) * (
-            2 if device == "cpu" and not small else 1
-        )
+        best = PASS_TOKENS.get(device, PASS_TOKENS["cpu"])
         layouts = [Layout(self.tree, best, lanes=self.tree and small)]
         while best >= _LEAST_PASS_TOKENS:
             layouts.append(Layout(self.tree, best))
@@ -73,7 +70,8 @@ class Footprint:
             for layout in layouts:
                 if (needed := self.bytes(layout, recomputes)) <= budget:
                     return layout, recomputes
-        require_room(self.trainee, needed, budget, self._longest)
+        widest = max(len(row.tokens) for example in self.examples for row in example.rows)
+        require_room(self.trainee, needed, budget, widest)
         raise AssertionError
 
     def bytes(self, layout: Layout, recomputes: bool) -> int:
@@ -83,7 +81,7 @@ class Footprint:
         if recomputes:  # each layer's input, a stem's keys and values, and one layer in full
             a_token //= self.layers
             a_token += self.layers * config.hidden_size * size
-            a_token += (self.trainee.trained == "full") * config.vocab_size * size
+        a_token += (self.trainee.trained == "full") * config.vocab_size * size
         a_token += memory.working_bytes_per_token(model)
         if not self.tree:  # whole logits, and attention weights that may be kept whole
             heads = getattr(config, "num_attention_heads", 0) or 0

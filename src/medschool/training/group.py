@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import TypeVar
 
 import torch
@@ -14,6 +15,9 @@ from medschool.training.examples import Example, deal
 
 Value = TypeVar("Value")
 
+# The others wait while the main process saves, which on network storage outlasts NCCL's default.
+_LONGEST_WAIT = timedelta(hours=3)
+
 
 class Group:
     def __init__(self, device: str) -> None:
@@ -23,7 +27,7 @@ class Group:
                     f"tune keeps the whole model on each device, and can't use {sharding}. "
                     "Start it with `accelerate launch --multi_gpu` and no such configuration."
                 )
-        self._state = PartialState(cpu=device == "cpu")
+        self._state = PartialState(cpu=device == "cpu", timeout=_LONGEST_WAIT)
         self.size: int = self._state.num_processes
         self.is_main: bool = self._state.is_main_process
         self.device = str(self._state.device) if self.size > 1 and device != "cpu" else device

@@ -46,22 +46,25 @@ class _TargetLogprobs(torch.autograd.Function):
         learning: bool,
     ) -> Tensor:
         rows = max(1, chunk_bytes(states.device) // len(weight) // weight.itemsize)
-        chunks = -(-len(states) // rows)
-        trained = any(context.needs_input_grad[1:3])
+        trained = learning and any(context.needs_input_grad[1:3])
+        chunks = 1 if trained else -(-len(states) // rows)
         slopes, against = [], []
-        for part, wanted in zip(states.chunk(chunks), targets[:, None].chunk(chunks), strict=True):
+        for part, tokens in zip(states.chunk(chunks), targets.chunk(chunks), strict=True):
+            # Not `scatter_`, which in half precision copies the whole tensor twice.
+            wanted = torch.arange(len(tokens), device=tokens.device), tokens
             logits, bend = product(part, weight.T, bias=bias), None
             if scale != 1:
                 logits *= scale
             if cap:
                 bend = 1 - logits.div_(cap).tanh_().square()
                 logits *= cap
-            own = logits.gather(1, wanted)[:, 0].float()
-            best_other = logits.scatter_(1, wanted, -torch.inf).amax(-1).float()
+            own = logits[wanted].float()
+            logits[wanted] = -torch.inf
+            best_other = logits.amax(-1).float()
             shares = torch.softmax(logits, -1, out=logits)
             against.append(best_other - shares.amax(-1).float().log() - own)
             if learning:
-                shares.scatter_(1, wanted, -1)
+                shares[wanted] = -1
                 shares = shares if bend is None else shares.mul_(bend)
                 slopes.append(shares if trained else product(shares, weight))
         log_odds_against = torch.cat(against)
@@ -75,7 +78,7 @@ class _TargetLogprobs(torch.autograd.Function):
         factor = (-context.scale * gradients[0] * log_odds_against.sigmoid())[:, None]
         to_weight = to_bias = None
         if states is not None:
-            every = torch.cat(slopes)
+            (every,) = slopes
             to_weight = product(every.T, (states * factor).to(weight.dtype))
             if context.needs_input_grad[2]:
                 to_bias = (factor.to(weight.dtype).T @ every)[0]

@@ -67,8 +67,8 @@ class Loop:
         master = weights.master
         group.copy_from_main(master)
         weights.publish()
-        master.grad = self._gradient = torch.zeros_like(master)
-        self._moments = {name: torch.zeros_like(master) for name in ("exp_avg", "exp_avg_sq")}
+        master.grad = self._gradient = weights.zeros()
+        self._moments = {name: weights.zeros() for name in ("exp_avg", "exp_avg_sq")}
         self._updates = master.new_zeros(())
         self._optimizer = torch.optim.AdamW([master], weight_decay=plan.weight_decay, fused=True)
         self._optimizer.state[master] = {"step": self._updates, **self._moments}

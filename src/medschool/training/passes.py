@@ -7,7 +7,7 @@ and adds to their gradient, which goes back through that graph at the end.
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import torch
@@ -65,7 +65,7 @@ class Passes:
             leaves = {n: kv.detach().requires_grad_(kv.requires_grad) for n, kv in stem.items()}
             # Each lane has sums of its own, so that the order of additions never varies.
             totals = [gradient]
-            totals += [None if gradient is None else torch.zeros_like(gradient) for _ in hands[1:]]
+            totals += [None if gradient is None else self._weights.zeros() for _ in hands[1:]]
             jobs = [
                 partial(self._run_lane, passes, leaves, loss_of, total)
                 for passes, total in zip(hands, totals, strict=True)
@@ -75,7 +75,9 @@ class Passes:
                 for total in filter(torch.is_tensor, totals[1:]):
                     gradient += total
                 if trained := [kv for kv in stem.values() if kv.requires_grad]:
-                    incoming = [sum(parts) for parts in zip(*to_leaves, strict=True)]
+                    incoming = [
+                        reduce(Tensor.add_, parts) for parts in zip(*to_leaves, strict=True)
+                    ]
                     self._add_gradients(trained, incoming, self._weights.parts(gradient), [])
         self.computed_tokens += len(shared) + sum(computed)
         return {example: values for part in logprobs for example, values in part.items()}
@@ -85,10 +87,10 @@ class Passes:
         shared = shared_stem(examples)
         if not self.layout.tree:
             return shared[:0], [_padded_passes(examples, self.layout.pass_tokens)]
-        hands = self._deal(examples, len(shared))
-        if len(shared) * (sum(map(len, hands)) - 1) > self.layout.stem_cost:
-            return shared, hands
-        return shared[:0], self._deal(examples, 0)
+        stemless = self._deal(examples, 0)
+        if len(shared) * (sum(map(len, stemless)) - 1) <= self.layout.stem_cost:
+            return shared[:0], stemless
+        return shared, self._deal(examples, len(shared))
 
     def _deal(self, examples: Sequence[Example], stem: int) -> list[list[list[Example]]]:
         sizes = [example.size - stem for example in examples]

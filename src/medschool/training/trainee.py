@@ -6,6 +6,7 @@ from typing import Any, Literal
 import peft
 import torch
 from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
 
 from medschool.engine.soft import splice_soft_prompt
 from medschool.errors import InputError
@@ -44,8 +45,17 @@ def whole_model(model: Any) -> Trainee:
 
 
 def new_lora(model: Any, rank: int) -> Trainee:
+    """PEFT's "all-linear" would add fused experts, of which each pass then makes a whole copy."""
+    targets = {
+        name
+        for parent in model.modules()
+        for name, child in parent.named_children()
+        if isinstance(child, nn.Linear | Conv1D)
+        and child is not model.get_output_embeddings()
+        and not (name == "out_proj" and "Mixer" in type(parent).__name__)  # Mamba never calls it
+    }
     config = peft.LoraConfig(
-        task_type="CAUSAL_LM", r=rank, lora_alpha=2 * rank, target_modules="all-linear"
+        task_type="CAUSAL_LM", r=rank, lora_alpha=2 * rank, target_modules=sorted(targets)
     )
     return _with_adapter(model, peft.get_peft_model(model, config))
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from medschool.engine.memory import large_tensor
+
 
 class Weights:
     """Mixed precision: the model computes in its own dtype, and updates add up in `master`.
@@ -15,7 +17,7 @@ class Weights:
     def __init__(self, parameters: Sequence[nn.Parameter], dtypes: Sequence[torch.dtype]) -> None:
         self.parameters = list(parameters)
         self._sizes = [parameter.numel() for parameter in parameters]
-        self.master = parameters[0].new_empty(sum(self._sizes), dtype=torch.float32)
+        self.master = large_tensor((sum(self._sizes),), torch.float32, parameters[0].device)
         self._rounded: list[tuple[Tensor, Tensor]] = []
         for parameter, dtype, exact in zip(
             parameters, dtypes, self.parts(self.master), strict=True
@@ -23,6 +25,10 @@ class Weights:
             parameter.data = exact.copy_(parameter.data).to(dtype)
             if dtype != torch.float32:
                 self._rounded.append((parameter.data, exact))
+
+    def zeros(self) -> Tensor:
+        """A vector like `master`."""
+        return large_tensor(self.master.shape, self.master.dtype, self.master.device).zero_()
 
     def parts(self, vector: Tensor) -> list[Tensor]:
         """Views of a vector like `master`, one for each parameter."""

@@ -56,21 +56,22 @@ def _train(term: Term, started: float) -> TuneResult | None:
         raise Interrupted(result) from None
     if folder is None:
         return None
+    incomplete = None
     if outcome.failure:
         kept = f"step {outcome.kept_step:,}" if outcome.kept_step else ""
         left = (
             f"The folder has the weights of {kept}." if kept else "No weights were worth keeping."
         )
-        return summarise(
-            term, folder, f"{outcome.failure} {left} Other settings need another --out."
-        )
-    store(result := summarise(term, folder, None), folder)
+        incomplete = f"{outcome.failure} {left} Other settings need another --out."
+    result = summarise(term, folder, incomplete)
+    if result.kept_step:
+        write_card(folder, result)
+    if result.complete:
+        store(result, folder)
     return result
 
 
 def _finish(term: Term, folder: RunFolder, result: TuneResult) -> None:
-    if result.kept_step:
-        write_card(folder, result)
     if result.complete:
         Checkpoints(folder.path / CHECKPOINTS).remove()
     try:

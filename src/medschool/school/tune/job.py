@@ -11,6 +11,7 @@ from medschool.runs.progress import Reporter
 from medschool.school.tune.options import Options
 from medschool.school.tune.results import TuneResult
 from medschool.school.tune.student import find_student
+from medschool.school.tune.wording import left_out_sentences
 
 
 def tune(
@@ -85,4 +86,7 @@ def tune(
     )
     for note in (*(note for course in courses for note in course.notes), *syllabus.notes):
         reporter.say(f"Note: {note}")
+    for material in syllabus.materials:
+        for sentence in left_out_sentences(material.course.name, material):
+            reporter.say(f"Note: {sentence}")
     return graduate(syllabus, group, reporter, started)

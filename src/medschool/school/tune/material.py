@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -38,10 +38,20 @@ class Material:
     held_out: list[Item] = field(default_factory=list)
     too_long: list[str] = field(default_factory=list)
     same_answers: list[str] = field(default_factory=list)
+    shown: int = 0
+    """How many lessons were left out for being exemplars."""
+
+    @property
+    def no_target(self) -> list[str]:
+        return list(self.course.no_target)
 
 
 def tokenised(
-    course: Course, language: Language, options: Options, advance: Callable[[], None]
+    course: Course,
+    language: Language,
+    options: Options,
+    shown: Set[str],
+    advance: Callable[[], None],
 ) -> Material:
     """Nothing is cut: a cut answer would teach the model to stop in mid-sentence."""
     material = Material(course)
@@ -51,6 +61,9 @@ def tokenised(
     limit = min(limit, language.context_window)
     for lesson in course.lessons:
         advance()
+        if lesson.fingerprints[0] in shown:
+            material.shown += 1
+            continue
         try:
             examples = list(_examples(lesson, language, limit, pairs=options.method == "dpo"))
         except TooLongError:
@@ -104,6 +117,8 @@ def _why_empty(material: Material, limit: int) -> str:
         )
     if material.same_answers:
         reasons.append(f"{len(material.same_answers):,} have equal chosen and rejected answers")
+    if material.shown:
+        reasons.append(f"{material.shown:,} are also exemplars (show fewer with --shots)")
     return f"No example of {material.course.source} can be used: {'; '.join(reasons)}."
 
 
@@ -115,11 +130,16 @@ def _split_long_texts(items: list[Item]) -> None:
             items[number] = item._replace(group=own)
 
 
-def hold_out(materials: Sequence[Material], share: float | None, seed: int) -> None:
-    """Whole questions, in every course that has them. The order of the rows plays no part."""
+def hold_out(
+    materials: Sequence[Material], share: float | None, seed: int, taught: Set[str]
+) -> None:
+    """Whole questions, in every course that has them. The order of the rows plays no part.
 
-    def lot(group: str) -> bytes:
-        return hashlib.sha256(f"{seed} {group}".encode()).digest()
+    Those that the model was `taught` before are taken last.
+    """
+
+    def lot(group: str) -> tuple[bool, bytes]:
+        return group in taught, hashlib.sha256(f"{seed} {group}".encode()).digest()
 
     groups = [Counter(item.group for item in material.training) for material in materials]
     left = [len(sizes) for sizes in groups]

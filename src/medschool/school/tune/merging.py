@@ -64,7 +64,13 @@ def merge(model: Source, *, out: Source, dtype: str = "auto", progress: bool = T
 
     # These import torch, which bad input need not wait for.
     from medschool.models.language import Language
-    from medschool.models.merged import check_mergeable, load_merged, save_model, stored_dtype
+    from medschool.models.merged import (
+        check_mergeable,
+        load_merged,
+        save_model,
+        staging,
+        stored_dtype,
+    )
     from medschool.models.weights import loading
 
     check_mergeable(spec)
@@ -88,7 +94,9 @@ def merge(model: Source, *, out: Source, dtype: str = "auto", progress: bool = T
     try:
         with loading(spec):
             tokenizer = Language(spec, chat=False).tokenizer
-        save_model(load_merged(spec, "cpu", dtype), tokenizer, staged)
+        merged = load_merged(spec, "cpu", dtype)
+        with staging(staged) as files:
+            save_model(merged, tokenizer, files)
         replace(spec.tuned, instruction=spec.system_prompt).save(staged)
         write_whole(staged / "README.md", _card(result, spec))
         _check_free(folder)

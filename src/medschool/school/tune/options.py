@@ -115,5 +115,5 @@ class Options(BaseModel):
         if self.from_scratch:
             rate = min(3e-3, 0.5 / width)
         else:
-            rate = {"prompt": 0.03, "lora": 3e-4, "full": 0.04 / width}[trained]
+            rate = {"prompt": 0.02, "lora": 3e-4, "full": 0.04 / width}[trained]
         return float(f"{rate / 5 if self.method == 'dpo' else rate:.2g}")

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from medschool.school.tune.material import Item
 from medschool.school.tune.results import HeldOut, Preferences, Share
-from medschool.stats.intervals import ratio_interval, wilson
+from medschool.stats.intervals import effective_count, ratio_interval, wilson
 from medschool.training.examples import Example
 from medschool.training.objectives import Objective, Preference
 
@@ -32,11 +32,12 @@ class Measured:
         before, after = (counts * self.objective.losses(x, examples).numpy() for x in logprobs)
         sizes = counts * [self.objective.weight(example) for example in examples]
         # Answers to one question are alike, so questions are the units.
-        names, groups = np.unique([item.group for item in items], return_inverse=True)
+        _, groups = np.unique([item.group for item in items], return_inverse=True)
+        units = effective_count(np.bincount(groups, counts))
 
         def share(margins: Tensor) -> Share:
             value = float(np.average((1 + margins.sign().numpy()) / 2, weights=counts))
-            return Share(value=value, interval=wilson(value * len(names), len(names)))
+            return Share(value=value, interval=wilson(value * units, units))
 
         preferences = None
         if isinstance(self.objective, Preference):

@@ -23,6 +23,8 @@ class Student:
     tuned: Tuned
     """What the new folder will remember."""
     new_soft_tokens: int
+    shown: frozenset[str]
+    """The fingerprints of new exemplars."""
 
     @property
     def continued(self) -> Files | None:
@@ -65,10 +67,13 @@ def find_student(model: Source, options: Options, courses: list[Course]) -> Stud
             else spec.tuned.exemplars
         ),
         chat=spec.tuned.chat if options.method == "pretrain" else chat,
+        thinks=spec.tuned.thinks,
         seen=spec.tuned.seen | {mark for mark in marks if not mark.startswith("text:")},
     )
     is_new = trained == "prompt" and not spec.soft_tokens
-    return Student(spec, trained, chat, tuned, (options.soft_tokens or SOFT_TOKENS) * is_new)
+    soft_tokens = (options.soft_tokens or SOFT_TOKENS) * is_new
+    exemplars = frozenset(lesson.fingerprints[0] for lesson in shown)
+    return Student(spec, trained, chat, tuned, soft_tokens, exemplars)
 
 
 def _trained(spec: ModelSpec, options: Options) -> str:

@@ -34,7 +34,7 @@ def summarise(term: Term, folder: RunFolder, incomplete: str | None) -> TuneResu
             epochs=syllabus.epochs[number],
             held_out=measured.on(material.held_out),
             too_long=material.too_long,
-            no_target=list(material.course.no_target),
+            no_target=material.no_target,
             same_answers=material.same_answers,
         )
         for number, material in enumerate(materials)

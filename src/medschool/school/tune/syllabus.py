@@ -4,12 +4,14 @@ import hashlib
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from medschool.data.lesson import Course
 from medschool.models.language import Language
+from medschool.models.thinking import brings_thinking
+from medschool.models.tuned import Tuned
 from medschool.models.weights import loading
 from medschool.runs.progress import Reporter
 from medschool.school.tune.material import Item, Material, hold_out, tokenised
@@ -21,7 +23,6 @@ from medschool.training.objectives import NextToken, Objective, Preference
 from medschool.training.schedule import Schedule
 
 EVALUATIONS = 10
-_PLACES_SHOWN = 5
 _MANY_EPOCHS = 20
 
 
@@ -76,6 +77,17 @@ class Syllabus:
             options.evaluate_every or every,
             options.save_every,
         )
+
+    @cached_property
+    def tuned(self) -> Tuned:
+        """A reasoning model that is taught no thoughts has learnt to answer without thinking."""
+        if (marks := self.language.marks) is None:
+            return self.student.tuned
+        questions = (
+            q for m in self.materials for item in m.training for q in item.lesson.questions
+        )
+        thinks = any(brings_thinking(text, marks) for q in questions for text in q.references)
+        return replace(self.student.tuned, thinks=thinks)
 
     @cached_property
     def epochs(self) -> list[float]:
@@ -133,18 +145,18 @@ class Syllabus:
         return list(self._notes())
 
     def _notes(self) -> Iterator[str]:
+        taught = self.student.given.tuned.seen
+        if known := sum(item.group in taught for item in self.held_out):
+            yield (
+                f"{known:,} of the {len(self.held_out):,} held-out examples were in the data of "
+                "this model's earlier tuning, so they may not be new to it."
+            )
         for material, epochs in zip(self.materials, self.epochs, strict=True):
-            left_out = {
-                "too long": material.too_long,
-                "without an answer": material.course.no_target,
-                "with equal chosen and rejected answers": material.same_answers,
-            }
-            for reason, places in left_out.items():
-                if places:
-                    shown = "; ".join(places[:_PLACES_SHOWN]) + "; …" * (
-                        len(places) > _PLACES_SHOWN
-                    )
-                    yield f"{material.course.name}: left out {len(places):,} {reason} ({shown})."
+            if material.shown:
+                yield (
+                    f"{material.course.name}: left out {material.shown:,} that are also exemplars, "
+                    "as the prompt holds their answers."
+                )
             if epochs > _MANY_EPOCHS:
                 yield (
                     f"{material.course.name}: each example is seen {epochs:,.0f} times, so the "
@@ -163,8 +175,10 @@ def draw_up(
         language = Language(student.during, chat=student.chat and options.method != "pretrain")
     lessons = sum(len(course.lessons) for course in courses)
     with reporter.counting("Tokenising", 0, lessons) as advance:
-        materials = [tokenised(course, language, options, advance) for course in courses]
-    hold_out(materials, options.validation, options.seed)
+        materials = [
+            tokenised(course, language, options, student.shown, advance) for course in courses
+        ]
+    hold_out(materials, options.validation, options.seed, student.given.tuned.seen)
     return Syllabus(options, student, language, materials, dtype)
 
 

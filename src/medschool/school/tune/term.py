@@ -106,7 +106,8 @@ class Term:
             outcome.after = _by_example(list(plan.held_out), kept.logprobs)
             if start is not None:
                 outcome.soft_words = self._soft_words(trainee, start, weights.master)
-            self._save(trainee, weights)
+            given, tokenizer = syllabus.student.given, syllabus.language.tokenizer
+            save_trainee(trainee, weights, given, tokenizer, syllabus.tuned, self.folder.path)
             outcome.kept_step = kept.step
 
     def _load(self) -> Trainee:
@@ -162,18 +163,6 @@ class Term:
         start, tuned = (vector.view(-1, words.shape[1]) for vector in (start, tuned))
         words = words.detach()[: len(language.tokenizer)]
         return soft_words(start, tuned, words, lambda token: language.decoder.text([token]))
-
-    def _save(self, trainee: Trainee, weights: Weights) -> None:
-        student = self.syllabus.student
-        with loading(student.given):
-            save_trainee(
-                trainee,
-                weights,
-                student.given,
-                self.syllabus.language.tokenizer,
-                student.tuned,
-                self.syllabus.options.out.expanduser(),
-            )
 
 
 def _without_first(count: int, example: Example) -> Example:

@@ -1,12 +1,15 @@
-"""Sentences that the terminal, the model card and the report share. All are safe to send."""
+"""Sentences that the terminal, the model card and the report share. Safe to send, unless noted."""
 
 import math
 import shlex
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from medschool.report.numbers import change, change_span, loss, percent, span
 from medschool.school.tune.results import DataFigures, Preferences, TuneResult
+
+if TYPE_CHECKING:
+    from medschool.school.tune.material import Material
 
 INCOMPLETE = "This run is incomplete. Don't quote its figures."
 SELECTION = (
@@ -92,8 +95,7 @@ def training(result: TuneResult) -> str:
 def kept(result: TuneResult) -> str:
     if result.kept_step is None:
         return "The folder holds no model yet."
-    when = f"from step {result.kept_step:,}" if result.kept_step else "as it was before any step"
-    return f"The folder holds {_WEIGHTS[result.trained]} {when}."
+    return f"The folder holds {_WEIGHTS[result.trained]} from step {result.kept_step:,}."
 
 
 def preference(preferences: Preferences) -> str:
@@ -106,7 +108,7 @@ def preference(preferences: Preferences) -> str:
     )
 
 
-def left_out(data: DataFigures) -> dict[str, list[str]]:
+def left_out(data: "DataFigures | Material") -> dict[str, list[str]]:
     """The places of the examples that were left out, by reason."""
     reasons = {
         "too long": data.too_long,
@@ -114,6 +116,12 @@ def left_out(data: DataFigures) -> dict[str, list[str]]:
         "with the same answer twice": data.same_answers,
     }
     return {reason: places for reason, places in reasons.items() if places}
+
+
+def left_out_sentences(name: str, data: "DataFigures | Material") -> Iterator[str]:
+    """Not safe to send: a place may be a file that is named after a patient."""
+    for reason, places in left_out(data).items():
+        yield f"Left out of {name}: {len(places):,} {reason} ({first(places)})."
 
 
 def first(places: Sequence[str], shown: int = _PLACES_SHOWN) -> str:
