@@ -168,6 +168,13 @@ def test_a_shared_prefix_is_computed_once_however_many_passes_a_step_takes(token
     assert pair.computed == 200 + 8 * 22
 
 
+def test_each_of_several_system_prompts_is_computed_once():
+    pair = Pair("llama", "lora")
+    examples = [pair.example([7] * 5 + [n % 2 + 8] * 200 + [10 + n], [3, 4]) for n in range(8)]
+    pair.check([*examples, pair.example([7] * 9, [3])], Layout(tree=True, pass_tokens=100))
+    assert pair.computed == 2 * 205 + 8 * 2 + 9
+
+
 def test_rows_that_share_nothing_attend_in_blocks_of_their_own():
     rows = [Row.of([n] * 99, [1, 2]) for n in range(100)]
     packed = pack(rows, 0)

@@ -94,6 +94,30 @@ def shared_stem(examples: Sequence[Example]) -> Tokens:
     return stem
 
 
+def families(examples: Sequence[Example], stem_cost: int) -> list[list[Example]]:
+    """Examples that share much more than all do, such as one system prompt of several, go apart."""
+    common = len(shared_stem(examples))
+    runs: list[list[Example]] = []
+    for example in _in_order(examples):
+        if runs and len(shared_stem([runs[-1][-1], example])) > common + stem_cost:
+            runs[-1].append(example)
+        else:
+            runs.append([example])
+    apart, rest = [], []
+    for run in runs:
+        # A family's stem begins with the common one, which it then computes again.
+        if (len(run) - 1) * (len(shared_stem(run)) - common) > common + 2 * stem_cost:
+            apart.append(run)
+        else:
+            rest += run
+    return [*apart, rest] if rest else apart
+
+
+def _in_order(examples: Sequence[Example]) -> list[Example]:
+    """Those that begin alike become neighbours."""
+    return sorted(examples, key=lambda example: example.rows[0].tokens.tobytes())
+
+
 def deal(sizes: Sequence[int], hands: int) -> list[list[int]]:
     """Share indexes out evenly by size: the largest goes to whoever has least."""
     dealt: list[list[int]] = [[] for _ in range(hands)]
@@ -107,8 +131,7 @@ def deal(sizes: Sequence[int], hands: int) -> list[list[int]]:
 
 def fill_passes(examples: Sequence[Example], stem: int, limit: int) -> list[list[Example]]:
     """Passes of about equal size, with at most `limit` tokens unless one example has more."""
-    # In this order, examples that begin alike are neighbours.
-    ordered = sorted(examples, key=lambda example: example.rows[0].tokens[stem:].tobytes())
+    ordered = _in_order(examples)
     total = sum(example.size - stem for example in ordered)
     even = total / max(1, math.ceil(total / limit))
     passes: list[list[Example]] = []

@@ -61,7 +61,7 @@ class Footprint:
         parameters = sum(parameter.numel() for parameter in self.trainee.parameters)
         small = parameters <= _MOST_PARAMETERS_IN_LANES
         best = PASS_TOKENS.get(device, PASS_TOKENS["cpu"])
-        layouts = [Layout(self.tree, best, lanes=self.tree and small)]
+        layouts = [Layout(self.tree, best, lanes=self.tree and small and device == "cpu")]
         while best >= _LEAST_PASS_TOKENS:
             layouts.append(Layout(self.tree, best))
             best //= 2

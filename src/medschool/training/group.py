@@ -1,5 +1,6 @@
 """The processes that `accelerate launch` started, or this one alone. Each holds the whole model."""
 
+import atexit
 import os
 from collections.abc import Sequence
 from datetime import timedelta
@@ -29,6 +30,8 @@ class Group:
                 )
         self._state = PartialState(cpu=device == "cpu", timeout=_LONGEST_WAIT)
         self.size: int = self._state.num_processes
+        if self.size > 1:  # gloo's threads abort the process if they outlive the interpreter
+            atexit.register(self._state.destroy_process_group)
         self.is_main: bool = self._state.is_main_process
         self.device = str(self._state.device) if self.size > 1 and device != "cpu" else device
         self.sharing_memory = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if device == "cpu" else 1

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ from torch import Tensor
 from medschool.engine.attention import tree_attention
 from medschool.engine.lanes import Lanes
 from medschool.training import readers
-from medschool.training.examples import Example, Tokens, deal, fill_passes, shared_stem
+from medschool.training.examples import Example, Tokens, deal, families, fill_passes, shared_stem
 from medschool.training.weights import Weights
 
 # Lanes are about an eighth faster, which is lost if one has much more than its share.
@@ -40,9 +41,11 @@ class Passes:
     def __init__(self, model: Any, weights: Weights, layout: Layout) -> None:
         self._model, self._weights, self.layout = model, weights, layout
         self._lanes = Lanes(model.device)
+        self._closed = False
         self.computed_tokens = 0
 
     def close(self) -> None:
+        self._closed = True  # after Ctrl-C a lane is still at work
         self._lanes.close()
 
     def measure(self, examples: Sequence[Example]) -> Logprobs:
@@ -58,6 +61,14 @@ class Passes:
     ) -> Logprobs:
         if not examples:
             return {}
+        found: Logprobs = {}
+        for family in families(examples, self.layout.stem_cost) if self.layout.tree else [examples]:
+            found |= self._run_family(family, loss_of, gradient)
+        return found
+
+    def _run_family(
+        self, examples: Sequence[Example], loss_of: LossOf | None, gradient: Tensor | None
+    ) -> Logprobs:
         shared, hands = self._plan(examples)
         attention = tree_attention(self._model) if self.layout.tree else nullcontext()
         with attention, torch.set_grad_enabled(loss_of is not None):
@@ -113,7 +124,7 @@ class Passes:
         sums = [] if gradient is None else [*self._weights.parts(gradient), *to_leaves]
         found: Logprobs = {}
         computed = 0
-        for examples in passes:
+        for examples in takewhile(lambda _: not self._closed, passes):
             rows = [row for example in examples for row in example.rows]
             with torch.set_grad_enabled(loss_of is not None):
                 if self.layout.tree:
