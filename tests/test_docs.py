@@ -70,9 +70,21 @@ def test_banks_profile_and_template(blocks):
     assert result.complete
 
 
-def test_every_option_is_documented():
-    text = (ROOT / "docs/exam.md").read_text()
-    parameters = typer.main.get_command(app).commands["exam"].params
+def test_tuning(blocks, monkeypatch, capsys):
+    Path("answers.csv").write_text(blocks("docs/tune.md", "csv")[0])
+    for command in blocks("docs/tune.md", "bash")[0].splitlines():
+        monkeypatch.setattr(sys, "argv", shlex.split(command))
+        with pytest.raises(SystemExit) as ended:
+            main()
+        assert not ended.value.code
+    exec(blocks("docs/tune.md", "python")[0], {})
+    assert "quiz/report.html" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", ["exam", "tune"])
+def test_every_option_is_documented(command):
+    text = (ROOT / f"docs/{command}.md").read_text()
+    parameters = typer.main.get_command(app).commands[command].params
     options = {name for p in parameters for name in (*p.opts, *p.secondary_opts) if name[0] == "-"}
     assert set(re.findall(r"`(--[a-z-]+)", text)) == options
 
