@@ -118,7 +118,7 @@ def enrol(job):
     courses = load_courses([job.data], kind, seed=options.seed)
     student = find_student(job.model, options, courses)
     syllabus = draw_up(options, student, courses, job.dtype, quiet)
-    return syllabus, Term(syllabus, Group("cpu"), None, quiet)._load()
+    return syllabus, Term(syllabus, Group("cpu"), None, quiet).load()
 
 
 def trained_weights(trainee):

@@ -111,7 +111,7 @@ def test_a_nan_stops_the_run_and_the_last_good_weights_are_kept(
             loop._weights.master.fill_(torch.nan)
 
     monkeypatch.setattr(Loop, "_update", update_and_spoil)
-    with pytest.raises(MedschoolError, match=f"not a number after {spoilt} steps") as caught:
+    with pytest.raises(MedschoolError, match=f"not a number after step {spoilt}") as caught:
         tune("lora", answers, steps=8, validation=validation, save_every=1, evaluate_every=1)
     result = caught.value.result
     assert (result.complete, result.kept_step) == (False, spoilt - 1)

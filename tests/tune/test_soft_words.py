@@ -15,22 +15,27 @@ def randn(*shape, seed=0):
     return torch.randn(*shape, generator=torch.Generator().manual_seed(seed))
 
 
+def centred(table):
+    return table - table.mean(0)
+
+
 def labels(found):
     return [vector.cluster for vector in found.vectors]
 
 
 def test_nearest_words_across_chunks_of_a_bfloat16_table():
-    table = (randn(8194, 24, seed=1) * randn(8194, 1, seed=2).exp()).bfloat16()
+    table = (randn(8194, 24, seed=1) * randn(8194, 1, seed=2).exp() + 0.5).bfloat16()
+    mean = table.float().mean(0)
     start = table[[3, 5000, 8193]]
     tuned = (start.float() + randn(3, 24, seed=3)).requires_grad_()
     found = soft_words(start, tuned, table, str)
-    oracle = NearestNeighbors(n_neighbors=5, metric="cosine").fit(table.float())
-    distances, ids = oracle.kneighbors(tuned.detach())
+    oracle = NearestNeighbors(n_neighbors=5, metric="cosine").fit(table.float() - mean)
+    distances, ids = oracle.kneighbors(tuned.detach() - mean)
     for vector, row, far in zip(found.vectors, ids, distances, strict=True):
         assert [int(near.word) for near in vector.nearest] == list(row)
         assert [near.cosine for near in vector.nearest] == pytest.approx(1 - far, abs=1e-5)
     assert [vector.started_as for vector in found.vectors] == ["3", "5000", "8193"]
-    kept = cosine_similarity(start.float(), tuned.detach()).diagonal()
+    kept = cosine_similarity(start.float() - mean, tuned.detach() - mean).diagonal()
     assert [vector.kept_direction for vector in found.vectors] == pytest.approx(kept, abs=1e-5)
     baseline = 1 - oracle.kneighbors(randn(300, 24, seed=4))[0][:, 0].mean()
     assert found.random_cosine == pytest.approx(baseline, abs=0.02)
@@ -38,7 +43,7 @@ def test_nearest_words_across_chunks_of_a_bfloat16_table():
 
 @pytest.mark.parametrize("sizes", [(9, 4), (30, 20, 10, 5, 3), (900, 600, 500)])
 def test_planted_clusters_are_found_largest_first(sizes):
-    table = randn(200, 48, seed=1)
+    table = centred(randn(200, 48, seed=1))
     planted = torch.arange(len(sizes)).repeat_interleave(torch.tensor(sizes))
     planted = planted[randn(len(planted), seed=2).argsort()]
     tuned = (table[planted] + 0.4 * randn(len(planted), 48, seed=3)) * randn(len(planted), 1).exp()
@@ -53,9 +58,9 @@ def test_blurred_clusters_match_ward_at_the_best_silhouette():
     cuts = [AgglomerativeClustering(count).fit_predict(unit) for count in range(2, 13)]
     best = max(cuts, key=lambda cut: silhouette_score(unit, cut))
     state = torch.get_rng_state()
-    found = soft_words(tuned, tuned, randn(50, 6), str)
+    found = soft_words(tuned, tuned, centred(randn(50, 6)), str)
     assert adjusted_rand_score(best, labels(found)) == 1
-    assert found == soft_words(tuned, tuned, randn(50, 6), str)
+    assert found == soft_words(tuned, tuned, centred(randn(50, 6)), str)
     assert torch.equal(state, torch.get_rng_state())
 
 

@@ -228,6 +228,15 @@ def test_what_the_model_is_shown_or_was_taught_is_not_held_out(tune, answers, wr
     assert "2 of the 2 held-out examples were in the data" in again.notes[0]
 
 
+def test_placeholders_are_not_learnt_and_unused_columns_are_reported(tune, write_rows):
+    answers = ["No", "TBD", "?", "#REF!", "[todo]", "TB"]
+    rows = [{"question": f"Case {n}?", "answer": a, "ward": "B"} for n, a in enumerate(answers)]
+    result = tune("lora", write_rows(rows))
+    assert result.data[0].no_target == [f"line {n}" for n in (2, 3, 4, 5)]
+    assert any("ward" in note for note in result.to_dict()["reading_notes"])
+    assert "ward" in (result.folder / "answers.html").read_text()
+
+
 def test_a_file_named_after_a_patient_is_not_named_in_what_may_be_sent(tune, write_rows):
     rows = [{"question": "Gout?", "answer": "Urate"}, {"question": "Why?", "answer": "So " * 99}]
     result = tune("lora", write_rows(rows, "ward/jane_doe.jsonl").parent, max_length=50)

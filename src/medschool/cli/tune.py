@@ -178,7 +178,7 @@ def _print_result(result: "TuneResult", _: bool) -> None:
     _say(f"Folder: {result.folder}")
     if result.report.exists():  # a run that failed may have one too
         _say(f"Report: {result.report}")
-    if result.complete:
+    if result.complete and wording.verdict(result).tone != "bad":
         _say(f"Next, test it on questions of your own: {wording.exam_command(result.folder)}")
 
 

@@ -23,6 +23,10 @@ from medschool.data.transcripts import (
 )
 
 _UNPROMPTED = "an assistant turn that follows no user turn is shown to the model, but not learnt."
+_NOT_WRITTEN_YET = re.compile(
+    r"[\[(<]?(tb[acd]|to ?do)[.\])>]?|[?.…]+|#(ref!|n/a|value!|name\?|div/0!|num!|null!)",
+    re.IGNORECASE,
+)
 _LONGEST_PLACEHOLDER = 20
 
 
@@ -95,7 +99,9 @@ def _answers(row: Row, shape: Shape) -> list[str | list[Turn]]:
 
 
 def _is_placeholder(answer: str) -> bool:
-    return len(answer) < _LONGEST_PLACEHOLDER and cells.loose(answer) in NO_REFERENCE
+    if len(answer) >= _LONGEST_PLACEHOLDER:
+        return False
+    return cells.loose(answer) in NO_REFERENCE or bool(_NOT_WRITTEN_YET.fullmatch(answer.strip()))
 
 
 def _rejected(row: Row, shape: Shape) -> str | list[Turn] | None:

@@ -109,6 +109,8 @@ def locate(model: str | os.PathLike[str], *, weights: bool = True) -> Located:
         return Located(replace(parse_url(profile.model), system=profile.system), profile.chosen)
     spec = _with_base(profile.model, path.parent, profile.revision, weights=weights)
     for entry in profile.adapters if weights else ():
+        if "/" not in entry.path and not (path.parent / entry.path).is_dir():  # not a Hub id
+            raise InputError(f"{path}: there is no adapter folder at {path.parent / entry.path}.")
         spec = _with_adapter(spec, find_files(entry.path, path.parent, None), entry.weight)
     name = f"{path.stem} ({spec.name})"
     return _located(

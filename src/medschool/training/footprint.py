@@ -30,15 +30,13 @@ def optimizer_bytes(trainee: Trainee) -> int:
     return needed
 
 
-def require_room(trainee: Trainee, needed: int, budget: int, longest: int | None = None) -> None:
-    if needed <= budget:
-        return
+def no_room(trainee: Trainee, needed: int, budget: int, longest: int | None = None) -> RefusedError:
     changes = ["use `tune lora` or --train lora"] if trainee.trained == "full" else []
     if longest and optimizer_bytes(trainee) < budget:
         changes.append(f"set --max-length below the longest example's {longest:,} tokens")
     if trainee.model.dtype == torch.float32:
         changes.append("use --dtype bfloat16")
-    raise RefusedError(
+    return RefusedError(
         f"This tuning needs about {needed / 1e9:.2g} GB beside the model's weights, and "
         f"{budget / 1e9:.2g} GB is available. Free some memory or raise --memory; or "
         f"{''.join(f'{change}, or ' for change in changes)}choose a smaller model. "
@@ -65,14 +63,12 @@ class Footprint:
         while best >= _LEAST_PASS_TOKENS:
             layouts.append(Layout(self.tree, best))
             best //= 2
-        choices = [False] * (not recompute or not self.layers) + [True] * bool(self.layers)
-        for recomputes in choices:
+        for recomputes in sorted({recompute, True}) if self.layers else [False]:
             for layout in layouts:
                 if (needed := self.bytes(layout, recomputes)) <= budget:
                     return layout, recomputes
         widest = max(len(row.tokens) for example in self.examples for row in example.rows)
-        require_room(self.trainee, needed, budget, widest)
-        raise AssertionError
+        raise no_room(self.trainee, needed, budget, widest)
 
     def bytes(self, layout: Layout, recomputes: bool) -> int:
         model = self.trainee.model

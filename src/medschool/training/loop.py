@@ -74,7 +74,7 @@ class Loop:
         self._optimizer.state[master] = {"step": self._updates, **self._moments}
         in_float16 = any(parameter.dtype == torch.float16 for parameter in weights.parameters)
         self._scaler = torch.amp.GradScaler(master.device.type, 2.0**10, enabled=in_float16)
-        self._best_loss = math.inf
+        self._best_loss, self._finished = math.inf, False
         self._plan_save(3 * master.nbytes / _GUESSED_BYTES_A_SECOND)
 
     def measure(self, examples: Sequence[Example]) -> Tensor:
@@ -127,6 +127,7 @@ class Loop:
                 updating = False
                 yield loss
             self._evaluate()
+            self._finished = True
         except KeyboardInterrupt:
             if not updating:
                 self._save()
@@ -136,14 +137,12 @@ class Loop:
         """Give the model the best weights, or else the last good ones. None if there are none."""
         rows = sum(len(example.rows) for example in self._plan.held_out)
         master, logprobs = self._weights.master, self._weights.master.new_zeros(rows)
-        if not self._plan.held_out and self._best_loss < math.inf:
+        if self._finished and not self._plan.held_out:
             return Kept(self.step, logprobs)
         facts = self._load(self._checkpoints.best, {"weights": master, "logprobs": logprobs})
         if facts is None:
-            facts, logprobs = (
-                self._load(self._checkpoints.latest, {"weights": master}),
-                logprobs[:0],
-            )
+            facts = self._load(self._checkpoints.latest, {"weights": master})
+            logprobs = logprobs[:0]
         self._weights.publish()
         return Kept(facts["step"], logprobs.cpu()) if facts and facts["step"] else None
 
@@ -185,7 +184,6 @@ class Loop:
         if not held_out:  # the last update has still to be shown to be sound
             shortest = min(next(self._plan.schedule.batches()), key=lambda example: example.size)
             self._require_finite(self.measure([shortest]).sum().item())
-            self._best_loss = 0
             return
         logprobs = self.measure(held_out)
         counts = torch.tensor(list(self._plan.held_out.values()), dtype=torch.float64)
@@ -204,7 +202,7 @@ class Loop:
             return
         advice = "Lower --learning-rate" if self.step else "Check the model's weights"
         raise DivergedError(
-            f"The loss or its gradient was not a number after {self.step:,} steps. "
+            f"The loss or its gradient was not a number after step {self.step:,}. "
             f"{advice}, or try --dtype float32."
         )
 

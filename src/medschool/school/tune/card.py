@@ -60,6 +60,7 @@ def _results(result: TuneResult) -> Iterator[str]:
         if held_out.preferences:
             yield wording.preference(held_out.preferences)
         yield wording.SELECTION
+    yield from map(markdown, result.notes)
     yield f"{wording.training(result)} Losses are in {wording.unit(result)}."
 
 
@@ -85,9 +86,9 @@ def _use(result: TuneResult) -> Iterator[str]:
     ]
     yield "\n".join(["```python", *code, "```"])
     yield (
-        f"`{tuned.FILE}` holds any instruction and exemplars that the model was tuned with. "
-        "medschool sends them for you. Other programs must send them themselves: the instruction "
-        "at the start of the system prompt, then the exemplars, then the question."
+        f"`{tuned.FILE}` holds any `instruction` and `exemplars` that the model was tuned with. "
+        "medschool sends them for you. Other programs must send the instruction as the system "
+        "message, each exemplar as a user's and an assistant's turn, and then the question."
     )
 
 
@@ -104,7 +105,9 @@ def _data(result: TuneResult) -> Iterator[str]:
         ]
         for data in result.data
     )
-    yield _table(["Name", "Trained on", "Share", "Left out", "Held-out loss", "SHA-256"], rows)
+    yield _table(
+        ["Name", "Trained on", "Share", "Left out", "Held-out loss", "Examples' hash"], rows
+    )
 
 
 def _settings(result: TuneResult) -> Iterator[str]:

@@ -141,6 +141,8 @@ class TuneResult(BaseModel):
     """The device, and the libraries' versions."""
     notes: list[str]
     """Safe to show."""
+    reading_notes: list[str] = []
+    """What the readers left out or noticed. They name files and columns."""
     incomplete: str | None
     """Why it stopped early, if it did."""
     soft_words: SoftWords | None = None

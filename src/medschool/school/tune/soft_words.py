@@ -22,15 +22,23 @@ _ROWS_AT_ONCE = 4096
 def soft_words(
     start: Tensor, tuned: Tensor, embeddings: Tensor, word: Callable[[int], str]
 ) -> SoftWords:
-    """`start` and `tuned` are (vectors, width), and `embeddings` is (vocabulary, width)."""
-    start, tuned = (normalize(v.float().cpu().nan_to_num(0, 0, 0)) for v in (start, tuned))
+    """`start` and `tuned` are (vectors, width), and `embeddings` is (vocabulary, width).
+
+    Directions count from the mean word. From zero, any average of words is nearest to tokens that
+    the model never used, as those lie at the mean.
+    """
+    origin = sum(c.sum(0, dtype=torch.float32) for c in embeddings.split(_ROWS_AT_ONCE))
+    origin = torch.as_tensor(origin / len(embeddings))
+    start, tuned = (
+        normalize((v.float() - origin).cpu().nan_to_num(0, 0, 0)) for v in (start, tuned)
+    )
     labels = _clusters(tuned.double().numpy())
     centres = torch.stack([tuned[labels == label].mean(0) for label in range(labels.max() + 1)])
     seeded = torch.Generator().manual_seed(0)
     random = torch.randn(_RANDOM_VECTORS, tuned.shape[1], generator=seeded)
 
     groups = [tuned, start, centres, random]
-    found = _nearest(normalize(torch.cat(groups)), embeddings)
+    found = _nearest(normalize(torch.cat(groups)), embeddings, origin)
     cosines, tokens = (part.split([len(group) for group in groups]) for part in found)
 
     def neighbours(group: int, most: int = _NEAREST) -> list[list[Neighbour]]:
@@ -52,7 +60,7 @@ def soft_words(
     )
 
 
-def _nearest(queries: Tensor, embeddings: Tensor) -> tuple[Tensor, Tensor]:
+def _nearest(queries: Tensor, embeddings: Tensor, origin: Tensor) -> tuple[Tensor, Tensor]:
     """The cosines and ids of each unit vector's nearest rows, nearest first."""
     queries = queries.to(embeddings.device)
     cosines = queries.new_empty(len(queries), 0)
@@ -60,7 +68,7 @@ def _nearest(queries: Tensor, embeddings: Tensor) -> tuple[Tensor, Tensor]:
     # One buffer serves every chunk. Fresh ones fragment the heap until it is as large as a copy.
     buffer = queries.new_empty(_ROWS_AT_ONCE, queries.shape[1])
     for number, chunk in enumerate(embeddings.split(_ROWS_AT_ONCE)):
-        rows = buffer[: len(chunk)].copy_(chunk)
+        rows = buffer[: len(chunk)].copy_(chunk).sub_(origin)
         best = (queries @ normalize(rows, out=rows).T).topk(min(_NEAREST, len(rows)))
         cosines = torch.cat([cosines, best.values], 1)
         tokens = torch.cat([tokens, best.indices + number * _ROWS_AT_ONCE], 1)

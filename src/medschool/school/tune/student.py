@@ -1,5 +1,6 @@
 """The model that is tuned: which of its weights change, and what opens each of its prompts."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -52,6 +53,8 @@ def find_student(model: Source, options: Options, courses: list[Course]) -> Stud
     chat = spec.has_chat_template and (
         spec.tuned.chat is not False if options.chat is None else options.chat
     )
+    if options.instruction and not os.path.exists(options.instruction.expanduser()):  # noqa: PTH110 - Path.exists raises on long names
+        raise InputError("--instruction names no file. Save the text in one, and give its name.")
     instruction, shown = spec.tuned.instruction, _exemplars(options)
     if options.instruction and not (
         instruction := read_text(options.instruction.expanduser()).strip()

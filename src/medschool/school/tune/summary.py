@@ -31,7 +31,7 @@ def summarise(term: Term, folder: RunFolder, incomplete: str | None) -> TuneResu
             examples=len(material.training),
             share=syllabus.shares[number],
             target_share=targets[number] / sum(targets),
-            epochs=syllabus.epochs[number],
+            epochs=syllabus.epochs[number] * outcome.steps / syllabus.plan.schedule.steps,
             held_out=measured.on(material.held_out),
             too_long=material.too_long,
             no_target=material.no_target,
@@ -65,6 +65,7 @@ def summarise(term: Term, folder: RunFolder, incomplete: str | None) -> TuneResu
         | {"python": platform.python_version()}
         | {name: version(name) for name in _LIBRARIES},
         notes=[*syllabus.notes, *outcome.notes],
+        reading_notes=[note for material in materials for note in material.course.notes],
         incomplete=incomplete,
         soft_words=outcome.soft_words,
         tokens=outcome.tokens,

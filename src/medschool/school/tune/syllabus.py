@@ -154,8 +154,8 @@ class Syllabus:
         for material, epochs in zip(self.materials, self.epochs, strict=True):
             if material.shown:
                 yield (
-                    f"{material.course.name}: left out {material.shown:,} that are also exemplars, "
-                    "as the prompt holds their answers."
+                    f"{material.course.name}: left out the exemplars ({material.shown:,}), as the "
+                    "prompt holds their answers."
                 )
             if epochs > _MANY_EPOCHS:
                 yield (
@@ -163,7 +163,7 @@ class Syllabus:
                     "model may learn it by heart."
                 )
         if (size := self.plan.schedule.batch_size) < self.options.batch_size:
-            yield f"There are only {size:,} examples to train on, so a batch has that many."
+            yield f"A batch has all the examples that there are to train on: {size:,}."
         if not self.plan.held_out and self.options.validation != 0:
             yield "There are too few examples to hold any out, so the last step is kept untested."
 

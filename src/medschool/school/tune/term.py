@@ -21,7 +21,7 @@ from medschool.training import trainee as trainees
 from medschool.training.checkpoints import Checkpoints
 from medschool.training.examples import Example, Row
 from medschool.training.fitting import fit
-from medschool.training.footprint import optimizer_bytes, require_room
+from medschool.training.footprint import no_room, optimizer_bytes
 from medschool.training.group import Group
 from medschool.training.loop import DivergedError, Loop
 from medschool.training.passes import Passes
@@ -69,10 +69,11 @@ class Term:
 
     def _run(self, started: float) -> None:
         syllabus, options, outcome = self.syllabus, self.syllabus.options, self.outcome
-        trainee = self._load()
+        trainee = self.load()
         free = memory.free_bytes(trainee.model.device) // self.group.sharing_memory
         budget = int(options.memory * 1e9) if options.memory else free
-        require_room(trainee, optimizer_bytes(trainee), budget)
+        if (needed := optimizer_bytes(trainee)) > budget:
+            raise no_room(trainee, needed, budget)
         weights = Weights(trainee.parameters, trainee.dtypes)
         outcome.parameters = len(weights.master)
         start = weights.master.clone() if trainee.trained == "prompt" else None
@@ -110,7 +111,7 @@ class Term:
             save_trainee(trainee, weights, given, tokenizer, syllabus.tuned, self.folder.path)
             outcome.kept_step = kept.step
 
-    def _load(self) -> Trainee:
+    def load(self) -> Trainee:
         student, options = self.syllabus.student, self.syllabus.options
         where = student.given, self.group.device, self.syllabus.dtype
         processes = f", {self.group.size} processes" if self.group.size > 1 else ""
@@ -159,9 +160,11 @@ class Term:
     def _soft_words(self, trainee: Trainee, start: Tensor, tuned: Tensor) -> SoftWords:
         from medschool.school.tune.soft_words import soft_words
 
-        language, words = self.syllabus.language, trainee.model.get_input_embeddings().weight
-        start, tuned = (vector.view(-1, words.shape[1]) for vector in (start, tuned))
-        words = words.detach()[: len(language.tokenizer)]
+        language, embed = self.syllabus.language, trainee.model.get_input_embeddings()
+        words = embed.weight.detach()[: len(language.tokenizer)]
+        some = torch.arange(min(len(words), 64), device=words.device)
+        scale = embed(some).float().norm() / words[some].float().norm()  # Gemma's is not 1
+        start, tuned = (vector.view(-1, words.shape[1]) / scale for vector in (start, tuned))
         return soft_words(start, tuned, words, lambda token: language.decoder.text([token]))
 
 

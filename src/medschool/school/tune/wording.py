@@ -29,6 +29,10 @@ _METHODS = {
 }
 _WEIGHTS = {"prompt": "a soft prompt", "lora": "a LoRA adapter", "full": "a whole model"}
 _PLACES_SHOWN = 3
+_LOWER_THE_RATE = "Don't use this model. Tune again with a lower --learning-rate or fewer steps."
+# Factors on a loss that has no interval, and on that of one batch against another's.
+_CLEARLY_WORSE = 1.2
+_RUNAWAY = 3
 
 
 class Verdict(NamedTuple):
@@ -44,6 +48,9 @@ class Verdict(NamedTuple):
 def verdict(result: TuneResult) -> Verdict:
     """Whether tuning helped on examples that it did not train on."""
     held_out = result.held_out
+    first, last = result.loss.first, result.loss.last
+    if held_out is None and first and last and last > _RUNAWAY * max(first, 1):
+        return Verdict("bad", "Training loss ran away.", _LOWER_THE_RATE)
     if held_out is None:
         why = (
             "Nothing was held out, and training loss also falls when a model only memorises."
@@ -59,6 +66,8 @@ def verdict(result: TuneResult) -> Verdict:
         f"On {count(held_out.examples, 'held-out example')} it was {loss(before)} before and "
         f"{loss(after)} after (change {change(after - before)}; {margin})."
     )
+    if after > before and (interval[0] > 0 if interval else after > _CLEARLY_WORSE * before):
+        return Verdict("bad", "Tuning made the model worse.", f"{evidence} {_LOWER_THE_RATE}")
     if after >= before:
         return Verdict("bad", "Tuning did not lower held-out loss.", evidence)
     # A large set's gain can hide a small one's loss.
