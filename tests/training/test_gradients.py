@@ -91,6 +91,7 @@ def forest(pair, seed, stem=20, **sizes):
 @pytest.mark.parametrize("name", ON_THE_TREE)
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_families_match_stock_with_a_stem_and_several_passes(name, trained, device, monkeypatch):
+    monkeypatch.setattr("medschool.engine.onednn._LEAST_PRODUCT", 10_000)  # some of each kind
     monkeypatch.setitem(tiles.TILE_ROWS, device, 16)
     monkeypatch.setitem(head.CHUNK_BYTES, device, 16 * VOCABULARY)
     pair = Pair(name, trained, device=device)

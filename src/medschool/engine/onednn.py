@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 # Tells oneDNN which layout to pack for. Any number of rows works afterwards.
 _TYPICAL_ROWS = 1024
+# With fewer multiplications, compiling a kernel for a new shape costs more than it saves.
+_LEAST_PRODUCT = 1 << 22
 # These classes compute exactly `down_proj(act_fn(gate_proj(x)) * up_proj(x))`.
 _GATED_BLOCKS = {
     f"{family}MLP"
@@ -100,16 +102,17 @@ def pack_weights(parent: nn.Module) -> None:
                 setattr(parent, name, FusedGatedBlock(*packed))
 
 
-def _beats_mkl(left: Tensor) -> bool:
+def _beats_mkl(left: Tensor, right: Tensor) -> bool:
     """PyTorch gives float32 products to MKL, which runs at half speed on AMD processors."""
-    return left.dtype == torch.float32 and left.is_cpu and available(left.dtype)
+    large = left.shape[-2] * left.shape[-1] * right.shape[-1] >= _LEAST_PRODUCT
+    return large and left.dtype == torch.float32 and left.is_cpu and available(left.dtype)
 
 
 def product(
     left: Tensor, right: Tensor, *, bias: Tensor | None = None, onto: Tensor | None = None
 ) -> Tensor:
     """`left @ right` of two matrices, plus a `bias` or else added in place `onto` a third."""
-    if _beats_mkl(left):
+    if _beats_mkl(left, right):
         output: Tensor = torch.ops.mkldnn._linear_pointwise.default(
             left, right.T, bias, "none", [], ""
         )
@@ -121,7 +124,7 @@ def product(
 
 def scaled_product(left: Tensor, right: Tensor, scale: float) -> Tensor:
     """`scale * left @ right` over a batch, rounded once."""
-    if _beats_mkl(left):
+    if _beats_mkl(left, right):
         left = left if scale == 1 else left * scale
         return torch.stack([product(a, b) for a, b in zip(left, right, strict=True)])
     output = left.new_empty(*left.shape[:2], right.shape[2])

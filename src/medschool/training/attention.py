@@ -71,6 +71,13 @@ def _weights(scores: Tensor, sinks: Tensor | None) -> tuple[Tensor, Tensor | Non
     return scores.mul_((1 - sunk).view(len(scores), -1, 1)), sunk
 
 
+def _transposed_product(wide: Tensor, narrow: Tensor, scale: float) -> Tensor:
+    """`scale * wide.mT @ narrow`. In float32 a transposed left side is copied, so not the wide."""
+    if wide.dtype == torch.float32:
+        return onednn.scaled_product(narrow.mT, wide, scale).mT
+    return onednn.scaled_product(wide.mT, narrow, scale)
+
+
 class _TileAttention(torch.autograd.Function):
     """The weights are computed again for the gradient, as keeping them takes quadratic memory."""
 
@@ -129,8 +136,8 @@ class _TileAttention(torch.autograd.Function):
                 to_scores.mul_(slope)
             to_grouped = onednn.scaled_product(to_scores, key, scaling)
             to_query[tile.rows] = to_grouped.view(heads, -1, size).transpose(0, 1)
-            to_key = onednn.scaled_product(to_scores.mT, grouped, scaling)
-            to_value = onednn.scaled_product(weights.mT, incoming, 1)
-            to_seen = torch.cat([to_key, to_value]).view(-1, size).float()
+            to_key = _transposed_product(to_scores, grouped, scaling)
+            to_value = _transposed_product(weights, incoming, 1)
+            to_seen = torch.cat([to_key, to_value]).reshape(-1, size).float()
             to_stored.view(-1, size).index_add_(0, tile.keys, to_seen)
         return to_query, to_stored.to(stored.dtype), to_sinks, None, None, None
