@@ -11,7 +11,7 @@ from torch import Tensor
 
 from medschool.engine import memory
 from medschool.errors import MedschoolError, OutOfMemoryError
-from medschool.models.merged import load_merged
+from medschool.models.merged import load_merged, stored_dtype
 from medschool.models.weights import load_weights, loading, random_weights
 from medschool.runs.folder import RunFolder
 from medschool.runs.progress import Reporter
@@ -70,8 +70,7 @@ class Term:
     def _run(self, started: float) -> None:
         syllabus, options, outcome = self.syllabus, self.syllabus.options, self.outcome
         trainee = self.load()
-        free = memory.free_bytes(trainee.model.device) // self.group.sharing_memory
-        budget = int(options.memory * 1e9) if options.memory else free
+        budget = int(options.memory * 1e9) if options.memory else self._free_bytes(trainee)
         if (needed := optimizer_bytes(trainee)) > budget:
             raise no_room(trainee, needed, budget)
         weights = Weights(trainee.parameters, trainee.dtypes)
@@ -97,8 +96,7 @@ class Term:
             finally:
                 outcome.steps, outcome.seconds.run = loop.step, time.perf_counter() - began
                 outcome.tokens = Tokens(
-                    requested=loop.requested_tokens,
-                    computed=loop.computed_tokens,
+                    requested=loop.requested_tokens, computed=loop.computed_tokens
                 )
             kept = loop.keep_best()
         del loop
@@ -129,6 +127,14 @@ class Term:
             if student.trained == "prompt":
                 return trainees.new_soft_prompt(model, student.new_soft_tokens)
             return trainees.new_lora(model, self.syllabus.choices["rank"])
+
+    def _free_bytes(self, trainee: Trainee) -> int:
+        model, syllabus = trainee.model, self.syllabus
+        free = memory.free_bytes(model.device)
+        as_stored = trainee.adapter and stored_dtype(syllabus.student.given) == syllabus.dtype
+        if as_stored and model.device.type == "cpu":  # mapped from their files, they count as free
+            free -= model.get_memory_footprint()
+        return max(0, free) // self.group.sharing_memory
 
     def _train(self, loop: Loop) -> None:
         plan, soft = self.syllabus.plan, self.syllabus.student.new_soft_tokens
