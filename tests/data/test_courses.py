@@ -339,3 +339,58 @@ def test_public_sets(source, lessons, tested, public_data):
     assert seen == exam & {q.fingerprint for lesson in course.lessons for q in lesson.questions}
     assert (seen == exam) == tested
     assert any("public test set" in note for note in course.notes) == tested
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"System": "Heart and vessels", "Question": ASKED, "Answer": GOOD},
+        {"question": ASKED, "model_answer": BAD, "physician_answer": GOOD},
+        {"question": ASKED, "answer": BAD, "correct_answer": GOOD},
+        {"question": ASKED, "answer": "protamine", "messages": [ASK, BETTER]},
+        {"context": "A chart", "messages": [ASK, BETTER]},
+    ],
+)
+def test_only_the_answer_that_was_meant_is_taught(row, write_rows):
+    course = load(write_rows([row]))
+    assert taught(course) == [([], ASKED, GOOD)]
+    assert course.notes or "question" in row
+
+
+@pytest.mark.parametrize("label", [0, 0.0, "No"])
+def test_a_completion_marked_bad_in_other_ways_is_left_out(label, write_rows):
+    rows = [{"prompt": ASKED, "completion": c, "label": v} for c, v in [(GOOD, 1), (BAD, label)]]
+    assert taught(load(write_rows(rows))) == [([], ASKED, GOOD)]
+
+
+def test_bare_keys_of_any_style_are_not_taught_without_their_options(write_rows):
+    rows = [{"question": f"Case {k}?", "foils": "x|y|z", "answer": k} for k in ["b", "(B)", "A,C"]]
+    with pytest.raises(InputError, match="options"):
+        load(write_rows(rows))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["training.jsonl", "validation.jsonl", "test.jsonl"],
+        ["answers.jsonl", "test.jsonl"],
+        ["train/renal/a.jsonl", "testing/renal/b.jsonl"],
+    ],
+)
+def test_files_named_as_held_back_are_not_pooled(names, write_rows, tmp_path):
+    for name in names:
+        write_rows([{"question": ASKED, "answer": name}], f"sets/{name}")
+    course = load(tmp_path / "sets")
+    assert taught(course) == [([], ASKED, names[0])]
+    assert any(names[-1] in note for note in course.notes)
+
+
+def test_one_column_of_an_exam_still_gives_its_questions_away(write_rows):
+    path = write_rows([choice()])
+    (lesson,) = load(path, "text", column="question").lessons
+    assert lesson.text == ASKED
+    assert load_datasets([path])[0].questions[0].fingerprint in lesson.fingerprints
+
+
+def test_one_column_of_pubmedqa_leaves_its_test_half_out(public_data):
+    assert len(load(public_data / "pubmedqa", "text", column="LONG_ANSWER").lessons) == 500

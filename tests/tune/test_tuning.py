@@ -101,6 +101,13 @@ def test_the_real_end_token_is_a_target_when_it_is_also_the_pad(tune, answers, t
     assert result.loss.first == pytest.approx(expected.item(), rel=1e-5)
 
 
+def test_an_end_token_that_a_file_spells_out_is_not_learnt_as_text(tune, write_rows, model_folder):
+    path = write_rows([{"prompt": "Gout?", "completion": "Urate <|end|>"}])
+    oracle, texts = Oracle(model_folder), [("<s><|user|>Gout?<|end|><|assistant|>", "Urate<|end|>")]
+    expected = mean_loss(oracle.model, oracle.tokenizer, texts).item()
+    assert tune("lora", path, steps=1).loss.first == pytest.approx(expected, rel=1e-5)
+
+
 def test_each_reply_of_a_transcript_is_learned_and_nothing_else(tune, write_rows, model_folder):
     turns = [("system", "Be kind"), ("user", "Hi"), ("assistant", "Hello"), ("user", "Gout?")]
     turns += [("assistant", "Urate crystals")]

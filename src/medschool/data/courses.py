@@ -15,6 +15,7 @@ from medschool.data.folders import (
     NOT_DATA,
     TABLE_SUFFIXES,
     is_liveqa,
+    is_named_as_held_back,
     is_named_as_split,
     training_files,
 )
@@ -112,6 +113,8 @@ def _read_folder(folder: Path, need: Need, read: Reader, reading: Reading) -> Fo
         pooled.notes.append(
             f"{folder} has splits, so only those for training were taken: {_listed(folder, files)}."
         )
+    else:
+        files = [f for f in files if not is_named_as_held_back(f.relative_to(folder))] or files
 
     used, public, refusals = set(), set(), []
     for file in files:

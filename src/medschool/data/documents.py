@@ -51,7 +51,11 @@ def read_documents(path: Path, reading: Reading, column: str | None) -> Found:
     if named or not holds_lessons(table.rows):
         if broken := [(row, row.problem) for row in table.rows if row.problem]:
             raise broken_rows(path, broken)
-        return _from_column(path, table, named[0] if named else _text_column(path, names, column))
+        found = _from_column(path, table, named[0] if named else _text_column(path, names, column))
+        if holds_lessons(table.rows):
+            with suppress(InputError):  # the column is readable, whatever the others hold
+                _tie_to_questions(found, lessons_of(path, table, reading))
+        return found
     found = lessons_of(path, table, reading)
     found.lessons = [
         replace(lesson, questions=(), text="\n\n".join(map(_written_out, lesson.questions)))
@@ -62,6 +66,20 @@ def read_documents(path: Path, reading: Reading, column: str | None) -> Found:
             f'{path} has no column "{column}", so its questions and answers are used.'
         )
     return found
+
+
+def _tie_to_questions(found: Found, asked: Found) -> None:
+    """A column of an exam gives its rows' questions away, and a test split's rows stay out."""
+    before = len(found.lessons)
+    marks = dict.fromkeys(asked.no_target, tuple[str, ...]())
+    marks |= {lesson.place: lesson.fingerprints for lesson in asked.lessons}
+    found.lessons = [
+        replace(lesson, fingerprints=(*marks[lesson.place], *lesson.fingerprints))
+        for lesson in found.lessons
+        if lesson.place in marks
+    ]
+    if dropped := before - len(found.lessons):
+        found.notes.append(f"Left out {dropped:,} rows that belong to a test split.")
 
 
 def _table(path: Path, column: str | None) -> Table | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from medschool.data import cells
+from medschool.data.columns import plain_name
 from medschool.data.giveaways import fingerprints
 from medschool.data.lesson import Lesson
 from medschool.data.lesson_columns import Shape
@@ -28,6 +29,8 @@ _NOT_WRITTEN_YET = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_PLACEHOLDER = 20
+_BODY_SYSTEM = re.compile(r"[\w&/,-]+( [\w&/,-]+){0,2}")
+_BAD_LABELS = ("false", "0", "0.0", "-1", "no", "bad")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def read_exchange(row: Row, shape: Shape, *, pairs: bool) -> Exchange:
     prompt, parts = _prompt(row, shape)
     asked = "\n\n".join(parts)
     answers = _answers(row, shape)
-    if shape.verdict and str(values[shape.verdict]).strip().casefold() == "false":
+    if shape.verdict and str(values[shape.verdict]).strip().casefold() in _BAD_LABELS:
         raise UnusableError("left out, as its label says that the completion is bad.")
 
     if not shape.chosen and _is_transcript(earlier, prompt, answers, shape):
@@ -122,14 +125,18 @@ def _is_transcript(
     return any(
         turn.role == "user" and (asked in turn.content if quoted else asked == turn.content)
         for turn in turns
-    ) and all(isinstance(answer, str) and answer in turns[-1].content for answer in answers)
+    ) and all(
+        isinstance(answer, str) and answer.casefold() in turns[-1].content.casefold()
+        for answer in answers
+    )
 
 
 def _with_system(row: Row, shape: Shape, turns: list[Turn]) -> list[Turn]:
     if not shape.system or (turns and turns[0].role == "system"):
         return turns
     system = cells.tidy(cells.as_text(row.values[shape.system], "the system prompt"))
-    return [Turn("system", system), *turns] if system else turns
+    is_subject = plain_name(shape.system) == "system" and _BODY_SYSTEM.fullmatch(system)
+    return [Turn("system", system), *turns] if system and not is_subject else turns
 
 
 def _conversation(prompt: list[Turn], answer: str | list[Turn]) -> list[Turn]:

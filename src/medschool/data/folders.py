@@ -25,6 +25,7 @@ _SPLITS = {
     "dev": "dev",
     "train": "train",
 }
+_HELD_BACK = {*_SPLITS, "testing", "eval", "evaluation", "holdout", "heldout"} - {"train"}
 NOT_DATA = re.compile(
     r"([.~]|__).*|(readme|licen[cs]e|dataset_infos?)\.\w+"
     # PubMedQA's list of test ids, and its parts that no expert labelled
@@ -101,6 +102,11 @@ def is_named_as_split(file: Path) -> bool:
     return any(
         word in _SPLITS for word in (*file.name.lower().split("."), file.parent.name.lower())
     )
+
+
+def is_named_as_held_back(file: Path) -> bool:
+    """Beyond doubt: "test.csv", "wiki.eval.txt" or "testing/renal/a.txt"."""
+    return not _HELD_BACK.isdisjoint(map(str.lower, (*file.name.split("."), *file.parent.parts)))
 
 
 def subject_in_name(file: Path) -> str:

@@ -16,6 +16,7 @@ _VAGUE_INPUT = ("source", "sourcetext", "src", "user")
 _CHOSEN = ("chosen", "chosenresponse", "chosenanswer", "responsechosen", "preferred")
 _REJECTED = ("rejected", "rejectedresponse", "rejectedanswer", "responserejected", "dispreferred")
 _OUTPUT = ("completion", "output", "outputtext")
+_APPROVED = ("correct", "right", "gold", "ideal", "expected", "physician", "expert", "ground")
 _VAGUE_OUTPUT = ("outputs", "targets", "targettext", "tgt", "reply", "responses", "assistant")
 
 
@@ -51,12 +52,20 @@ def find_shape(names: tuple[str, ...]) -> Shape:
         return twins
 
     system, turns, chosen, rejected = map(first, (_SYSTEM, _TURNS, _CHOSEN, _REJECTED))
-    answers = chosen or first(_OUTPUT) or exam.references or first(_VAGUE_OUTPUT)
+    answers = chosen or first(_OUTPUT) or _best(exam.references) or first(_VAGUE_OUTPUT)
     prompt = (*first(_INSTRUCTION), *exam.question, *first(_INPUT))
     if not (prompt or turns or chosen):
         prompt = first(_VAGUE_INPUT)
     verdict = first(["label"]) if "completion" in plain else ()
-    used = {*system, *turns, *prompt, *answers, *rejected, *verdict, *exam.context}
+    used = {
+        *system,
+        *turns,
+        *prompt,
+        *answers,
+        *rejected,
+        *verdict,
+        *(exam.context if answers else ()),
+    }
     return Shape(
         exam=exam,
         system=next(iter(system), None),
@@ -68,6 +77,13 @@ def find_shape(names: tuple[str, ...]) -> Shape:
         verdict=next(iter(verdict), None),
         unused=tuple(n for n in names if n not in used and n not in (exam.id, exam.subject)),
     )
+
+
+def _best(references: Sequence[str]) -> tuple[str, ...]:
+    """A review sheet has a draft beside its correction, and only the correction is to be learnt."""
+    approved = tuple(name for name in references if plain_name(name).startswith(_APPROVED))
+    others = tuple(name for name in references if not plain_name(name).startswith("model"))
+    return approved or others or tuple(references)
 
 
 def find_lesson_header(rows: Sequence[Sequence[str]]) -> tuple[int, Sequence[str]] | None:

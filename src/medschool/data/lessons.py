@@ -10,7 +10,7 @@ from pathlib import Path
 
 from medschool.data import notes
 from medschool.data.bank import Bank, bank_of, is_given
-from medschool.data.columns import find_columns
+from medschool.data.columns import find_columns, plain_name
 from medschool.data.exchanges import read_exchange
 from medschool.data.folders import subject_in_name
 from medschool.data.giveaways import fingerprints
@@ -36,6 +36,7 @@ _PAIRS = (
     'Give rows with "prompt", "chosen" and "rejected", or multiple-choice questions. Plain '
     "questions and answers have no worse answer to compare with; `tune lora` learns those."
 )
+_KEY = re.compile(r"\W?[A-J](\W{1,2}[A-J])*\W?", re.IGNORECASE)
 
 
 class NothingToLearnError(InputError):
@@ -225,6 +226,11 @@ def _from_exchanges(path: Path, rows: Sequence[Row], reading: Reading) -> Found:
         found.public = recognise([Question(text, (), ()) for text in asked])
     said = [note for remark, among in remarks.items() for note in notes.about(among, remark)]
     said += notes.unused_columns(name for shape in shapes.values() for name in shape.unused)
+    if any(shape.system and plain_name(shape.system) == "system" for shape in shapes.values()):
+        said.append(
+            'the column "system" is the system prompt, except where it only names a subject in up '
+            "to three words."
+        )
     found.notes = [f"{path}: {note}" for note in said]
     return found
 
@@ -232,7 +238,8 @@ def _from_exchanges(path: Path, rows: Sequence[Row], reading: Reading) -> Found:
 def _are_keys_without_options(lessons: Sequence[Lesson]) -> bool:
     """An exam whose options went unrecognised would teach the model to say "B" to anything."""
     questions = [lesson.questions[-1] for lesson in lessons]
-    return bool(questions) and all(
-        re.fullmatch(r"[A-J]", q.references[0]) and not (q.messages or lists_options(q.text))
+    keys = sum(
+        bool(_KEY.fullmatch(q.references[0])) and not (q.messages or lists_options(q.text))
         for q in questions
     )
+    return keys > len(questions) / 2

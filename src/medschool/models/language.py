@@ -97,6 +97,7 @@ class Language:
         A reply is joined on as it is given, so after a cue such as "Answer:" it brings its space.
         """
         chat = self.chat if isinstance(prompt, Chat) else None
+        replies = list(map(self._without_end, replies))
         # A reply that has been started has its space already, and no room to think.
         fresh = chat if isinstance(prompt, Chat) and not prompt.reply_start else None
         if fresh and fresh.marks and any(brings_thinking(r, fresh.marks) for r in replies):
@@ -146,6 +147,17 @@ class Language:
         if (token := self.encoder.control_at_start(after)) is None:
             return "", self._end_of_text
         return after.removesuffix(after.lstrip()), token
+
+    @cached_property
+    def _written_ends(self) -> list[str]:
+        return [self.decoder.text([token]) for token in self.end_tokens]
+
+    def _without_end(self, reply: str) -> str:
+        """Files made for other trainers often spell the end token out."""
+        for end in filter(str.strip, self._written_ends):
+            if reply.endswith(end):
+                return reply.removesuffix(end).rstrip()
+        return reply
 
     def _with_thought(self, prompt: str, reply: str, marks: Marks, *, opened: bool) -> str:
         """The marks stay unprotected, as they may be control tokens."""

@@ -132,8 +132,9 @@ def _notes(spec: ModelSpec, sampling: dict[str, Any], dtype: str) -> Iterator[st
             f"The instruction and any exemplars are in {FILE}, which only medschool reads. "
             "With vLLM or transformers, send them with each request."
         )
-    if sampling:
-        yield f"The profile's sampling settings are not kept: {', '.join(sampling)}."
+    kept = ("thinking", "off") if spec.tuned.thinks is False else None
+    if lost := [setting[0] for setting in sampling.items() if setting != kept]:
+        yield f"The profile's sampling settings are not kept: {', '.join(lost)}."
     if dtype != "float32":
         yield f"{dtype} rounds away an adapter's smallest changes. --dtype float32 keeps them."
 
@@ -150,7 +151,7 @@ def _card(result: MergeResult, spec: ModelSpec) -> Iterator[str]:
     )
     for adapter in result.adapters:
         yield f"| `{adapter.name}` | {adapter.weight:g} | `{adapter.revision}` |\n"
-    yield f"\n`{FILE}` has fingerprints of the {result.seen:,} questions that it was tuned on.\n"
+    yield f"\n`{FILE}` has {result.seen:,} fingerprints of questions that it was tuned on.\n"
     yield from (f"\n{note}\n" for note in result.notes)
     for files in dict.fromkeys(files for files, _ in spec.adapters):
         if (path := files.folder / "README.md").is_file():
