@@ -310,7 +310,7 @@ def test_only_the_first_process_prints_results(run, monkeypatch, outcome, option
         done = run(outcome, f"tune lora m a --out o {options}")
         assert (done.status, bool(done.out)) == (
             status,
-            rank == "0" and (bool(options) or not status),
+            rank == "0" and (options == "--json" or not status),
         )
         assert bool(done.err) == bool(status)
     assert "Bad." in run(medschool.InputError("Bad."), "exam m a").err

@@ -150,11 +150,12 @@ class Language:
 
     @cached_property
     def _written_ends(self) -> list[str]:
-        return [self.decoder.text([token]) for token in self.end_tokens]
+        texts = (self.decoder.text([token]) for token in self.end_tokens)
+        return [text for text in texts if self.encoder.control_at_start(text) is not None]
 
     def _without_end(self, reply: str) -> str:
         """Files made for other trainers often spell the end token out."""
-        for end in filter(str.strip, self._written_ends):
+        for end in self._written_ends:
             if reply.endswith(end):
                 return reply.removesuffix(end).rstrip()
         return reply
