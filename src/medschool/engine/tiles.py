@@ -110,6 +110,11 @@ def masked_scores(
     return scores
 
 
+def too_coarse(scores: Tensor) -> bool:
+    """Whether these must be computed again in float32."""
+    return scores.dtype != torch.float32 and bool(scores.amax(-1).abs().max() >= MAX_ROUNDED_SCORE)
+
+
 def attend_tiles(
     tiles: Sequence[Tile],
     query: Tensor,
@@ -131,8 +136,7 @@ def attend_tiles(
         grouped = query[:, tile.rows].reshape(kv_heads, -1, size)
         scores = masked_scores(tile, grouped, key, dtype, scaling, softcap)
         # Large scores come from a layer's weights, so the first tile speaks for the rest.
-        rounded = dtype != torch.float32 and tile is tiles[0]
-        if rounded and scores.amax(-1).abs().max() >= MAX_ROUNDED_SCORE:
+        if tile is tiles[0] and too_coarse(scores):
             store.large_scores.add(layer)
             scores = masked_scores(tile, grouped, key, dtype := torch.float32, scaling, softcap)
         kept = None

@@ -11,7 +11,7 @@ from torch.utils.checkpoint import checkpoint
 
 from medschool.engine import onednn, varlen
 from medschool.engine.scheduler import Segment
-from medschool.engine.tiles import MAX_ROUNDED_SCORE, Tile, masked_scores, plan_tiles
+from medschool.engine.tiles import Tile, masked_scores, plan_tiles, too_coarse
 
 
 class TrainingPass:
@@ -99,8 +99,7 @@ class _TileAttention(torch.autograd.Function):
             )
             grouped = query[tile.rows].transpose(0, 1).reshape(kv_heads, -1, size)
             scores = masked_scores(tile, grouped, key, dtype, scaling, softcap)
-            rounded = dtype != torch.float32 and tile is tiles[0]
-            if rounded and scores.amax(-1).abs().max() >= MAX_ROUNDED_SCORE:
+            if tile is tiles[0] and too_coarse(scores):
                 scores = masked_scores(tile, grouped, key, dtype := torch.float32, scaling, softcap)
             attended = onednn.scaled_product(_weights(scores, sinks)[0].to(value.dtype), value, 1)
             output[tile.rows] = attended.view(heads, -1, size).transpose(0, 1)

@@ -45,7 +45,9 @@ def fit(
     memory.keep_freed_memory()
     onednn.keep_fewer_kernels()
     stock = _Probe(trainee, weights, tree=False)
-    probe, reason = stock, _obstacle(model, examples)
+    longest = max(len(row.read) for example in examples for row in example.rows)
+    packable = longest <= support.packable_length(model)
+    probe, reason = stock, _obstacle(model, packable)
     if reason is None:
         changed = kernels.install(model)
         try:
@@ -63,21 +65,17 @@ def fit(
     layout, recomputes = footprint.layout_within(budget, recompute)
     for layer in layers if recomputes else ():
         vars(layer)["forward"] = partial(checkpoint, layer.forward, use_reentrant=False)
-    if support.packable_length(model) < _longest(examples):
+    if not packable:
         layout = replace(layout, pass_tokens=0)
     if trainee.adapter and getattr(trainee.adapter.active_peft_config, "target_parameters", None):
         layout = replace(layout, lanes=False)  # PEFT changes the module itself during such a pass
     return Fitted(layout, reason, recomputes)
 
 
-def _longest(examples: Sequence[Example]) -> int:
-    return max(len(row.read) for example in examples for row in example.rows)
-
-
-def _obstacle(model: Any, examples: Sequence[Example]) -> str | None:
+def _obstacle(model: Any, packable: bool) -> str | None:
     if type(model.get_output_embeddings()) is not nn.Linear:
         return "its output head is not a plain linear layer"
-    if support.packable_length(model) < _longest(examples):
+    if not packable:
         return "it encodes positions otherwise in long examples"
     return support.obstacle(model)
 

@@ -58,10 +58,9 @@ def _train(term: Term, started: float) -> TuneResult | None:
         return None
     incomplete = None
     if outcome.failure:
-        kept = f"step {outcome.kept_step:,}" if outcome.kept_step else ""
-        left = (
-            f"The folder has the weights of {kept}." if kept else "No weights were worth keeping."
-        )
+        left = "No weights were worth keeping."
+        if outcome.kept_step:
+            left = f"The folder has the weights of step {outcome.kept_step:,}."
         incomplete = f"{outcome.failure} {left} Other settings need another --out."
     result = summarise(term, folder, incomplete)
     if result.kept_step:

@@ -46,9 +46,7 @@ def summarise(term: Term, folder: RunFolder, incomplete: str | None) -> TuneResu
         method=syllabus.options.method,
         trained=syllabus.student.trained,
         model=given.name,
-        base=given.base.folder.resolve().name
-        if given.base_name.startswith("/")
-        else given.base_name,
+        base=given.base.folder.resolve().name if given.base.is_local else given.base_name,
         base_revision=given.base.revision,
         folder=folder.path,
         steps=outcome.steps,
