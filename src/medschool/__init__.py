@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from medschool import study
 from medschool.errors import InputError, MedschoolError, RefusedError
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ __all__ = [
     "compare",
     "exam",
     "merge",
+    "study",
     "together",
     "tune",
     "vote",

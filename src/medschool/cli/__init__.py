@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from medschool.cli import compare, exam, tune
+from medschool.cli import compare, exam, study, tune
 from medschool.cli.output import STOPPED, fail, leave_at_once
 from medschool.errors import InputError, MedschoolError, OutOfMemoryError
 
@@ -18,6 +18,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command()(exam.exam)
 app.command()(compare.compare)
 app.command()(tune.tune)
+app.add_typer(study.app, name="study")
 
 
 @app.callback(invoke_without_command=True)

@@ -1,6 +1,6 @@
 """`medschool compare`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import medschool
 from medschool.cli.options import Json
-from medschool.cli.output import plain_console, run_job
+from medschool.cli.output import plain_console, plain_table, run_job
 from medschool.report.numbers import p_value, percent, points, points_span, span, times
 from medschool.report.text import printable
 
@@ -84,7 +84,7 @@ def _runs(result: "Comparison") -> "Table":
         ]
         for run in result.runs
     )
-    return _table(["Run", "Accuracy", "95% interval", "No answer", "Tokens each"], rows)
+    return plain_table(["Run", "Accuracy", "95% interval", "No answer", "Tokens each"], rows)
 
 
 def _datasets(result: "Comparison") -> Iterator["Table"]:
@@ -94,7 +94,7 @@ def _datasets(result: "Comparison") -> Iterator["Table"]:
             [printable(row.dataset), *(f"{100 * score.accuracy:.1f}" for score in row.runs[some])]
             for row in result.datasets
         )
-        yield _table(["Accuracy, %", *(run.letter for run in result.runs[some])], rows)
+        yield plain_table(["Accuracy, %", *(run.letter for run in result.runs[some])], rows)
 
 
 def _pairs(result: "Comparison") -> "Table":
@@ -111,17 +111,6 @@ def _pairs(result: "Comparison") -> "Table":
         for pair in result.pairs
     )
     p = "Adj. p" if len(result.pairs) > 1 else "p"
-    return _table(["Runs", "Points", "95% interval", "Gained/lost", p, "Tokens", "Verdict"], rows)
-
-
-def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
-    from rich import box
-    from rich.table import Table
-
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    table.add_column(heads[0], overflow="fold")
-    for head in heads[1:]:
-        table.add_column(head, justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*row)
-    return table
+    return plain_table(
+        ["Runs", "Points", "95% interval", "Gained/lost", p, "Tokens", "Verdict"], rows
+    )

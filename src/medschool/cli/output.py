@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from time import sleep
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar
 
@@ -11,6 +11,7 @@ from medschool.errors import Interrupted, MedschoolError
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.table import Table
 
 STOPPED = "Stopped by Ctrl-C."
 # Where Accelerate looks for a process's number, in its order.
@@ -74,6 +75,19 @@ def plain_console() -> "Console":
     from rich.console import Console
 
     return Console(markup=False, highlight=False, emoji=False)
+
+
+def plain_table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    table.add_column(heads[0], overflow="fold")
+    for head in heads[1:]:
+        table.add_column(head, justify="right", no_wrap=True)
+    for row in rows:
+        table.add_row(*row)
+    return table
 
 
 def print_json(values: Mapping[str, Any]) -> None:

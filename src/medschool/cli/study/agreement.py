@@ -1,0 +1,5 @@
+"""`medschool study agreement`."""
+
+
+def agreement() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`medschool study create`."""
+
+
+def create() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`medschool study export`."""
+
+
+def export() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`medschool study judge`."""
+
+
+def judge() -> None:
+    raise NotImplementedError

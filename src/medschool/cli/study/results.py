@@ -1,0 +1,5 @@
+"""`medschool study results`."""
+
+
+def results() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`medschool study serve`."""
+
+
+def serve() -> None:
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""SQLite files with a format version, for what people enter in pages."""
