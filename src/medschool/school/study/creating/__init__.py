@@ -1,0 +1,1 @@
+"""`study create`: from sources of answers to a blinded, assigned study."""
