@@ -1,0 +1,58 @@
+"""The smallest difference that a planned study finds four times in five, testing at 5%."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import sqrt
+
+POWER = 0.8
+RATER_CORRELATION = 0.5
+TIES = 0.2
+# Signs that all agree give p = 2 / 2**n, which first falls under 5% here.
+LEAST_QUESTIONS = 6
+
+
+@dataclass(frozen=True)
+class Detectable:
+    difference: float | None
+    """A fraction. None where a study of this size would miss even the greatest difference."""
+    assumptions: str
+
+
+def detectable_shares(questions: int, per_item: int) -> Detectable:
+    """Between two sources' shares of a rating, with `per_item` raters for each answer."""
+    difference = _smallest(questions, per_item, lambda gap: (1 - gap**2) / 2, 1.0)
+    return Detectable(difference, _assuming("shares near 50%, the hardest case", per_item))
+
+
+def detectable_preference(questions: int, per_item: int) -> Detectable:
+    """Between the share of ratings that prefer one source and the share that prefer the other."""
+    difference = _smallest(questions, per_item, lambda gap: 1 - TIES - gap**2, 1 - TIES)
+    return Detectable(difference, _assuming(f"{TIES:.0%} ties", per_item))
+
+
+def _assuming(first: str, per_item: int) -> str:
+    raters = f", and a correlation of {RATER_CORRELATION} among an item's raters"
+    return f"{POWER:.0%} power, two-sided at 5%, with {first}{raters if per_item > 1 else ''}"
+
+
+def _smallest(
+    questions: int, per_item: int, variance: Callable[[float], float], greatest: float
+) -> float | None:
+    """`variance` is that of one rater's difference on a question, given the true difference."""
+    from scipy.special import stdtrit
+
+    if questions < LEAST_QUESTIONS or per_item < 1:
+        return None
+    ratings = questions * per_item / (1 + (per_item - 1) * RATER_CORRELATION)
+    errors = stdtrit(questions - 1, 0.975) + stdtrit(questions - 1, POWER)
+
+    def found(gap: float) -> bool:
+        return bool(gap - 1 / (questions * per_item) >= errors * sqrt(variance(gap) / ratings))
+
+    if not found(greatest):
+        return None
+    missed = 0.0
+    for _ in range(30):
+        middle = (missed + greatest) / 2
+        missed, greatest = (missed, middle) if found(middle) else (middle, greatest)
+    return greatest
