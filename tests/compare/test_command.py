@@ -85,7 +85,7 @@ def test_an_incomplete_comparison_prints_its_results_and_fails(command, make):
         ("a " * 27, "at most 26"),
         ("a b --out b", "holds a run"),
         ("a b --out b/run.json", "is a file"),
-        ("a b --out foreign", "no comparison wrote"),
+        ("a b --out foreign", "this comparison did not write"),
     ],
 )
 def test_bad_input_is_explained(command, make, bank, arguments, message):

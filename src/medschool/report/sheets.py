@@ -4,30 +4,52 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from medschool.runs.folder import write_whole
 
 Cell = str | int | float | None
+# Excel spills what is past 32,767 UTF-16 units into a new cell, which could start with a formula.
+MAX_CELL = 32_000
+_CUT = " [cut here, as a cell holds no more]"
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
+_ROWS_AT_ONCE = 1_000
 
 
-def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    write_whole(path, sheet_lines(header, rows))
+class Written(NamedTuple):
+    rows: int
+    cut: int
+    """Cells that were too long."""
 
 
-def sheet_lines(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Iterator[str]:
+def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Written:
     """All text is quoted, so that no other separator can start a cell inside it."""
-    yield "\ufeff"  # without it, Excel takes UTF-8 for the local code page
-    line = io.StringIO()
-    writer = csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    for row in chain([header], rows):
-        writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in row])
-        yield line.getvalue()
-        line.seek(0)
-        line.truncate()
+    count, cut = -1, 0
+
+    def parts() -> Iterator[str]:
+        nonlocal count, cut
+        yield "\ufeff"  # without it, Excel takes UTF-8 for the local code page
+        rest = chain([header], rows)
+        while batch := list(islice(rest, _ROWS_AT_ONCE)):
+            # A tidy table repeats its texts, so each is looked at once.
+            texts = [cell for cell in set(chain.from_iterable(batch)) if isinstance(cell, str)]
+            changed: dict[Cell, Cell] = {t: safe for t in texts if (safe := _inert(t)) != t}
+            if changed:
+                batch = [[changed.get(cell, cell) for cell in row] for row in batch]
+                cut += sum(str(cell).endswith(_CUT) for row in batch for cell in row)
+            lines = io.StringIO()
+            csv.writer(lines, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(batch)
+            count += len(batch)
+            yield lines.getvalue()
+
+    write_whole(path, parts())
+    return Written(count, cut)
 
 
 def _inert(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
+    if len(units := text.encode("utf-16-le", "replace")) > 2 * MAX_CELL:
+        text = units[: 2 * MAX_CELL].decode("utf-16-le", "ignore") + _CUT
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -22,6 +23,12 @@ def validated(kind: type[Checked], values: Mapping[str, Any]) -> Checked:
     except ValidationError as error:
         problems = {flag(str(item["loc"][0])): item["msg"].lower() for item in error.errors()}
         raise InputError("\n".join(f"{k}: {v}." for k, v in problems.items())) from error
+
+
+def folder_path(folder: object) -> Path:
+    if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
+        raise InputError("Give each folder by its path. For what a job returned, use `.folder`.")
+    return Path(os.path.expanduser(folder))  # noqa: PTH111 - Path's raises on an unknown user
 
 
 def flattened(data: Sequence[Source | Sequence[Source]]) -> list[Source]:

@@ -14,7 +14,7 @@ from medschool.school.study.rubric import Axis
 from medschool.school.study.storage import read_cases, read_ratings
 
 MAX_NOTE = 5_000
-MAX_WRITTEN = 50_000
+MAX_WRITTEN = 30_000
 _LONGEST_VISIT = 24 * 3600
 _OWN = "FROM assignments WHERE rater = ?"
 

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from medschool.data.question import Message
 from medschool.errors import InputError
+from medschool.runs.options import folder_path
 from medschool.school.study.records import (
     ORGANISER,
     RATER,
@@ -71,9 +72,7 @@ class Study:
     """An existing study. Use it with `with`."""
 
     def __init__(self, folder: Folder) -> None:
-        if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
-            raise InputError("Give the study by its folder. For what `create` returned, `.folder`.")
-        path = Path(os.path.expanduser(folder))  # noqa: PTH111 - Path's raises on an unknown user
+        path = folder_path(folder)
         self.folder = path.parent if path.name == FILE else path
         if not is_study(self.folder):
             raise InputError(
@@ -93,19 +92,24 @@ class Study:
 
     def contents(self) -> Contents:
         with self.database.reading() as connection:
-            planned = connection.execute("SELECT DISTINCT question, slot FROM assignments")
-            return Contents(
-                self.design,
-                tuple(read_cases(connection)),
-                {rater.id: rater.name for rater in people.people(connection, RATER)},
-                frozenset(map(Item._make, planned)),
-                tuple(read_ratings(connection, "r.revision = a.revision")),
-            )
+            return self._contents(connection, read_ratings(connection, "r.revision = a.revision"))
 
-    def history(self) -> list[Rating]:
-        """Every response that was ever confirmed."""
+    def with_history(self) -> tuple[Contents, list[Rating]]:
+        """Also every response that was ever confirmed, as of the same moment."""
         with self.database.reading() as connection:
-            return list(read_ratings(connection, "1"))
+            history = list(read_ratings(connection, "1"))
+            latest = {(rating.rater, rating.item): rating for rating in history}
+            return self._contents(connection, latest.values()), history
+
+    def _contents(self, connection: Connection, responses: Iterable[Rating]) -> Contents:
+        planned = connection.execute("SELECT DISTINCT question, slot FROM assignments")
+        return Contents(
+            self.design,
+            tuple(read_cases(connection)),
+            {rater.id: rater.name for rater in people.people(connection, RATER)},
+            frozenset(map(Item._make, planned)),
+            tuple(responses),
+        )
 
 
 def is_study(folder: Path) -> bool:

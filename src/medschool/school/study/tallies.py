@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medschool.school.study.records import Contents, Item, Judge
-from medschool.school.study.rubric import MET, UNMET, Axis, Criterion, criterion_id
+from medschool.school.study.rubric import UNMET, Axis, criteria_score, criterion_id
 
 Values = NDArray[np.float64]
 Counts = NDArray[np.int64]
@@ -61,22 +61,12 @@ class Tallies:
         return self._mean(axis, [option.merit for option in axis.options])
 
     def criteria_score(self, tag: str | None = None) -> Values:
-        """HealthBench's: points met over the positive points on offer. It can be below 0.
-
-        With `tag`, by those criteria alone. A rating that lacks one of them has no score.
-        """
+        """See `rubric.criteria_score`."""
         scores = np.full(len(self._rated), np.nan)
         for case, rows in self._rows_by_case.items():
-            points = {
-                id: c.points for id, c in self._criteria(case) if tag is None or tag in c.tags
-            }
-            if (offered := sum(p for p in points.values() if p > 0)) > 0:
-                for row in rows:
-                    choices = self._rated[row][1]
-                    if points.keys() <= choices.keys():
-                        scores[row] = (
-                            sum(p for id, p in points.items() if choices[id] == MET) / offered
-                        )
+            criteria = self._cases[case].criteria
+            if any(tag is None or tag in criterion.tags for criterion in criteria):
+                scores[rows] = [criteria_score(criteria, self._rated[r][1], tag) for r in rows]
         known, size = ~np.isnan(scores), self.shape[0] * self.shape[1]
         sums = np.bincount(self._places[known], scores[known], size)
         return _ratio(sums, np.bincount(self._places[known], minlength=size)).reshape(self.shape)
@@ -87,7 +77,7 @@ class Tallies:
         starts = np.concatenate([[0], np.repeat(sizes, self.shape[1]).cumsum()])
         cells = []
         for case, rows in self._rows_by_case.items():
-            ids = [id for id, _ in self._criteria(case)]
+            ids = [criterion_id(number) for number in range(sizes[case])]
             for row in rows:
                 start, choices = int(starts[self._places[row]]), self._rated[row][1]
                 cells += [
@@ -106,9 +96,6 @@ class Tallies:
         for row, (item, _) in enumerate(self._rated):
             rows[item.case].append(row)
         return rows
-
-    def _criteria(self, case: int) -> list[tuple[str, Criterion]]:
-        return [(criterion_id(n), c) for n, c in enumerate(self._cases[case].criteria)]
 
     def _mean(self, axis: Axis, worth: Sequence[float | None]) -> Values:
         counts = self.counts(axis)
