@@ -1,0 +1,1 @@
+"""`medschool study judge`: a model rates a study's items, apart from its people."""

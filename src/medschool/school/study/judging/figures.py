@@ -1,0 +1,104 @@
+"""What is reported of a judge. Shares are fractions, and intervals are 95%."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from medschool.stats.agreement import Agreement
+from medschool.stats.resampling import Estimate
+
+Kind = Literal["share", "score", "difference", "preference"]
+Obstacle = Literal["no_ratings", "many_skips", "few_rated", "none_unrated", "unreadable"]
+# People's interval and the combined one are worked out differently, so they never quite match.
+_LEAST_GAIN = 0.95
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One quantity, estimated three ways."""
+
+    kind: Kind
+    sources: tuple[str, ...]
+    """A difference is the first less the second, and a preference is for the first."""
+    judge: Estimate | None
+    """The model's own, from its readable replies. It is not an estimate of people's."""
+    judge_range: tuple[float, float] | None
+    """The least and most that `judge` could be, whatever its unreadable replies meant."""
+    people: Estimate | None
+    combined: Estimate | None
+    """Prediction-powered: it estimates what people would give if they rated every question."""
+    weight: float | None
+    """The judge's in `combined`, from 0 to 1."""
+    width_ratio: float | None
+    """The width of `combined`'s interval over that of `people`'s."""
+    obstacle: Obstacle | None
+    """Why there is no `combined`."""
+
+    @property
+    def signed(self) -> bool:
+        return self.kind in ("difference", "preference")
+
+    @property
+    def label(self) -> str:
+        return (" over " if self.kind == "preference" else " minus ").join(self.sources)
+
+    @property
+    def gain(self) -> str:
+        if self.width_ratio is None:
+            return "–"
+        return f"{self.width_ratio:.2f}×" if self.width_ratio < _LEAST_GAIN else "nothing"
+
+
+@dataclass(frozen=True)
+class Check:
+    """How far a judge can be trusted on one axis."""
+
+    with_people: Agreement | None
+    among_people: Agreement | None
+    """On the same items as `with_people`. None if none of them has two people's ratings."""
+    orders_agree: Estimate | None
+    first_lean: Estimate | None
+    """Its share for the side or option shown first, less its share for the one shown last."""
+    longer_judge: Estimate | None
+    """How often it favours the longer of two answers to a question, less the shorter."""
+    longer_people: Estimate | None
+    """The same for people. If there is one, both are of the same questions."""
+
+
+@dataclass(frozen=True)
+class AxisFigures:
+    id: str
+    title: str
+    headline: str
+    """What its figures measure."""
+    replies: int
+    unreadable: int
+    check: Check
+    figures: list[Figure]
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    sources: tuple[str, ...]
+    """Those of the items."""
+    cause: str
+    replies: int
+
+
+@dataclass(frozen=True)
+class JudgeFigures:
+    name: str
+    model: str
+    pairwise: bool
+    items: int
+    """In the study."""
+    judged: int
+    human_ratings: int
+    replies: int
+    """One for each axis of each judged item, in each order."""
+    unreadable: list[Unreadable]
+    axes: list[AxisFigures]
+    cautions: list[str]
+    methods: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"rated_by": "model", **asdict(self)}

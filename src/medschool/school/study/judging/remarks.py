@@ -1,0 +1,101 @@
+"""A judge's figures in words: its cautions and its methods."""
+
+from collections.abc import Collection, Sequence
+
+from medschool.report.numbers import percent
+from medschool.school.study.judging.estimating import FEWEST_RATED
+from medschool.school.study.judging.figures import AxisFigures, Obstacle, Unreadable
+from medschool.school.study.records import Contents, Judge
+
+_CAUSES = {
+    "unparsed": "named no option",
+    "cut_off": "cut off",
+    "refused": "refused",
+    "too_long": "too long for the model",
+    "error": "failed",
+}
+
+
+def cautions(
+    contents: Contents,
+    judge: Judge,
+    axes: Sequence[AxisFigures],
+    unreadable: Sequence[Unreadable],
+    skipped: float,
+) -> list[str]:
+    design, notes = contents.design, []
+    items, judged = len(contents.cases) * len(design.slots), len(judge.judgements) // 2
+    obstacles = {figure.obstacle for axis in axes for figure in axis.figures}
+    if not contents.ratings:
+        notes.append(
+            "This judge is unchecked: no person has rated anything yet, so nothing shows that its "
+            "ratings resemble clinicians'."
+        )
+    elif judged:
+        notes += _obstacles(obstacles, skipped, finished=judged == items)
+    if judged < items:
+        notes.append(
+            f"The judge has rated {judged:,} of {items:,} items: people's first, in random order. "
+            "`medschool study judge` continues it."
+        )
+    if unreadable:
+        count, replies = sum(u.replies for u in unreadable), sum(axis.replies for axis in axes)
+        parts = (f"{' and '.join(u.sources)}: {u.replies:,} {_CAUSES[u.cause]}" for u in unreadable)
+        notes.append(
+            f"{count:,} of the judge's {replies:,} replies gave no rating ({'; '.join(parts)}). "
+            "Its own figures and its agreement rest on the others, and each figure has the range "
+            "that it could have had."
+        )
+    model = _last_part(judge.model)
+    if own := [s.name for s in design.sources if model == _last_part(s.model or s.name)]:
+        notes.append(
+            f"The judge also wrote the answers of {' and '.join(own)}. Models tend to favour their "
+            "own answers, so distrust its own figures. The combined ones correct for this."
+        )
+    return notes
+
+
+def methods(contents: Contents, judge: Judge, axes: Sequence[AxisFigures]) -> str:
+    orders = "with the answers on either side"
+    if contents.design.rubric.kind != "pairwise":
+        orders = "with the options in either order"
+    replies, unreadable = sum(a.replies for a in axes), sum(a.unreadable for a in axes)
+    text = (
+        f"A language model ({judge.model}) rated {len(judge.judgements) // 2:,} items, blind to "
+        f"their sources, twice: {orders}. Of its {replies:,} replies, {unreadable:,} gave no "
+        "rating. Its ratings were never pooled with people's."
+    )
+    if not any(axis.check.with_people for axis in axes):
+        return f"{text} They were not checked against people's."
+    text += " Agreement is between one of its ratings and one person's."
+    if any(figure.combined for axis in axes for figure in axis.figures):
+        text += (
+            " Combined estimates use prediction-powered inference (Angelopoulos et al., Science, "
+            "2023), with the question as the unit: people's ratings of a random sample of the "
+            "questions correct the model's ratings of the others."
+        )
+    return text
+
+
+def _obstacles(found: Collection[Obstacle | None], skipped: float, *, finished: bool) -> list[str]:
+    plan = (
+        "To gain from a judge, create a study with more questions than people will rate: "
+        "`medschool study create --rated N`."
+    )
+    reasons: dict[Obstacle, str] = {
+        "many_skips": f"People skipped {percent(skipped, 0)} of their items and left them unrated, "
+        "so those that they rated are not a random sample, and nothing is combined. Have other "
+        "raters rate the skipped items.",
+        "few_rated": f"A figure is combined only once people have rated {FEWEST_RATED} of its "
+        "questions. With fewer, the judge's errors can't be measured well enough.",
+        "none_unrated": "Where people have rated every question that the judge has, it can add "
+        f"nothing, and nothing is combined. {plan if finished else ''}".strip(),
+        "unreadable": "Some figures are not combined, as the judge has too few readable ratings of "
+        "their questions.",
+    }
+    return [reason for obstacle, reason in reasons.items() if obstacle in found]
+
+
+def _last_part(name: str) -> str:
+    """Equal for a model's Hub id, its folder and the name that a server gives it."""
+    return name.rpartition("/")[2].casefold()
