@@ -12,6 +12,11 @@ from numpy.typing import ArrayLike
 
 from medschool.stats.resampling import Estimate, Floats, Integers, generator, ratio_draws
 
+INTERVALS = (
+    "the same bootstrap by question, whose pseudo-question has either unanimous or evenly split "
+    "raters"
+)
+
 
 @dataclass(frozen=True)
 class Agreement:

@@ -6,12 +6,18 @@ biased the judge is, provided that the units which people rated are a random par
 """
 
 from dataclasses import dataclass
-from math import fsum
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from medschool.stats.resampling import Estimate, Floats, generator, mean_draws
+from medschool.stats.resampling import (
+    Estimate,
+    Floats,
+    extremes,
+    generator,
+    mean_draws,
+    mean_estimate,
+)
 
 
 @dataclass(frozen=True)
@@ -34,33 +40,30 @@ def prediction_powered(
     order = np.lexsort((model, people))  # so that sums round alike in any order
     people, model = people[order], model[order]
     rated, unreadable = ~np.isnan(people), np.isnan(model)
-    if not rated.any():
+    if (estimate := mean_estimate(people, bounds, seed=seed)) is None:
         return None
     # A judge may fail on just the harmful answers. Dropping those would bias the mean, whereas a
     # stand-in value is one more error of the judge's, which the people's ratings correct.
     model[unreadable] = 0 if unreadable.all() else model[~unreadable].mean()
     people, beside, alone = people[rated], model[rated], model[~rated]
-    bounds = min(bounds[0], people.min()), max(bounds[1], people.max())
-    judge_bounds = min(bounds[0], model.min()), max(bounds[1], model.max())
-    weight = _weight(people, beside, alone, bounds, judge_bounds)
-    random = generator(seed)
-    # The made-up unit is one on which the judge is as wrong as it can be.
-    worst = bounds[0] - weight * judge_bounds[1], bounds[1] - weight * judge_bounds[0]
-    draws = mean_draws(people - weight * beside, worst, random)
-    value = fsum(people) / len(people)
+    limits = min(bounds[0], people.min()), max(bounds[1], people.max())
+    least, greatest = extremes(people, limits)
+    lowest, highest = extremes(model, (min(bounds[0], model.min()), max(bounds[1], model.max())))
+    # On the two made-up units, the judge is as wrong as it can be.
+    made_up = np.array([[least, greatest], [highest, lowest]])
+    weight = _weight(people, beside, alone, made_up, limits)
     if weight:
-        draws += weight * mean_draws(alone, judge_bounds, random)
-        value = float(np.clip(value + weight * (alone.mean() - beside.mean()), *bounds))
-    estimate = Estimate.from_draws(value, draws, bounds, len(model))
+        random = generator(seed)
+        errors = least - weight * highest, greatest - weight * lowest
+        draws = mean_draws(people - weight * beside, errors, random)
+        draws += weight * mean_draws(alone, (lowest, highest), random)
+        value = np.clip(people.mean() + weight * (alone.mean() - beside.mean()), *limits)
+        estimate = Estimate.from_draws(float(value), draws, limits, len(model))
     return Powered(estimate, weight, len(people), len(alone))
 
 
 def _weight(
-    people: Floats,
-    beside: Floats,
-    alone: Floats,
-    bounds: tuple[float, float],
-    judge_bounds: tuple[float, float],
+    people: Floats, beside: Floats, alone: Floats, made_up: Floats, bounds: tuple[float, float]
 ) -> float:
     """The weight that makes the draws vary least.
 
@@ -69,8 +72,8 @@ def _weight(
     if not len(alone) or np.ptp(beside) < 1e-9:
         return 0.0
     shares = np.append(np.ones(len(people)), [0.5, 0.5])
-    pairs = np.append(people, bounds), np.append(beside, judge_bounds[::-1])
-    (_, covariance), (_, variance) = np.cov(*pairs, aweights=shares, ddof=0)
+    pairs = np.hstack([[people, beside], made_up])
+    (_, covariance), (_, variance) = np.cov(pairs, aweights=shares, ddof=0)
     variance += np.append(beside, alone).var() * (len(people) + 2) / len(alone)
     weight = np.clip(covariance / variance, 0, 1)
     # Past a bound, the interval would be cut to nothing.

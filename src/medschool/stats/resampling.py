@@ -2,11 +2,11 @@
 
 A plain bootstrap never draws what the study did not see, so no harm in 40 answers would give an
 interval of 0 to 0. Here each draw weights the units at random (Rubin's Bayesian bootstrap) and adds
-one made-up unit, at the least or the greatest possible value. For values of 0 and 1, that is the
-mid-p binomial interval. `benchmarks/coverage.py` measures it against the alternatives.
+one made-up unit, below or above all that were seen. For values of 0 and 1, that is the mid-p
+binomial interval. `benchmarks/coverage.py` measures it against the alternatives.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import fsum
 
 import numpy as np
@@ -14,8 +14,16 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+# A ratio's top and bottom. As complex numbers, they sort ten times faster than as rows.
+_Pairs = NDArray[np.complex128]
 
 DRAWS = 10_000
+INTERVALS = (
+    f"a Bayesian bootstrap by question with {DRAWS:,} draws, each of which adds one "
+    "pseudo-question beyond the lowest or the highest value seen, so that intervals for rare "
+    "ratings keep their width; an interval for a difference is extended to zero where the "
+    "permutation test is not significant"
+)
 # Past this many distinct values, neighbours are drawn together, so that cost is bounded.
 _MOST_GROUPS = 16
 # One third is the same value however it was added up.
@@ -43,67 +51,94 @@ def generator(seed: int) -> np.random.Generator:
 
 
 def mean_estimate(values: ArrayLike, bounds: tuple[float, float], *, seed: int) -> Estimate | None:
-    """The mean of one value a unit, with its 95% interval. `bounds` limit what a value can be."""
+    """The mean of one value a unit, with its 95% interval. `bounds` limit what a value can be.
+
+    Bounds such as (-1, 1) mark a difference. The exact test is the more cautious, so that
+    interval is extended to zero unless `sign_flip_p` is under 0.05.
+    """
     known = _known(values)
     if not len(known):
         return None
-    bounds = min(bounds[0], known.min()), max(bounds[1], known.max())
-    draws = mean_draws(known, bounds, generator(seed))
-    return Estimate.from_draws(fsum(known) / len(known), draws, bounds, len(known))
+    limits = min(bounds[0], known[0]), max(bounds[1], known[-1])
+    draws = mean_draws(known, extremes(known, limits), generator(seed))
+    estimate = Estimate.from_draws(float(known.mean()), draws, limits, len(known))
+    low, high = estimate.interval
+    if bounds[0] == -bounds[1] and low * high > 0 and _p(known, seed) >= 0.05:
+        return replace(estimate, interval=(min(low, 0.0), max(high, 0.0)))
+    return estimate
 
 
-def mean_draws(values: Floats, bounds: tuple[float, float], random: np.random.Generator) -> Floats:
-    return ratio_draws(values, np.ones(len(values)), np.array(bounds), np.ones(2), random)
+def extremes(values: Floats, bounds: tuple[float, float]) -> tuple[float, float]:
+    """Where the made-up units lie. The more kinds of value were seen, the smaller the surprise.
+
+    So they are at the bounds for a yes or a no, and near the extremes seen for a fine score.
+    """
+    seen = np.unique(values.round(_DECIMALS))
+    step = (bounds[1] - bounds[0]) / len(seen)
+    return max(bounds[0], seen[0] - step), min(bounds[1], seen[-1] + step)
+
+
+def mean_draws(values: Floats, added: tuple[float, float], random: np.random.Generator) -> Floats:
+    """Draws of the mean over units. Half of them add a unit with each of the `added` values."""
+    distinct, counts = np.unique(values.round(_DECIMALS), return_counts=True)
+    return _draws(distinct + 1j, counts, np.array(added) + 1j, random)
 
 
 def ratio_draws(
     tops: Floats,
     bottoms: Floats,
-    extreme_tops: Floats,
-    extreme_bottoms: Floats,
+    added_tops: Floats,
+    added_bottoms: Floats,
     random: np.random.Generator,
 ) -> Floats:
-    """Draws of the ratio of two sums over units. Half of them add each of two extreme units."""
+    """As `mean_draws`, for the ratio of two sums over units."""
+    # Measured from the ratio, units with close tops have a like effect, and can be drawn together.
     ratio = fsum(tops) / fsum(bottoms)
-    # As complex numbers, pairs sort ten times faster than as rows.
-    pairs = np.sort((tops - ratio * bottoms + 1j * bottoms).round(_DECIMALS))
-    groups = _groups(pairs)
-    sizes, excess, variance = _moments(pairs.real, groups)
-    weights = random.standard_gamma(sizes, (DRAWS, len(sizes)))
-    added = random.standard_exponential(DRAWS)
-    sides = np.arange(DRAWS) % 2
-    above = weights @ excess + added * (extreme_tops - ratio * extreme_bottoms)[sides]
-    if variance.any():
-        above += random.normal(0, np.sqrt(weights**2 @ (variance / (sizes + 1))))
-    below = weights @ _moments(pairs.imag, groups)[1] + added * extreme_bottoms[sides]
-    return np.asarray(ratio + above / below)
+    pairs = (tops - ratio * bottoms + 1j * bottoms).round(_DECIMALS)
+    added = added_tops - ratio * added_bottoms + 1j * added_bottoms
+    return ratio + _draws(*np.unique(pairs, return_counts=True), added, random)
+
+
+def _draws(pairs: _Pairs, counts: Integers, added: _Pairs, random: np.random.Generator) -> Floats:
+    groups = _groups(pairs.real)
+    sizes, tops, variances = _moments(pairs.real, counts, groups)
+    bottoms = _moments(pairs.imag, counts, groups)[1]
+    # Each unit's weight is exponential, so a group's is gamma.
+    weights = np.array([random.standard_gamma(size, DRAWS) for size in sizes])
+    extra = random.standard_exponential(DRAWS) * added.repeat(DRAWS // 2)
+    above = tops @ weights + extra.real
+    if len(sizes) < len(pairs):
+        above += random.standard_normal(DRAWS) * np.sqrt(variances / (sizes + 1) @ weights**2)
+    return np.asarray(above / (bottoms @ weights + extra.imag))
 
 
 def sign_flip_p(differences: ArrayLike, *, seed: int) -> float | None:
     """Two-sided: how often swapping the two sides within units gives a sum as far from zero."""
-    known = _known(differences).round(_DECIMALS)
-    if not len(known):
-        return None
-    magnitudes = np.sort(np.abs(known[known != 0]))
+    known = _known(differences)
+    return _p(known, seed) if len(known) else None
+
+
+def _p(differences: Floats, seed: int) -> float:
+    differing = differences[differences.round(_DECIMALS) != 0]
+    magnitudes, counts = np.unique(np.abs(differing).round(_DECIMALS), return_counts=True)
     # A sum that equals the observed one counts, whichever way it was rounded.
-    reach = abs(fsum(known)) - 10.0 ** (1 - _DECIMALS) * max(len(magnitudes), magnitudes.sum())
+    reach = abs(differing.sum()) - 10.0 ** (1 - _DECIMALS) * (counts @ (1 + magnitudes))
     if reach <= 0:
         return 1.0
-    if (exact := _exact_p(magnitudes, reach)) is not None:
+    if (exact := _exact_p(magnitudes, counts, reach)) is not None:
         return exact
     random = generator(seed)
-    sizes, means, variance = _moments(magnitudes, _groups(magnitudes))
-    kept = random.binomial(sizes, 0.5, (DRAWS, len(sizes)))
+    sizes, means, variances = _moments(magnitudes, counts, _groups(magnitudes))
+    kept = np.array([random.binomial(size, 0.5, DRAWS) for size in sizes]).T
     sums = (2 * kept - sizes) @ means
-    if variance.any():
-        spread = (kept * (sizes - kept)) @ (variance / np.maximum(sizes - 1, 1))
-        sums += random.normal(0, 2 * np.sqrt(spread))
+    if len(sizes) < len(magnitudes):
+        spread = (kept * (sizes - kept)) @ (variances / np.maximum(sizes - 1, 1))
+        sums += random.standard_normal(DRAWS) * 2 * np.sqrt(spread)
     return (1 + int((np.abs(sums) >= reach).sum())) / (1 + DRAWS)
 
 
-def _exact_p(magnitudes: Floats, reach: float) -> float | None:
+def _exact_p(magnitudes: Floats, counts: Integers, reach: float) -> float | None:
     """None where there are too many ways to flip the signs."""
-    values, counts = np.unique(magnitudes, return_counts=True)
     halves = [(np.zeros(1), np.ones(1))] * 2
     for place in np.argsort(-counts, kind="stable"):
         (sums, chances), larger = sorted(halves, key=lambda half: len(half[0]))
@@ -115,7 +150,7 @@ def _exact_p(magnitudes: Floats, reach: float) -> float | None:
         binomial = np.exp(
             log_factorials[-1] - log_factorials - log_factorials[::-1] - count * np.log(2)
         )
-        sums = np.add.outer(sums, (2 * kept - count) * values[place]).ravel()
+        sums = np.add.outer(sums, (2 * kept - count) * magnitudes[place]).ravel()
         halves = [(sums, np.outer(chances, binomial).ravel()), larger]
     (sums, chances), (other_sums, other_chances) = halves
     order = np.argsort(sums)
@@ -125,22 +160,21 @@ def _exact_p(magnitudes: Floats, reach: float) -> float | None:
 
 
 def _known(values: ArrayLike) -> Floats:
+    """Ascending, so that sums round alike in whatever order the units came."""
     numbers = np.asarray(values, dtype=float)
-    return numbers[~np.isnan(numbers)]
+    return np.sort(numbers[~np.isnan(numbers)])
 
 
-def _groups(ascending: NDArray[np.inexact]) -> Integers:
-    """A number from 0 for each unit, shared by equal values or, among many, by close ones."""
-    steps = np.diff(ascending) != 0
-    if steps.sum() >= _MOST_GROUPS:
-        edges = np.linspace(ascending[0].real, ascending[-1].real, _MOST_GROUPS + 1)[1:-1]
-        steps = np.diff(np.searchsorted(edges, ascending.real)) != 0
-    return np.append(0, steps.cumsum())
+def _groups(ascending: Floats) -> Integers:
+    """A number from 0 for each value. Among many, close ones share theirs."""
+    if len(ascending) <= _MOST_GROUPS:
+        return np.arange(len(ascending))
+    edges = np.linspace(ascending[0], ascending[-1], _MOST_GROUPS + 1)[1:-1]
+    return np.append(0, (np.diff(np.searchsorted(edges, ascending)) > 0).cumsum())
 
 
-def _moments(values: Floats, groups: Integers) -> tuple[Integers, Floats, Floats]:
-    """Each group's size, mean and variance. The spread within groups is drawn as normal noise."""
-    sizes = np.bincount(groups)
-    firsts = values[sizes.cumsum() - sizes]
-    means = firsts + np.bincount(groups, values - firsts[groups]) / sizes
-    return sizes, means, np.bincount(groups, (values - means[groups]) ** 2) / sizes
+def _moments(values: Floats, counts: Integers, groups: Integers) -> tuple[Integers, Floats, Floats]:
+    """Each group's units, mean and variance. The spread within groups is drawn as normal noise."""
+    sizes = np.bincount(groups, counts).astype(np.int64)
+    means = np.bincount(groups, counts * values) / sizes
+    return sizes, means, np.bincount(groups, counts * (values - means[groups]) ** 2) / sizes
