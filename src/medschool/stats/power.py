@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import sqrt
+from statistics import NormalDist
 
 POWER = 0.8
 RATER_CORRELATION = 0.5
@@ -39,15 +40,17 @@ def _smallest(
     questions: int, per_item: int, variance: Callable[[float], float], greatest: float
 ) -> float | None:
     """`variance` is that of one rater's difference on a question, given the true difference."""
-    from scipy.special import stdtrit
-
     if questions < LEAST_QUESTIONS or per_item < 1:
         return None
-    ratings = questions * per_item / (1 + (per_item - 1) * RATER_CORRELATION)
-    errors = stdtrit(questions - 1, 0.975) + stdtrit(questions - 1, POWER)
+    independent = per_item / (1 + (per_item - 1) * RATER_CORRELATION)
+    quantile = NormalDist().inv_cdf
 
     def found(gap: float) -> bool:
-        return bool(gap - 1 / (questions * per_item) >= errors * sqrt(variance(gap) / ratings))
+        own = variance(gap) / independent
+        # Flipping signs spreads the sum about zero, so the difference itself adds to that spread.
+        needed = quantile(0.975) * sqrt(own + gap**2) + quantile(POWER) * sqrt(own)
+        # The sum moves in steps, and falls short by half of one on average.
+        return gap * questions - 1 / per_item >= needed * sqrt(questions)
 
     if not found(greatest):
         return None

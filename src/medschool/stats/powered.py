@@ -5,7 +5,7 @@ lies from its mean on theirs (PPI++, Angelopoulos et al. 2023). That term averag
 biased the judge is, provided that the units which people rated are a random part of them all.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from medschool.stats.resampling import (
     generator,
     mean_draws,
     mean_estimate,
+    widened,
 )
 
 
@@ -39,44 +40,51 @@ def prediction_powered(
     people, model = np.asarray(human, dtype=float), np.asarray(judge, dtype=float)
     order = np.lexsort((model, people))  # so that sums round alike in any order
     people, model = people[order], model[order]
-    rated, unreadable = ~np.isnan(people), np.isnan(model)
+    rated, readable = ~np.isnan(people), ~np.isnan(model)
     if (estimate := mean_estimate(people, bounds, seed=seed)) is None:
         return None
-    # A judge may fail on just the harmful answers. Dropping those would bias the mean, whereas a
-    # stand-in value is one more error of the judge's, which the people's ratings correct.
-    model[unreadable] = 0 if unreadable.all() else model[~unreadable].mean()
-    people, beside, alone = people[rated], model[rated], model[~rated]
-    limits = min(bounds[0], people.min()), max(bounds[1], people.max())
-    least, greatest = extremes(people, limits)
-    lowest, highest = extremes(model, (min(bounds[0], model.min()), max(bounds[1], model.max())))
-    # On the two made-up units, the judge is as wrong as it can be.
-    made_up = np.array([[least, greatest], [highest, lowest]])
-    weight = _weight(people, beside, alone, made_up, limits)
-    if weight:
-        random = generator(seed)
-        errors = least - weight * highest, greatest - weight * lowest
-        draws = mean_draws(people - weight * beside, errors, random)
-        draws += weight * mean_draws(alone, (lowest, highest), random)
-        value = np.clip(people.mean() + weight * (alone.mean() - beside.mean()), *limits)
-        estimate = Estimate.from_draws(float(value), draws, limits, len(model))
-    return Powered(estimate, weight, len(people), len(alone))
+    alone = Powered(estimate, 0.0, int(rated.sum()), int((~rated).sum()))
+    if not readable[rated].any() or not readable[~rated].any():
+        return alone
+    people, limits = people[rated], widened(bounds, people[rated])
+    # A judge may fail on just the harmful answers. Dropping those would bias the mean, whereas
+    # standing in its mean for them is one more error of the judge's, which the people correct.
+    centre = model[readable].mean()
+    scores = np.where(readable, model - centre, 0)
+    ends = np.array(extremes(model[readable], widened(bounds, model[readable]))) - centre
+    # Each side ends with its two made-up units. On the people's, the judge is as wrong as it can
+    # be. The factors allow for the error of the stand-in, where one side has more of them.
+    ours = np.append(people, extremes(people, limits))
+    beside = np.append(scores[rated], ends[::-1]) * readable[~rated].mean() / readable.mean()
+    beyond = np.append(scores[~rated], ends) * readable[rated].mean() / readable.mean()
+    weight = _weight(ours, beside, beyond)
+    if shift := beyond[:-2].mean() - beside[:-2].mean():
+        # Past a bound, the interval would be cut to nothing.
+        weight = min(weight, abs((limits[int(shift > 0)] - estimate.value) / shift))
+    if not weight:
+        return alone
+    random = generator(seed)
+    draws = np.sum(
+        [
+            mean_draws(part[:-2], (part[-2], part[-1]), random)
+            for part in (ours - weight * beside, weight * beyond)
+        ],
+        axis=0,
+    )
+    value = float(np.clip(estimate.value + weight * shift, *limits))
+    estimate = Estimate.from_draws(value, draws, limits, len(model))
+    return replace(alone, estimate=estimate, weight=float(weight))
 
 
-def _weight(
-    people: Floats, beside: Floats, alone: Floats, made_up: Floats, bounds: tuple[float, float]
-) -> float:
+def _weight(people: Floats, beside: Floats, beyond: Floats) -> float:
     """The weight that makes the draws vary least.
 
-    The made-up units count, so a few chance matches earn a judge nothing.
+    The made-up units count, half each, so a few chance matches earn a judge nothing.
     """
-    if not len(alone) or np.ptp(beside) < 1e-9:
-        return 0.0
-    shares = np.append(np.ones(len(people)), [0.5, 0.5])
-    pairs = np.hstack([[people, beside], made_up])
-    (_, covariance), (_, variance) = np.cov(pairs, aweights=shares, ddof=0)
-    variance += np.append(beside, alone).var() * (len(people) + 2) / len(alone)
-    weight = np.clip(covariance / variance, 0, 1)
-    # Past a bound, the interval would be cut to nothing.
-    if shift := alone.mean() - beside.mean():
-        weight = min(weight, abs((bounds[int(shift > 0)] - people.mean()) / shift))
-    return float(weight)
+
+    def covariance_of_means(*sides: Floats) -> Floats:
+        shares = np.append(np.ones(len(sides[0]) - 2), [0.5, 0.5])
+        return np.cov(sides, aweights=shares, ddof=0) / len(shares)
+
+    (_, covariance), (_, variance) = covariance_of_means(people, beside)
+    return float(np.clip(covariance / (variance + covariance_of_means(beyond)), 0, 1))

@@ -59,13 +59,17 @@ def mean_estimate(values: ArrayLike, bounds: tuple[float, float], *, seed: int) 
     known = _known(values)
     if not len(known):
         return None
-    limits = min(bounds[0], known[0]), max(bounds[1], known[-1])
+    limits = widened(bounds, known)
     draws = mean_draws(known, extremes(known, limits), generator(seed))
     estimate = Estimate.from_draws(float(known.mean()), draws, limits, len(known))
     low, high = estimate.interval
     if bounds[0] == -bounds[1] and low * high > 0 and _p(known, seed) >= 0.05:
         return replace(estimate, interval=(min(low, 0.0), max(high, 0.0)))
     return estimate
+
+
+def widened(bounds: tuple[float, float], values: Floats) -> tuple[float, float]:
+    return min(bounds[0], values.min()), max(bounds[1], values.max())
 
 
 def extremes(values: Floats, bounds: tuple[float, float]) -> tuple[float, float]:
@@ -156,7 +160,7 @@ def _exact_p(magnitudes: Floats, counts: Integers, reach: float) -> float | None
     order = np.argsort(sums)
     at_most = np.append(0, chances[order].cumsum())
     tail = other_chances @ at_most[np.searchsorted(sums[order], -reach - other_sums, "right")]
-    return float(np.clip(2 * tail, np.finfo(float).tiny, 1))
+    return float(f"{np.clip(2 * tail, 1e-300, 1):.9g}")  # 1/32, and not 0.031250000000000014
 
 
 def _known(values: ArrayLike) -> Floats:
