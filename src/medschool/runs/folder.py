@@ -25,12 +25,18 @@ class RunFolder:
 
     `settings` is everything that decides the result. `record` is all of `run.json`; a job may add
     to it and call `save_record`. Files that match `products` are never written over by another run.
+    `option` is the one by which users choose the folder.
     """
 
     def __init__(
-        self, path: Path, job: str, settings: Mapping[str, Any], products: Sequence[str] = ()
+        self,
+        path: Path,
+        job: str,
+        settings: Mapping[str, Any],
+        products: Sequence[str] = (),
+        option: str = "--out",
     ) -> None:
-        self.path, self._products = path, products
+        self.path, self._products, self._option = path, products, option
         self.record: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "job": job,
@@ -39,7 +45,7 @@ class RunFolder:
 
     def __enter__(self) -> Self:
         if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file. --out must name a folder.")
+            raise InputError(f"{self.path} is a file. {self._option} must name a folder.")
         with ExitStack() as stack, writing_to(self.path):
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             try:
@@ -47,7 +53,8 @@ class RunFolder:
                 stack.enter_context(FileLock(self.path / ".lock", timeout=0, mode=0o600))
             except Timeout as error:
                 raise RefusedError(
-                    f"Another process is writing {self.path}. Wait for it, or choose another --out."
+                    f"Another process is writing {self.path}. "
+                    f"Wait for it, or choose another {self._option}."
                 ) from error
             self._check_record()
             self.save_record()
@@ -90,13 +97,13 @@ class RunFolder:
             if foreign := [name for name in _OWN_FILES if (self.path / name).exists()] + products:
                 raise RefusedError(
                     f"{self.path} has {foreign[0]} but no run.json, so it is not a run that can be "
-                    "continued. Choose another --out."
+                    f"continued. Choose another {self._option}."
                 )
             return
         try:
             stored = _read_record(self.path)
         except ValueError as error:
-            raise RefusedError(f"{error} Choose another --out.") from error
+            raise RefusedError(f"{error} Choose another {self._option}.") from error
         before = {"job": stored["job"], **stored["settings"]}
         changes = list(_changes(before, {"job": self.record["job"], **self.record["settings"]}))
         logged = any(log.exists() and log.stat().st_size for log in map(self.path.joinpath, _LOGS))
@@ -105,7 +112,7 @@ class RunFolder:
         elif logged or products or "result" in stored:
             raise RefusedError(
                 f"{self.path} holds a run with other settings: {'; '.join(changes[:8])}. "
-                "Use the same settings to continue it, or choose another --out."
+                f"Use the same settings to continue it, or choose another {self._option}."
             )
         else:  # nothing was answered, so nothing is lost by starting afresh
             for name in _OWN_FILES:

@@ -53,7 +53,9 @@ class Axis:
             ]
             for side in (True, False)
         )
-        return max(inside) > max(outside) if inside and outside else None
+        if not inside or not outside:
+            return None
+        return True if min(inside) > max(outside) else False if max(inside) < min(outside) else None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""`study export`: tidy tables and training data."""
