@@ -1,1 +1,22 @@
-"""The shell that pages share: layout, sign-in by link, and headers. Knows no job."""
+"""The shell that pages share: layout, sign-in by link, and headers. Knows no job.
+
+A job takes a port with `listen`, adds its pages to a `Site`, and runs that with a `Server`.
+"""
+
+from medschool.web.address import LOOPBACK, Address, listen
+from medschool.web.links import Links
+from medschool.web.server import Server
+from medschool.web.site import Site, failure
+from medschool.web.visit import Problem, Visit
+
+__all__ = [
+    "LOOPBACK",
+    "Address",
+    "Links",
+    "Problem",
+    "Server",
+    "Site",
+    "Visit",
+    "failure",
+    "listen",
+]

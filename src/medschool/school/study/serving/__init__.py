@@ -1,0 +1,1 @@
+"""`study serve`: the pages of raters and of the organiser."""
