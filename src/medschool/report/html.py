@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -12,6 +13,11 @@ from medschool.report import numbers
 
 def render(package: str, name: str, /, **values: Any) -> Iterator[str]:
     """Stream a template from `package`'s folder `templates`. It may extend "page.html"."""
+    return _environment(package).get_template(name).generate(**values)
+
+
+@cache
+def _environment(package: str) -> Environment:
     loader = ChoiceLoader([PackageLoader(package), PackageLoader(__package__)])
     environment = Environment(
         loader=loader,
@@ -30,10 +36,14 @@ def render(package: str, name: str, /, **values: Any) -> Iterator[str]:
         "loss": numbers.loss,
         "change": numbers.change,
         "change_span": numbers.change_span,
+        "coefficient": numbers.coefficient,
+        "coefficient_span": numbers.coefficient_span,
+        "counted": numbers.counted,
+        "listed": numbers.listed,
         "thousands": "{:,}".format,
         "sha256": _content_policy_hash,
     }
-    return environment.get_template(name).generate(**values)
+    return environment
 
 
 def _content_policy_hash(script: str) -> str:

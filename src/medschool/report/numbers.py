@@ -1,5 +1,7 @@
 """Figures written the same way in the terminal and on pages."""
 
+from collections.abc import Sequence
+
 
 def percent(share: float, digits: int = 1) -> str:
     return f"{share:.{digits}%}"
@@ -40,3 +42,20 @@ def change(nats: float) -> str:
 
 def change_span(interval: tuple[float, float]) -> str:
     return f"{change(interval[0])} to {change(interval[1])}"
+
+
+def coefficient(value: float) -> str:
+    """Kappa or alpha."""
+    return f"{value:z.2f}".replace("-", "−")
+
+
+def coefficient_span(interval: tuple[float, float]) -> str:
+    return f"{coefficient(interval[0])} to {coefficient(interval[1])}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -1,5 +1,164 @@
 """`medschool study results`."""
 
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
-def results() -> None:
-    raise NotImplementedError
+from typer import Option
+
+from medschool import study as jobs
+from medschool.cli.options import Json, Seed, StudyFolder
+from medschool.cli.output import plain_console, plain_table, run_job
+from medschool.report.numbers import (
+    coefficient,
+    coefficient_span,
+    counted,
+    listed,
+    p_value,
+    percent,
+    points,
+    points_span,
+)
+from medschool.report.text import printable
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+    from medschool.school.study.analysis.results import Results, Split
+    from medschool.stats.resampling import Estimate
+
+_SOURCES_ACROSS = 3  # what fits 80 columns
+_PAIRS_SHOWN = 3
+
+
+def results(
+    study: StudyFolder,
+    without: Annotated[
+        list[str] | None,
+        Option(
+            metavar="RATER", help="Leave this rater out, to see what rests on them. Repeatable."
+        ),
+    ] = None,
+    seed: Seed = 0,
+    out: Annotated[
+        str | None,
+        Option(metavar="DIR", help="Where the pages and charts go. By default, STUDY/results."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Analyse a study's ratings: intervals, tests, agreement, charts and a methods paragraph.
+
+    It works at any time, also while the study is served. While raters have work in hand, it gives
+    the results so far and exits with 1.
+
+    \b
+    Examples:
+      medschool study results study
+      medschool study results study --without "Rater 3"
+    """
+    job = partial(jobs.results, study, without=without or (), seed=seed, out=out)
+    run_job(job, _print_result, as_json, "study")
+
+
+def _print_result(result: "Results", has_report: bool) -> None:
+    console, done = plain_console(), result.completeness
+    noun = "answer" if result.kind == "write" else "rating"
+    console.print(printable(result.title), style="bold")
+    console.print(
+        f"{done.ratings:,} of {counted(done.ratings_planned, noun)} done, by "
+        f"{counted(done.raters, 'rater')} on {counted(done.questions, 'question')}. "
+        f"Skipped: {done.skips:,}. Corrected: {done.corrections:,}."
+    )
+    if result.without:
+        console.print(f"Sensitivity analysis, without {listed([r.name for r in result.without])}.")
+    if result.kind == "write" and done.ratings:
+        console.print(
+            "People write answers in this study, so there is nothing to analyse. `medschool study "
+            "export` saves them as a file of answers for `study create` or `tune`."
+        )
+    for heading, table in (*_shares(result), *_pairs(result), *_agreement(result)):
+        console.print()
+        console.print(printable(heading), style="bold")
+        console.print(table)
+    console.print()
+    if len(result.pairs) > _PAIRS_SHOWN:
+        console.print(f"The report has all {len(result.pairs)} pairs of sources.")
+    if result.comparisons > 1:
+        console.print(f"p is adjusted for {result.comparisons} comparisons; the intervals are not.")
+    for judge in result.judges:
+        console.print(f"The model judge {printable(judge.name)} has its own part of the report.")
+    for caution in result.cautions:
+        console.print(f"Caution: {printable(caution)}")
+    if has_report:
+        console.print(f"Report: {result.report}", soft_wrap=True)
+
+
+def _shares(result: "Results") -> Iterator[tuple[str, "Table"]]:
+    axes = [axis for axis in result.axes if axis.sources]
+    for start in range(0, len(result.sources) if axes else 0, _SOURCES_ACROSS):
+        some = slice(start, start + _SOURCES_ACROSS)
+        rows = (
+            [printable(a.measure), *(_share(s.estimate) for s in a.sources[some])] for a in axes
+        )
+        table = plain_table(["", *(printable(s.name) for s in result.sources[some])], rows)
+        for column in table.columns[1:]:  # a long name wraps, as its end may tell it apart
+            column.no_wrap, column.overflow, column.width = False, "fold", 18
+        yield "Share of ratings, % (95% interval)", table
+
+
+def _share(estimate: "Estimate | None") -> str:
+    if not estimate:
+        return "–"
+    low, high = estimate.interval
+    return f"{100 * estimate.value:.1f} ({100 * low:.1f}–{100 * high:.1f})"
+
+
+def _pairs(result: "Results") -> Iterator[tuple[str, "Table"]]:
+    pairwise, pairs = result.kind == "pairwise", list(result.pairs.items())
+    if len(pairs) > _PAIRS_SHOWN:
+        pairs = [pair for pair in pairs if pair[0][0] == pairs[0][0][0]]
+    for (earlier, later), found in pairs:
+        rows = (
+            [
+                printable(axis.title if pairwise else axis.measure),
+                *([_split(d.split)] if d.split else []),
+                points(d.difference),
+                points_span(d.interval),
+                p_value(d.p_adjusted),
+                d.verdict,
+            ]
+            for axis, d in found
+        )
+        heads = ["Won/tied/lost", "Net"] if pairwise else ["Points"]
+        p = "Adj. p" if result.comparisons > 1 else "p"
+        yield (
+            f"{later} against {earlier}",
+            plain_table(["", *heads, "95% interval", p, "Verdict"], rows),
+        )
+
+
+def _split(split: "Split") -> str:
+    return "/".join(f"{100 * share.value:.0f}" for share in vars(split).values()) + "%"
+
+
+def _agreement(result: "Results") -> Iterator[tuple[str, "Table"]]:
+    rows = [
+        [
+            printable(axis.title),
+            percent(found.observed.value),
+            *map(_coefficient, (found.kappa, found.alpha)),
+        ]
+        for axis in result.axes
+        if (found := axis.agreement)
+    ]
+    if rows:
+        heads = ["", "Agree", "Randolph's kappa", "Nominal alpha"]
+        yield "Agreement between raters", plain_table(heads, rows)
+
+
+def _coefficient(estimate: "Estimate | None") -> str:
+    return (
+        f"{coefficient(estimate.value)} ({coefficient_span(estimate.interval)})"
+        if estimate
+        else "–"
+    )

@@ -1,0 +1,190 @@
+"""From people's ratings to each axis's estimates and tests."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from medschool.school.study.analysis.measures import Measure, least_score, measures, source_pairs
+from medschool.school.study.analysis.results import (
+    AxisFigures,
+    Band,
+    Difference,
+    Lean,
+    Score,
+    Split,
+    Verdict,
+)
+from medschool.school.study.records import Contents
+from medschool.school.study.tallies import Counts, Tallies, Values
+from medschool.stats.agreement import agreement
+from medschool.stats.paired import holm
+from medschool.stats.resampling import Estimate, mean_estimate, sign_flip_p
+
+LEVEL = 0.05
+ALIKE = 1.25
+"""Two answers are alike in length if the longer is at most this many times the shorter."""
+LEAST_ALIKE = 10
+MAX_TAGS = 60
+_BANDS = (1, ALIKE, 1.5, 2, 4, np.inf)
+
+
+class Analysis:
+    def __init__(self, contents: Contents, lengths: Counts, seed: int) -> None:
+        """`lengths` are those of the answers: (cases, sources)."""
+        self._contents, self._seed = contents, seed
+        self._tallies = Tallies.of_people(contents)
+        self._names = [source.name for source in contents.design.sources]
+        self._pairs = source_pairs(contents.design)
+        places = np.array(self._pairs, dtype=np.int64).reshape(-1, 2).T
+        earlier, later = (lengths[:, sources].clip(1) for sources in places)
+        self._later_is_longer = later > earlier
+        self._ratios = np.maximum(earlier, later) / np.minimum(earlier, later)
+
+    def axes_and_bands(self) -> tuple[list[AxisFigures], list[Band]]:
+        axes, summed = [], np.zeros((*self._ratios.shape, 3))
+        for measure in measures(self._contents, self._tallies):
+            longer = self._for_the_longer(measure.outcomes)
+            summed += np.nan_to_num(longer)
+            axes.append(self._axis(measure, longer))
+        return _adjusted(axes), list(self._bands(summed)) if summed.any() else []
+
+    def tags(self) -> dict[str, list[Score]]:
+        """Those that most questions have."""
+        cases = (self._contents.cases[n] for n in {r.item.case for r in self._contents.ratings})
+        used = Counter(
+            tag for case in cases for tag in sorted({t for c in case.criteria for t in c.tags})
+        )
+        scored = {
+            tag: self._scores(self._tallies.criteria_score(tag), least_score(self._contents, tag))
+            for tag in sorted(tag for tag, _ in used.most_common(MAX_TAGS))
+        }
+        return {tag: scores for tag, scores in scored.items() if any(s.estimate for s in scores)}
+
+    def _axis(self, measure: Measure, longer: Values) -> AxisFigures:
+        axis, scores = measure.axis, []
+        if measure.scores is not None:
+            options = axis.options if axis else ()
+            shares = {o.id: self._tallies.share(axis, [o.id]) for o in options if axis}
+            scores = self._scores(measure.scores, measure.least, shares)
+        nominal = agreement(measure.counts, measure.cases, seed=self._seed)
+        ordinal = None
+        if axis and axis.ordinal:
+            ordinal = agreement(measure.counts, measure.cases, ordinal=True, seed=self._seed)
+        return AxisFigures(
+            measure.id,
+            measure.title,
+            measure.says,
+            measure.wanted,
+            scores,
+            list(self._differences(measure)),
+            nominal,
+            ordinal.alpha if ordinal else None,
+            self._lean(longer),
+            None if measure.left is None else self._lean(measure.left),
+        )
+
+    def _scores(
+        self, scores: Values, least: float, shares: dict[str, Values] | None = None
+    ) -> list[Score]:
+        found = []
+        for number, name in enumerate(self._names):
+            estimate = self._mean(scores[:, number], least)
+            if estimate and least:  # HealthBench clips the mean, not each question's score
+                low, high = (max(limit, 0.0) for limit in estimate.interval)
+                estimate = replace(estimate, value=max(estimate.value, 0.0), interval=(low, high))
+            options = {id: self._mean(values[:, number]) for id, values in (shares or {}).items()}
+            found.append(Score(name, estimate, {id: e for id, e in options.items() if e}))
+        return found
+
+    def _differences(self, measure: Measure) -> Iterator[Difference]:
+        reach = 1 - measure.least
+        for number, (earlier, later) in enumerate(self._pairs):
+            gaps = measure.differences[:, number]
+            if not (tested := self._tested(gaps, reach)):
+                continue
+            estimate, p = tested
+            alike = self._mean(gaps[self._ratios[:, number] <= ALIKE], -reach, reach)
+            yield Difference(
+                self._names[earlier],
+                self._names[later],
+                estimate.units,
+                round(estimate.value, 10) or 0.0,  # thirds that cancel leave a trace
+                estimate.interval,
+                p,
+                p,
+                "no evidence",
+                self._split(measure.outcomes[:, number]) if measure.scores is None else None,
+                alike if alike and alike.units >= LEAST_ALIKE else None,
+            )
+
+    def _for_the_longer(self, outcomes: Values) -> Values:
+        turned = np.where(self._later_is_longer[..., None], outcomes, outcomes[..., ::-1])
+        turned[self._ratios == 1] = np.nan
+        return turned
+
+    def _bands(self, summed: Values) -> Iterator[Band]:
+        for low, high in pairwise(_BANDS):
+            inside = (low < self._ratios) & (self._ratios <= high)
+            split = self._split(_by_question(summed * inside[..., None]))
+            yield Band(low, high if np.isfinite(high) else None, split)
+
+    def _lean(self, outcomes: Values) -> Lean | None:
+        shares = _by_question(np.nan_to_num(outcomes))
+        split, tested = self._split(shares), self._tested((shares[:, 0] - shares[:, 2]).round(12))
+        return Lean(split, *tested, tested[1]) if split and tested else None
+
+    def _split(self, shares: Values) -> Split | None:
+        preferred, tied, not_preferred = map(self._mean, shares.T)
+        return (
+            Split(preferred, tied, not_preferred) if preferred and tied and not_preferred else None
+        )
+
+    def _tested(self, gaps: Values, reach: float = 1) -> tuple[Estimate, float] | None:
+        estimate, p = self._mean(gaps, -reach, reach), sign_flip_p(gaps, seed=self._seed)
+        return (estimate, p) if estimate and p is not None else None
+
+    def _mean(self, values: Values, least: float = 0, most: float = 1) -> Estimate | None:
+        return mean_estimate(values, (least, most), seed=self._seed)
+
+
+def _by_question(weights: Values) -> Values:
+    """From (cases, pairs, 3) to each question's three shares, or NaN where it has no weight."""
+    summed = weights.sum(axis=1)
+    with np.errstate(invalid="ignore"):
+        shares: Values = (summed / summed.sum(axis=1, keepdims=True)).round(12)
+    return shares
+
+
+def _adjusted(axes: Sequence[AxisFigures]) -> list[AxisFigures]:
+    """Holm's adjustment within three families: the differences, length, and side."""
+    adjusted = iter(holm([d.p for axis in axes for d in axis.differences]))
+    longer = _adjusted_leans([axis.longer for axis in axes])
+    left = _adjusted_leans([axis.left for axis in axes])
+    return [
+        replace(
+            axis,
+            differences=[_decided(d, next(adjusted), axis.wanted) for d in axis.differences],
+            longer=longer[number],
+            left=left[number],
+        )
+        for number, axis in enumerate(axes)
+    ]
+
+
+def _adjusted_leans(leans: Sequence[Lean | None]) -> list[Lean | None]:
+    adjusted = iter(holm([lean.p for lean in leans if lean]))
+    return [lean and replace(lean, p_adjusted=next(adjusted)) for lean in leans]
+
+
+def _decided(difference: Difference, p: float, wanted: bool | None) -> Difference:
+    verdict: Verdict
+    if p >= LEVEL:
+        verdict = "no evidence"
+    elif wanted is None:
+        verdict = "higher" if difference.difference > 0 else "lower"
+    else:
+        verdict = "better" if (difference.difference > 0) == wanted else "worse"
+    return replace(difference, p_adjusted=p, verdict=verdict)
