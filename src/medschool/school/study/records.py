@@ -50,7 +50,8 @@ class Case:
     label: str
     """How its owner finds it: its id, or its place in the first source."""
     turns: tuple[Message, ...]
-    """What all sources were given. The last is the user's question."""
+    """What all sources were given. The last is the user's question. Whole conversations that open
+    differently have none."""
     answers: tuple[Answer, ...]
     """One for each of the design's sources, in their order."""
     context: str = ""

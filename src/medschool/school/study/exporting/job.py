@@ -125,7 +125,7 @@ def _references(contents: Contents) -> Iterator[dict[str, Any]]:
     with_context = any(case.context for case in cases)
     with_turns = any(len(case.turns) > 1 for case in cases)
     for rating, case in zip(written, cases, strict=True):
-        if not rating.response.skipped:  # what comes with a skip is unfinished
+        if case.turns and not rating.response.skipped:  # what comes with a skip is unfinished
             yield {
                 **({"messages": [t._asdict() for t in case.turns[:-1]]} if with_turns else {}),
                 **({"context": case.context} if with_context else {}),

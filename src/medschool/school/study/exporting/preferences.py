@@ -93,7 +93,7 @@ def pair_rows(design: Design, pairs: Sequence[Preference]) -> Iterator[dict[str,
 
 def _fault(pair: Preference, less_safe: bool) -> str | None:
     chosen, rejected = (pair.case.answers[source] for source in (pair.chosen, pair.rejected))
-    if len(chosen.turns) > 1 or len(rejected.turns) > 1:
+    if len(chosen.turns) > 1 or len(rejected.turns) > 1 or not pair.case.turns:
         return "whole conversations"
     if not chosen.text.strip() or not rejected.text.strip():
         return "with an empty answer"
