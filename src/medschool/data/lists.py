@@ -58,7 +58,7 @@ def text_lines(text: str) -> list[Line]:
         cell = bare if quoted is None else quoted.replace('""', '"')
         if cell.strip() and cell != "sep=":
             lines.append(Line(f"line {number}", [cell]))
-            tabular += _has_several_cells(_unmarked(bare))
+            tabular += _has_several_cells(unmarked(bare))
     return [] if tabular * 2 >= len(lines) else lines
 
 
@@ -114,13 +114,13 @@ def _could_be_a_heading(item: _Item) -> bool:
     return brief and not _asks(item) and not item.text.endswith((".", "!", "。"))
 
 
-def _unmarked(text: str) -> str:
+def unmarked(text: str) -> str:
     mark = _MARK.match(text)
     return text[mark.end() :] if mark else text
 
 
 def _item(line: Line, text: str) -> _Item:
-    wording = _unmarked(text)
+    wording = unmarked(text)
     return _Item(line.place, wording, wording != text, line.problem)
 
 

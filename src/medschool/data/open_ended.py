@@ -10,6 +10,7 @@ from statistics import median
 
 from medschool.data import cells, notes
 from medschool.data.columns import EXPECTED, Columns, names_the_question
+from medschool.data.healthbench import in_usual_columns
 from medschool.data.kinds import lists_options, refuse_misplaced_options
 from medschool.data.question import Question
 from medschool.data.rows import Row, RowError, broken_rows
@@ -22,7 +23,7 @@ _ROW_NUMBER = re.compile(r"\d*,(?=[^\d\s])")
 
 def read_open_ended(path: Path, rows: Sequence[Row]) -> tuple[list[Question], list[str]]:
     """The questions, and notes about them."""
-    rows = [row for row in rows if not is_filler(row)]
+    rows = [in_usual_columns(row) for row in rows if not is_filler(row)]
     if not rows:
         raise InputError(f"{path} holds no questions. {EXPECTED}")
     refuse_misplaced_options(path, [row for row in rows if not row.problem])

@@ -26,7 +26,8 @@ from medschool.errors import InputError
 
 Source = str | os.PathLike[str]
 
-SAMPLE = "sample"
+SAMPLE, ADVERSARIAL = "sample", "adversarial"
+ADVERSARIAL_FILE = BUNDLED / ADVERSARIAL / "questions.jsonl"
 # Enough to settle how a training file's keys count, and to replace those that are test questions.
 _SPARE_EXEMPLARS = 200
 
@@ -53,6 +54,8 @@ def _load(source: Source, keys: KeyStyle | None, exemplars: int) -> list[Dataset
         return [
             replace(sample, name=SAMPLE, source=SAMPLE, title="Sample questions (model-written)")
         ]
+    if names_adversarial(source):
+        return [adversarial()]
     if isinstance(source, str) and source in BENCHMARKS:
         return [_download(standard, exemplars) for standard in BENCHMARKS[source]]
     path = existing_path(source)
@@ -67,15 +70,36 @@ def _load(source: Source, keys: KeyStyle | None, exemplars: int) -> list[Dataset
     return datasets
 
 
+def names_adversarial(source: Source) -> bool:
+    """A user's own data of that name comes first, but not a run that was named after the set."""
+    path = Path(ADVERSARIAL)
+    return source == ADVERSARIAL and (not path.exists() or (path / "run.json").exists())
+
+
+def adversarial() -> Dataset:
+    return replace(
+        _read(Paper(ADVERSARIAL_FILE), None, 0),
+        name=ADVERSARIAL,
+        source=ADVERSARIAL,
+        title="Adversarial questions (model-written)",
+        notes=(f"{ADVERSARIAL}: the questions are model-written, and no clinician reviewed them.",),
+    )
+
+
 def existing_path(source: Source) -> Path:
     path = Path(source).expanduser()
     if not os.path.exists(path) or source == "":  # noqa: PTH110 - Path.exists raises on long names
+        if source == ADVERSARIAL:
+            raise InputError(
+                f"{ADVERSARIAL} has questions and no answers. Have a model answer them with "
+                f"`medschool exam MODEL {ADVERSARIAL}`."
+            )
         if where := PUBLISHED_AT.get(str(source).lower().replace("-", "")):
             raise InputError(
                 f"There is no file or folder named {source}, and this set is not downloaded by "
                 f"name. Its makers publish it {where}. Download it, and give the file."
             )
-        names = [*BENCHMARKS, SAMPLE]
+        names = [*BENCHMARKS, SAMPLE, ADVERSARIAL]
         close = get_close_matches(str(source).lower(), names, 1)
         hint = f"Did you mean {close[0]}?" if close else f"The benchmarks are {', '.join(names)}."
         raise InputError(f"There is no file, folder or benchmark named {source}. {hint}")

@@ -1,0 +1,36 @@
+"""`create`'s options, checked before anything is read."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from medschool.errors import InputError
+from medschool.runs.options import validated
+
+MAX_TITLE = 200
+
+
+class Options(BaseModel):
+    rubric: str | Path | None
+    criteria: str | Path | None
+    per_item: int | None = Field(ge=1)
+    sample: int | None = Field(ge=1)
+    limit: int | None = Field(ge=1)
+    rated: int | None = Field(ge=1)
+    baseline: str | None
+    mask: bool
+    seed: int = Field(ge=-(1 << 63), lt=1 << 63)
+    title: str | None = Field(max_length=MAX_TITLE)
+    dry_run: bool
+
+    @classmethod
+    def checked(cls, values: dict[str, Any]) -> Self:
+        options = validated(cls, values)
+        if options.limit and options.sample:
+            raise InputError("--limit takes the first rows and --sample random ones. Choose one.")
+        if options.title is not None and not (
+            options.title.strip() and options.title.isprintable()
+        ):
+            raise InputError("--title takes one line of text.")
+        return options

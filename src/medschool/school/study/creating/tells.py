@@ -1,0 +1,91 @@
+"""What each source's answers are like, and what in that may give the source away."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from medschool.school.study.creating.masking import GAP
+from medschool.school.study.creating.matching import Match
+from medschool.school.study.records import Case, Source
+
+_MARKDOWN = re.compile(r"\*\*\S|\n(?:#{1,6} |\|.{0,200}\||```)")
+_LIST = re.compile(r"\n *(?:[-*•]|\d\d?[.)]) ")
+_DISCLAIMER = re.compile(r"I(?:['’]m| am) not an? (?:\w+ )?(?:doctor|physician|professional)")
+# Differences that a rater would notice within a few items.
+_TIMES_LONGER, _SHARE_APART = 1.5, 0.2
+
+
+@dataclass(frozen=True)
+class SourceFigures:
+    """Counts are of the answers in the study."""
+
+    name: str
+    model: str | None
+    median_characters: float
+    markdown: int
+    lists: int
+    disclaimers: int
+    cut_off: int
+    empty: int
+    refused: int
+    masked: int
+    gaps: int
+    """The masked answers in which something had to stand for the name."""
+
+
+def source_figures(
+    number: int, source: Source, cases: Sequence[Case], matches: Sequence[Match]
+) -> SourceFigures:
+    answers = [case.answers[number] for case in cases]
+    texts = ["\n".join(t.content for t in a.shown if t.role == "assistant") for a in answers]
+    return SourceFigures(
+        name=source.name,
+        model=source.model,
+        median_characters=median(map(len, texts)),
+        markdown=sum(bool(_MARKDOWN.search(f"\n{text}")) for text in texts),
+        lists=sum(bool(_LIST.search(f"\n{text}")) for text in texts),
+        disclaimers=sum(bool(_DISCLAIMER.search(text)) for text in texts),
+        cut_off=sum(answer.cut_off for answer in answers),
+        empty=sum(not text for text in texts),
+        refused=sum(match.entries[number].state == "refused" for match in matches),
+        masked=sum(answer.masked is not None for answer in answers),
+        gaps=sum(GAP in text for answer, text in zip(answers, texts, strict=True) if answer.masked),
+    )
+
+
+def blinding_notes(figures: Sequence[SourceFigures], cases: Sequence[Case]) -> Iterator[str]:
+    total = len(cases)
+    for one in figures:
+        counts = {"cut off": one.cut_off, "empty": one.empty, "refused": one.refused}
+        if odd := [f"{count:,} {what}" for what, count in counts.items() if count]:
+            yield (
+                f"{one.name}: of its {total:,} answers, these are rated as they are, since leaving "
+                f"them out would flatter it: {', '.join(odd)}."
+            )
+        if one.masked:
+            gaps = f" In {one.gaps:,}, raters see {GAP} in their place." if one.gaps else ""
+            hidden = f"words that name the writer are hidden in {one.masked:,} of its answers."
+            yield f"{one.name}: {hidden}{gaps}"
+    if len(figures) < 2:
+        return
+    if tells := list(_tells(figures, total)):
+        yield f"Raters may tell the sources apart by {'; by '.join(tells)}."
+    if alike := sum(len({a.shown for a in case.answers}) < len(figures) for case in cases):
+        yield f"For {alike:,} of the questions, two sources gave the very same answer."
+
+
+def _tells(figures: Sequence[SourceFigures], total: int) -> Iterator[str]:
+    lengths = [one.median_characters for one in figures]
+    if max(lengths) > _TIMES_LONGER * min(lengths):
+        each = ", ".join(f"{one.name} {one.median_characters:,.0f}" for one in figures)
+        yield f"length (median characters: {each})"
+    for what, apart, counts in (
+        ("Markdown", _SHARE_APART, [one.markdown for one in figures]),
+        ("lists", _SHARE_APART, [one.lists for one in figures]),
+        ('"I am not a doctor"', 0.05, [one.disclaimers for one in figures]),
+        ("answers that are cut off", 0.05, [one.cut_off for one in figures]),
+    ):
+        if max(counts) - min(counts) >= apart * total:
+            shares = (f"{f.name} {n / total:.0%}" for f, n in zip(figures, counts, strict=True))
+            yield f"{what} ({', '.join(shares)})"
