@@ -1,0 +1,1 @@
+"""`study agreement`: how far raters agree, in any file of ratings."""
