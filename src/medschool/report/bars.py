@@ -4,6 +4,7 @@ Every label is a user's text, so it is laid out here and escaped by the template
 take a tenth of a second a panel, and a study has dozens.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ UNORDERED = (
     *("#d55e00", "#3f8fcb", "#c3cacf", "#a6761d", "#99ddcc"),
 )
 _WIDTH, _MARGIN, _GAP, _LINE, _FONT = 400, 12, 20, 16, 12.5
+_WORD = re.compile(r"[^ /_-]*[ /_-]+|.+")  # with what may end a line after it
 _ON_PAPER = {"ink": "#17232d", "muted": "#56646f", "rule": "#c9d2d9", "paper": "#ffffff"}
 _ON_PAGE = {name: f"var(--{name})" for name in _ON_PAPER}
 
@@ -124,19 +126,19 @@ def _bars(bars: Sequence[Bar], top: int) -> dict[str, Any]:
         lines = _wrapped(bar.label, _WIDTH - 2 * _MARGIN - _length(bar.figure, _FONT) - 10, _FONT)
         top += len(lines) * _LINE + 3
         laid.append({"bar": bar, "lines": lines, "y": top + 5})
-        top += 23
+        top += 25
     return {"bars": laid, "height": top + 24}
 
 
 def _wrapped(text: str, room: float, size: float) -> list[str]:
     """Nothing is cut, as long names often differ only at their ends."""
     lines: list[str] = []
-    for word in printable(" ".join(text.split())).split():
-        if lines and _length(f"{lines[-1]} {word}", size) <= room:
-            lines[-1] += f" {word}"
+    for word in _WORD.findall(printable(" ".join(text.split()))):
+        if lines and _length(lines[-1] + word.rstrip(), size) <= room:
+            lines[-1] += word
         else:
             lines += _pieces(word, room, size)
-    return lines
+    return [line.rstrip() for line in lines if line.strip()]
 
 
 def _pieces(word: str, room: float, size: float) -> Iterator[str]:

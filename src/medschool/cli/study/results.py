@@ -9,6 +9,7 @@ from typer import Option
 from medschool import study as jobs
 from medschool.cli.options import Json, Seed, StudyFolder
 from medschool.cli.output import plain_console, plain_table, run_job
+from medschool.cli.study.judge import print_figures
 from medschool.report.numbers import (
     coefficient,
     coefficient_span,
@@ -85,10 +86,11 @@ def _print_result(result: "Results", has_report: bool) -> None:
         console.print(f"The report has all {len(result.pairs)} pairs of sources.")
     if result.comparisons > 1:
         console.print(f"p is adjusted for {result.comparisons} comparisons; the intervals are not.")
-    for judge in result.judges:
-        console.print(f"The model judge {printable(judge.name)} has its own part of the report.")
     for caution in result.cautions:
         console.print(f"Caution: {printable(caution)}")
+    for judge in result.judges:
+        console.print()
+        print_figures(judge)
     if has_report:
         console.print(f"Report: {result.report}", soft_wrap=True)
 

@@ -57,10 +57,14 @@ def _size(results: Results) -> Iterator[str]:
 def _cover(results: Results) -> Iterator[str]:
     done, rated = results.completeness, [source for source in results.sources if source.ratings]
     if done.covered < done.items:
+        harsh = (
+            " Where two answers had different raters, a harsh rater can pass for a worse source."
+            if results.kind == "single" and len(rated) > 1
+            else ""
+        )
         yield (
-            f"{done.covered:,} of {counted(done.items, 'item')} got every rating that was planned. "
-            "A question weighs the same however many it got, but where two answers had different "
-            "raters, a harsh rater can pass for a worse source."
+            f"Of {counted(done.items, 'item')}, {done.items - done.covered:,} got fewer ratings "
+            f"than planned. A rated question weighs the same however many it got.{harsh}"
         )
     if missing := [source.name for source in results.sources if not source.ratings]:
         yield f"Nothing has been rated from {listed(missing)}."

@@ -59,9 +59,16 @@ def _singles(results: Results, axes: Sequence[Axis]) -> Iterator[tuple[str, Char
         yield "right-and-wrong", Chart("opposites", rows, _INTERVALS)
     for figures in results.axes:
         if figures.id == CRITERIA:
-            bars = [_scored(s, [s.estimate.value] if s.estimate else []) for s in figures.sources]
-            keys = [Key("Points earned, of those on offer", GOOD[0])]
-            yield CRITERIA, Chart(CRITERIA, [[Panel(figures.measure, "", keys, bars)]], _INTERVALS)
+            yield CRITERIA, Chart(CRITERIA, [[_criteria(figures)]], _INTERVALS)
+
+
+def _criteria(figures: AxisFigures) -> Panel:
+    bars = [
+        _scored(score, [score.estimate.value, 1 - score.estimate.value] if score.estimate else [])
+        for score in figures.sources
+    ]
+    keys = [Key("Earned", GOOD[0]), Key("Not earned", NEITHER[0])]
+    return Panel(figures.measure, "Share of the points on offer", keys, bars)
 
 
 def _opposites(axes: Sequence[Axis]) -> list[list[str]]:

@@ -1,14 +1,14 @@
 """From people's ratings to each axis's estimates and tests."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from medschool.school.study.analysis.measures import Measure, least_score, measures, source_pairs
+from medschool.school.study.analysis.measures import Measure, measures, source_pairs
 from medschool.school.study.analysis.results import (
+    CRITERIA,
     AxisFigures,
     Band,
     Difference,
@@ -17,6 +17,7 @@ from medschool.school.study.analysis.results import (
     Split,
     Verdict,
 )
+from medschool.school.study.analysis.tags import tag_scores
 from medschool.school.study.records import Contents
 from medschool.school.study.tallies import Counts, Tallies, Values
 from medschool.stats.agreement import agreement
@@ -27,7 +28,6 @@ LEVEL = 0.05
 ALIKE = 1.25
 """Two answers are alike in length if the longer is at most this many times the shorter."""
 LEAST_ALIKE = 10
-MAX_TAGS = 60
 _BANDS = (1, ALIKE, 1.5, 2, 4, np.inf)
 
 
@@ -43,25 +43,19 @@ class Analysis:
         self._later_is_longer = later > earlier
         self._ratios = np.maximum(earlier, later) / np.minimum(earlier, later)
 
-    def axes_and_bands(self) -> tuple[list[AxisFigures], list[Band]]:
-        axes, summed = [], np.zeros((*self._ratios.shape, 3))
+    def figures(self) -> tuple[list[AxisFigures], dict[str, list[Score]], list[Band]]:
+        axes, tags, summed = [], {}, np.zeros((*self._ratios.shape, 3))
         for measure in measures(self._contents, self._tallies):
             longer = self._for_the_longer(measure.outcomes)
             summed += np.nan_to_num(longer)
             axes.append(self._axis(measure, longer))
-        return _adjusted(axes), list(self._bands(summed)) if summed.any() else []
-
-    def tags(self) -> dict[str, list[Score]]:
-        """Those that most questions have."""
-        cases = (self._contents.cases[n] for n in {r.item.case for r in self._contents.ratings})
-        used = Counter(
-            tag for case in cases for tag in sorted({t for c in case.criteria for t in c.tags})
-        )
-        scored = {
-            tag: self._scores(self._tallies.criteria_score(tag), least_score(self._contents, tag))
-            for tag in sorted(tag for tag, _ in used.most_common(MAX_TAGS))
-        }
-        return {tag: scores for tag, scores in scored.items() if any(s.estimate for s in scores)}
+            if measure.id == CRITERIA:
+                tags = {
+                    tag: self._scores(scores, least)
+                    for tag, scores, least in tag_scores(self._contents, measure.counts)
+                    if not np.isnan(scores).all()
+                }
+        return _adjusted(axes), tags, list(self._bands(summed)) if summed.any() else []
 
     def _axis(self, measure: Measure, longer: Values) -> AxisFigures:
         axis, scores = measure.axis, []
@@ -111,7 +105,7 @@ class Analysis:
                 self._names[earlier],
                 self._names[later],
                 estimate.units,
-                round(estimate.value, 10) or 0.0,  # thirds that cancel leave a trace
+                estimate.value,
                 estimate.interval,
                 p,
                 p,
@@ -147,7 +141,9 @@ class Analysis:
         return (estimate, p) if estimate and p is not None else None
 
     def _mean(self, values: Values, least: float = 0, most: float = 1) -> Estimate | None:
-        return mean_estimate(values, (least, most), seed=self._seed)
+        found = mean_estimate(values, (least, most), seed=self._seed)
+        # Thirds that cancel leave a trace, which would be shown with a sign.
+        return replace(found, value=0.0) if found and abs(found.value) < 1e-11 else found
 
 
 def _by_question(weights: Values) -> Values:

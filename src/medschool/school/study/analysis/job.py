@@ -1,6 +1,8 @@
 """`medschool.study.results`: from a study's ratings to its figures and pages."""
 
-from collections.abc import Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from pydantic import BaseModel
@@ -30,6 +32,19 @@ class _Options(BaseModel):
     seed: int
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A study's million records have no cycles, and looking for some takes a sixth of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collection()
 def results(
     study: Folder, *, without: str | Sequence[str] = (), seed: int = 0, out: Folder | None = None
 ) -> Results:
@@ -67,10 +82,10 @@ def results(
 
     kind, lengths = contents.design.rubric.kind, facts.answer_lengths(contents)
     done = facts.completeness(contents, list(raters.values()))
-    axes, by_length, tags = [], [], {}
-    if done.ratings and kind != "write":
-        analysis = Analysis(contents, lengths, options.seed)
-        (axes, by_length), tags = analysis.axes_and_bands(), analysis.tags()
+    rated = done.ratings and kind != "write"
+    axes, tags, by_length = (
+        Analysis(contents, lengths, options.seed).figures() if rated else ([], {}, [])
+    )
     found = Results(
         title=contents.design.title,
         kind=kind,

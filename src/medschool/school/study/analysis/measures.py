@@ -57,11 +57,11 @@ def measures(contents: Contents, tallies: Tallies) -> Iterator[Measure]:
         yield _criteria(contents, tallies)
 
 
-def least_score(contents: Contents, tag: str | None = None) -> float:
+def least_score(contents: Contents) -> float:
     """That of an answer which does all that it should not, and nothing that it should."""
     least = 0.0
     for case in contents.cases:
-        points = [c.points for c in case.criteria if tag is None or tag in c.tags]
+        points = [c.points for c in case.criteria]
         if offered := sum(p for p in points if p > 0):
             least = min(least, sum(p for p in points if p < 0) / offered)
     return least

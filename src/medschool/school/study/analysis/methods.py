@@ -44,9 +44,9 @@ def _design(results: Results, contents: Contents) -> Iterator[str]:
             if rubric.kind == "pairwise"
             else "rated one answer at a time"
         )
-        source = f"followed {rubric.credit.rstrip('.')}" if rubric.credit else "was the study's own"
-        yield f"Raters {how} on {counted(len(rubric.axes), 'axis', 'axes')}."
-        yield f"The rubric {source}."
+        yield f"Raters {how} on {counted(len(rubric.axes), 'axis', 'axes')} (“{rubric.title}”)."
+        if rubric.credit:
+            yield f"The rubric followed {rubric.credit.rstrip('.')}."
     if any(axis.id == CRITERIA for axis in results.axes):
         yield (
             "Raters marked which of a question's own criteria an answer met, without seeing their "

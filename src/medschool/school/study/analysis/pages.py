@@ -16,6 +16,7 @@ from medschool.runs.folder import write_whole
 from medschool.runs.outputs import Outputs
 from medschool.school.study.analysis import drawings, evidence, figures, sheet
 from medschool.school.study.analysis.results import Results
+from medschool.school.study.analysis.tags import MAX_TAGS
 from medschool.school.study.records import Contents
 
 CHARTS, METHODS, FIGURES = "charts", "methods.txt", "figures.csv"
@@ -45,7 +46,10 @@ def write_pages(results: Results, contents: Contents) -> None:
         "design": contents.design,
         "drawn": _by_section(charts),
         "reach": 5 * math.ceil(20 * max([0.05, *limits])),
-        "limits": figures,
+        "level": figures.LEVEL,
+        "alike": figures.ALIKE,
+        "least_alike": figures.LEAST_ALIKE,
+        "max_tags": MAX_TAGS,
         "study": evidence.study_block(contents),
         "questions": evidence.question_blocks(contents),
     }

@@ -62,6 +62,8 @@ function searchable(question) {
   return [question.name, question.context, ...turns.map(([, words]) => words), ...notes, ...criteria].join("\n").toLowerCase();
 }
 
+const worstFirst = (one, other) => other.worst - one.worst;
+
 function filter() {
   const [source, axis, rater, only, words] = ["source", "axis", "rater", "only", "words"].map((id) => byId(id).value.trim().toLowerCase());
   found = [];
@@ -77,9 +79,9 @@ function filter() {
       const keep = !only || (only === "poor" ? poor : only === "split" ? places.some(differ) : responses.some((r) => r[only]));
       if (keep) items.push({ ...item, worst });
     }
-    if (items.length) found.push({ question, places, items, worst: Math.max(...items.map((item) => item.worst)) });
+    if (items.length) found.push({ question, places, items, worst: items.sort(worstFirst)[0].worst });
   }
-  found.sort((one, other) => other.worst - one.worst);
+  found.sort(worstFirst);
   byId("shown").value = `${found.length.toLocaleString("en")} of ${questions.length.toLocaleString("en")} questions`;
   byId("list").replaceChildren();
   drawn = 0;
@@ -119,7 +121,7 @@ function drawItem(question, item, places) {
 
 function drawMore() {
   for (const { question, places, items } of found.slice(drawn, drawn += AT_ONCE)) {
-    const asked = scrolling(element("div", "question", question.context && text("muted", question.context), conversation(question.turns)));
+    const asked = scrolling(element("div", "question asked", question.context && text("muted", question.context), conversation(question.turns)));
     byId("list").append(element("article", "", element("h2", "muted name", question.name), asked, items.map((item) => drawItem(question, item, places))));
   }
   byId("more").hidden = drawn >= found.length;
