@@ -24,8 +24,9 @@ class Wording:
         return _PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), text)
 
 
-def read_wording(path: Path | None = None) -> Wording:
-    sections = tomllib.loads(_BUILT_IN.read_text(encoding="utf-8"))
+def read_wording(path: Path | None = None, *of_job: Path) -> Wording:
+    """`path` is the user's file. `of_job` are further built-in ones."""
+    sections = tomllib.loads("\n".join(p.read_text(encoding="utf-8") for p in (_BUILT_IN, *of_job)))
     try:
         own = tomllib.loads(read_text(path)) if path else {}
     except tomllib.TOMLDecodeError as error:

@@ -1,5 +1,137 @@
 """`medschool study judge`."""
 
+from typing import TYPE_CHECKING, Annotated
 
-def judge() -> None:
-    raise NotImplementedError
+from typer import Argument, Context, Option
+
+from medschool.cli.options import Device, Dtype, Json, Seed, StudyFolder
+from medschool.cli.output import plain_console, plain_table, run_job
+from medschool.report.numbers import percent, points, points_span, span
+from medschool.report.text import printable
+
+if TYPE_CHECKING:
+    from medschool.school.study.judging.figures import Check, Figure, JudgeFigures
+    from medschool.school.study.judging.results import JudgeResult
+    from medschool.stats.resampling import Estimate
+
+
+def judge(
+    context: Context,
+    study: StudyFolder,
+    model: Annotated[
+        str, Argument(help="A Hub id, a model or adapter folder, a profile or a server's URL.")
+    ],
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="Its folder in STUDY/judges.")
+    ] = None,
+    strategy: Annotated[
+        str, Option(metavar="direct|cot", help="Choose at once, or reason before each choice.")
+    ] = "direct",
+    wording: Annotated[
+        str | None, Option(metavar="FILE", help="Your own prompt for the judge, in TOML.")
+    ] = None,
+    system: Annotated[str | None, Option(metavar="TEXT", help="A system prompt.")] = None,
+    chat: Annotated[
+        bool | None,
+        Option("--chat/--no-chat", help="Use the model's chat template. On if it has one."),
+    ] = None,
+    temperature: Annotated[
+        float | None, Option(metavar="T", help="For written replies. The profile's, or 0.")
+    ] = None,
+    max_tokens: Annotated[
+        int | None, Option(metavar="N", help="The most tokens of a reply, with its thinking.")
+    ] = None,
+    thinking: Annotated[
+        str | None, Option(metavar="on|off|BUDGET", help="Let a reasoning model think first.")
+    ] = None,
+    limit: Annotated[
+        int | None, Option(metavar="N", help="Stop after N questions: people's first, at random.")
+    ] = None,
+    dtype: Dtype = "auto",
+    device: Device = "auto",
+    seed: Seed = 0,
+    memory: Annotated[
+        float | None,
+        Option(metavar="GB", help="Memory beyond the weights. By default, half of what is free."),
+    ] = None,
+    concurrency: Annotated[int, Option(metavar="N", help="Requests in flight to a server.")] = 16,
+    timeout: Annotated[float, Option(metavar="SECONDS", help="For one request to a server.")] = 600,
+    as_json: Json = False,
+) -> None:
+    """Have a model rate a study's items, and check it against the study's people.
+
+    Its ratings are kept apart from theirs. The same command resumes a run that stopped.
+
+    \b
+    Examples:
+      medschool study judge study ./large-model
+      medschool study judge study http://127.0.0.1:8000/v1 --strategy cot --limit 200
+    """
+    from medschool.study import judge
+
+    options = {key: value for key, value in context.params.items() if key != "as_json"}
+    run_job(lambda: judge(**options), _print_result, as_json)
+
+
+def print_figures(figures: "JudgeFigures") -> None:
+    console = plain_console()
+
+    def show(heads: list[str], rows: list[list[str]]) -> None:
+        console.print(plain_table(heads, rows), "")
+
+    judged = f"{figures.judged:,} of {figures.items:,} items"
+    console.print(
+        printable(f"Judge {figures.name}: the model {figures.model} rated {judged}.") + "\n",
+        soft_wrap=True,
+    )
+    checks = [(printable(axis.title), axis.check) for axis in figures.axes]
+    if figures.human_ratings:
+        show(
+            ["Agreement", "Judge with people", "People with each other"],
+            [[title, *_agreements(check)] for title, check in checks],
+        )
+    show(
+        ["Order and length", "Orders agree", "Lean to first", "Lean to longer", "People's lean"],
+        [[title, *_leans(check)] for title, check in checks],
+    )
+    rows = []
+    for axis in figures.axes:
+        rows.append([printable(axis.heading), "", "", "", ""])
+        rows += map(_row, axis.figures)
+    what = "Net preference" if figures.pairwise else "Figure"
+    show([what, "People alone", "Combined", "Width", "Model's own"], rows)
+    own = "The model's own figures must not be reported as people's."
+    for sentence in (own, *figures.cautions):
+        console.print(printable(sentence), soft_wrap=True)
+
+
+def _print_result(result: "JudgeResult", has_report: bool) -> None:
+    print_figures(result.figures)
+    if has_report:
+        plain_console().print(f"Report: {result.report}", soft_wrap=True)
+
+
+def _agreements(check: "Check") -> list[str]:
+    return [_cell(a.observed if a else None) for a in (check.with_people, check.among_people)]
+
+
+def _leans(check: "Check") -> list[str]:
+    leans = check.first_lean, check.longer_judge, check.longer_people
+    agree = percent(check.orders_agree.value) if check.orders_agree else "–"
+    return [agree, *(points(lean.value) if lean else "–" for lean in leans)]
+
+
+def _row(figure: "Figure") -> list[str]:
+    people, combined = (_cell(e, figure.signed, "\n") for e in (figure.people, figure.combined))
+    own = (points if figure.signed else percent)(figure.judge.value) if figure.judge else "–"
+    if figure.judge_range:
+        own += f"\nor {(points_span if figure.signed else span)(figure.judge_range)}"
+    return [f"  {printable(figure.label)}", people, combined, figure.gain, own]
+
+
+def _cell(estimate: "Estimate | None", signed: bool = False, gap: str = " ") -> str:
+    if estimate is None:
+        return "–"
+    if signed:
+        return f"{points(estimate.value)}{gap}({points_span(estimate.interval)})"
+    return f"{percent(estimate.value)}{gap}({span(estimate.interval)})"

@@ -1,20 +1,18 @@
 """Opening the models, and putting to them the questions that have no answer yet."""
 
-import platform
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from importlib.metadata import version
 
 from medschool.errors import ItemError, RefusedError, TooLongError
-from medschool.models.opening import OpenModels, Resources, Tokens
+from medschool.models.opening import OpenModels, Tokens
 from medschool.reasoning.candidate import Candidate
 from medschool.reasoning.neighbours import Neighbours
 from medschool.runs.folder import RunFolder
 from medschool.runs.loop import WINDOW, for_each, run_sync
 from medschool.runs.progress import Reporter
+from medschool.school.exam.invocation import Invocation
 from medschool.school.exam.marking import ask
 from medschool.school.exam.pages import PROMPTS
 from medschool.school.exam.paper import Paper
@@ -23,8 +21,6 @@ from medschool.school.exam.preparing import candidate_for, neighbours_for, strat
 from medschool.school.exam.projection import Projection
 from medschool.school.exam.results import Seconds
 from medschool.school.exam.rows import AnswerRow, Rows
-
-_LOCAL_LIBRARIES = ("torch", "transformers", "tokenizers", "peft")
 
 
 @dataclass
@@ -35,7 +31,6 @@ class Asking:
     reporter: Reporter
     tokens: Tokens = field(default_factory=Tokens)
     seconds: Seconds = field(default_factory=Seconds)
-    _plain_reason: str | None = None
 
     def run(self, missing: Sequence[tuple[Part, int]], started: float) -> None:
         paper = self.paper
@@ -46,18 +41,20 @@ class Asking:
             for part in parts
             if paper.searches(part)
         }
-        resources = self._resources()
-        with OpenModels([entrant.wanted for entrant in paper.entrants], resources) as models:
+        invocation = Invocation(self.folder, paper.entrants, self.reporter)
+        with invocation.models(paper.options) as models:
             candidates = {p.dataset.name: candidate_for(paper, p, models) for p in paper.parts}
             self._keep_prompts(models, candidates)
-            self._record(models, resources.device)
+            sources = {part.dataset.name: part.dataset.source for part in paper.parts}
+            self.folder.record |= {"model": paper.name, "sources": sources}
+            invocation.record(models, only_scores=paper.only_scores)
             asking = time.perf_counter()
             self.seconds.load = asking - started
             try:
                 run_sync(self._ask_all(missing, models, candidates, neighbours, projection))
             finally:
                 self.seconds.run, self.tokens = time.perf_counter() - asking, models.tokens
-                self._record_outcome(models)
+                invocation.record_outcome(models)
 
     async def _ask_all(
         self,
@@ -107,17 +104,6 @@ class Asking:
         at_once = paper.method.samples * max(1, len(paper.members)) * (1 + paper.options.shuffles)
         return max(2, WINDOW // (4 if paper.method.name == "experts" else 1) // at_once)
 
-    def _resources(self) -> Resources:
-        options, device = self.paper.options, "server"
-        for entrant in self.paper.entrants:
-            if entrant.local:
-                from medschool.models.hardware import choose_device
-
-                device = choose_device(options.device)
-                self.reporter.say(f"Loading {entrant.name} ({device}, {entrant.wanted.dtype})")
-        budget = max(1, int(options.memory * 1e9)) if options.memory else None
-        return Resources(device, budget, options.concurrency, options.timeout)
-
     def _keep_prompts(self, models: OpenModels, candidates: dict[str, Candidate]) -> None:
         """The same settings may give another prompt after an upgrade, and rows must not mix."""
         prompts = {}
@@ -138,46 +124,3 @@ class Asking:
                 "Finish it with the versions in its run.json, or choose another --out."
             )
         self.folder.write_json(PROMPTS, prompts)
-
-    def _engine(self, models: OpenModels) -> str:
-        reason = next(filter(None, (engine.plain_reason for engine in models.engines)), None)
-        if reason and reason != self._plain_reason:
-            self.reporter.say(f"Note: this model takes the slower plain path, as {reason}.")
-        self._plain_reason = reason
-        return "plain" if reason else "prefix tree" if models.engines else "server"
-
-    def _record_outcome(self, models: OpenModels) -> None:
-        """What showed only during the run."""
-        record = self.folder.record
-        known, engine = record.get("server_notes", []), self._engine(models)
-        if notes := list(dict.fromkeys(known + models.notes)):
-            record["server_notes"] = notes
-        if notes != known or record["invocations"][-1]["engine"] != engine:
-            record["invocations"][-1]["engine"] = engine
-            self.folder.save_record()
-
-    def _record(self, models: OpenModels, device: str) -> None:
-        """What a reader of the run wants to know, though a change in it does not bar resuming."""
-        libraries = ["medschool"]
-        if models.engines:
-            from medschool.models.hardware import describe
-
-            device = describe(device)
-            libraries += _LOCAL_LIBRARIES
-        if not all(entrant.local for entrant in self.paper.entrants):
-            libraries.append("openai")
-        record = self.folder.record
-        record["model"] = self.paper.name
-        record["sources"] = {part.dataset.name: part.dataset.source for part in self.paper.parts}
-        record.setdefault("invocations", []).append(
-            {
-                "started": datetime.now(UTC).isoformat(timespec="seconds"),
-                "device": device,
-                "engine": self._engine(models),
-                "thinking_skipped": models.skips_thinking
-                and (self.paper.only_scores or self.paper.entrants[0].sampling.thinking == "off"),
-                "versions": {"python": platform.python_version()}
-                | {name: version(name) for name in libraries},
-            }
-        )
-        self.folder.save_record()

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from medschool.data.sources import Source
@@ -12,8 +13,7 @@ from medschool.models.profile import SamplingChoices
 from medschool.models.protocol import Sampling
 from medschool.models.server.address import ServerSpec
 from medschool.runs.folder import StoredRun
-from medschool.school.exam.method import Method
-from medschool.school.exam.options import Options
+from medschool.school.exam.options import ModelOptions
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class Entrant:
         return isinstance(self.wanted.spec, ModelSpec)
 
     @property
+    def scores_directly(self) -> bool:
+        """Asked for a choice at once, it writes nothing."""
+        return self.local and self.sampling.thinking in ("auto", "off")
+
+    @property
     def settings(self) -> dict[str, Any]:
         spec, dtype = self.wanted.spec, self.wanted.dtype
         return {
@@ -46,18 +51,27 @@ class Entrant:
         return {name: getattr(self.sampling, name) for name in SamplingChoices.model_fields}
 
 
-def find_entrant(model: Source, options: Options, method: Method) -> Entrant:
+def find_entrant(
+    model: Source,
+    options: ModelOptions,
+    out: Path | None,
+    *,
+    job: str = "exam",
+    temperature: float = 0.0,
+    chat: bool = True,
+) -> Entrant:
+    """`out` is the run's folder, if it is known. `temperature` and `chat` are defaults."""
     spec, from_profile = locate(model)
     spec = spec if options.system is None else replace(spec, system=options.system)
-    sampling = replace(Sampling(method.temperature), **from_profile | options.chosen)
+    sampling = replace(Sampling(temperature), **from_profile | options.chosen)
     if sampling.max_tokens and sampling.min_tokens > sampling.max_tokens:
         raise InputError("--min-tokens is above --max-tokens. Lower it.")
     budget = sampling.thinking
     if isinstance(budget, int) and sampling.max_tokens and budget >= sampling.max_tokens:
         raise InputError("--max-tokens counts thinking too, so it must be above --thinking.")
-    chat = options.prompt != "lm-eval" if options.chat is None else options.chat
+    chat = chat if options.chat is None else options.chat
     if isinstance(spec, ServerSpec):
-        spec, served = _discovered(spec, options)
+        spec, served = _discovered(spec, out, job)
         return Entrant(Wanted(spec, chat, None), sampling, served)
 
     from medschool.models import hardware  # imports torch, which bad input need not wait for
@@ -71,7 +85,9 @@ def find_entrant(model: Source, options: Options, method: Method) -> Entrant:
     return Entrant(Wanted(spec, chat and spec.has_chat_template, dtype), sampling, None)
 
 
-def _discovered(spec: ServerSpec, options: Options) -> tuple[ServerSpec, dict[str, Any] | None]:
+def _discovered(
+    spec: ServerSpec, out: Path | None, job: str
+) -> tuple[ServerSpec, dict[str, Any] | None]:
     """While a server is down, a run that was begun on it still knows its model's name."""
     from medschool.models.server.discovery import discover
 
@@ -81,8 +97,8 @@ def _discovered(spec: ServerSpec, options: Options) -> tuple[ServerSpec, dict[st
         raise
     except MedschoolError:
         with suppress(MedschoolError):
-            if options.out:
-                stored = StoredRun(options.out.expanduser(), "exam").record["settings"]["model"]
+            if out:
+                stored = StoredRun(out.expanduser(), job).record["settings"]["model"]
                 if stored.get("url") == spec.url:
                     return replace(spec, model=stored["model"]), None
         raise

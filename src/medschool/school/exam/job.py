@@ -71,7 +71,11 @@ def exam(
     reporter = Reporter(progress)
     method = choose_method(options)
     parts = plan_exam(flattened(data), options, method)
-    entrants = [find_entrant(name, options, method) for name in (model, *options.members)]
+    templated = options.prompt != "lm-eval"
+    entrants = [
+        find_entrant(name, options, options.out, temperature=method.temperature, chat=templated)
+        for name in (model, *options.members)
+    ]
     parts, seen = set_aside(parts, entrants, include=options.include_seen)
     paper = Paper(options, method, parts, entrants, seen)
     for note in paper.notes:

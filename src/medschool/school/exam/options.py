@@ -14,15 +14,26 @@ from medschool.runs.options import validated
 Name = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, Path) else name)]
 
 
-class Options(SamplingChoices):
+class ModelOptions(SamplingChoices):
+    """Those of any job that puts questions to a model."""
+
+    system: str | None
+    chat: bool | None
+    dtype: Dtype
+    device: str
+    seed: int
+    memory: float | None = Field(gt=0, allow_inf_nan=False)
+    concurrency: int = Field(ge=1, le=1000)
+    timeout: float = Field(gt=0, allow_inf_nan=False)
+
+
+class Options(ModelOptions):
     strategy: str | Callable[..., Any]
     shots: int | None = Field(ge=0, le=1000)
     exemplars: Path | None
     prompt: Literal["default", "lm-eval"]
     template: Path | None
     wording: Path | None
-    system: str | None
-    chat: bool | None
     samples: int | None = Field(ge=1, le=1000)
     refinements: int | None = Field(ge=1, le=3000)
     early_stop: bool
@@ -36,12 +47,6 @@ class Options(SamplingChoices):
     include_seen: bool
     keys: KeyStyle | None
     out: Path | None
-    dtype: Dtype
-    device: str
-    seed: int
-    memory: float | None = Field(gt=0, allow_inf_nan=False)
-    concurrency: int = Field(ge=1, le=1000)
-    timeout: float = Field(gt=0, allow_inf_nan=False)
 
     @classmethod
     def checked(cls, values: dict[str, Any]) -> Self:

@@ -58,11 +58,9 @@ class Paper:
     @cached_property
     def only_scores(self) -> bool:
         """The model writes nothing, so no sampling setting can matter."""
-        entrant = self.entrants[0]
         return (
             self.method.name == "direct"
-            and entrant.local
-            and entrant.sampling.thinking in ("auto", "off")
+            and self.entrants[0].scores_directly
             and not any(part.dataset.open_ended for part in self.parts)
         )
 

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterator
 
-from medschool.errors import MedschoolError, RefusedError
+from medschool.errors import MedschoolError
 from medschool.runs.folder import RunFolder
 from medschool.runs.progress import Reporter
 from medschool.school.exam.asking import Asking
 from medschool.school.exam.cautions import cautions
+from medschool.school.exam.invocation import check_served
 from medschool.school.exam.pages import write_pages
 from medschool.school.exam.paper import Paper
 from medschool.school.exam.results import ExamResult, marked_questions, why_incomplete
@@ -25,7 +26,7 @@ class Sitting:
 
     def ask_missing(self, started: float) -> None:
         paper = self._paper
-        self._check_served()
+        check_served(self._folder, paper.entrants, begun=bool(self.rows))
         if paper.seen.questions:
             self._folder.record["seen"] = paper.seen.to_dict()
             self._folder.save_record()
@@ -39,18 +40,6 @@ class Sitting:
             self._asking.run(missing, started)
         else:
             self._reporter.say(f"All {paper.planned:,} answers are already in {self._folder.path}.")
-
-    def _check_served(self) -> None:
-        """Not among the settings, as a server that is down can't tell what it serves."""
-        now = [entrant.served for entrant in self._paper.entrants]
-        before = self._folder.record.get("served") or [None] * len(now)
-        if self.rows and any(a and b and a != b for a, b in zip(before, now, strict=True)):
-            raise RefusedError(
-                f"{self._folder.path} holds a run with other settings: the server now has another "
-                "model under the same name. Serve the first again, or choose another --out."
-            )
-        if any(now):
-            self._folder.record["served"] = [b or a for a, b in zip(before, now, strict=True)]
 
     def _questions(self) -> Iterator[str]:
         """So that a run can be compared or rated without the files that it was read from."""

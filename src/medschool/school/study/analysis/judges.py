@@ -1,21 +1,27 @@
 """A judge's figures, worked out afresh against people's ratings as they stand."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from medschool.school.study.analysis.facts import answer_lengths
+from medschool.school.study.analysis.measures import least_score
+from medschool.school.study.analysis.results import CRITERIA
 from medschool.school.study.judging import remarks
 from medschool.school.study.judging.checking import Choices, check, favour_for_longer
 from medschool.school.study.judging.estimating import Measured, figures
 from medschool.school.study.judging.figures import AxisFigures, JudgeFigures, Kind, Unreadable
+from medschool.school.study.judging.stored import CAUSES
 from medschool.school.study.records import Contents, Judge, Judgement
-from medschool.school.study.rubric import Axis
-from medschool.school.study.tallies import Tallies, Values
+from medschool.school.study.rubric import Axis, Option
+from medschool.school.study.tallies import Counts, Tallies, Values
 
 MOST_SKIPPED = 0.1
 """Of people's items. Past it, those that they rated are not taken for a random sample."""
+_CAUSES = tuple(Option(cause, cause, None) for cause in CAUSES)
 
 
 def judge_figures(contents: Contents, judge: Judge, *, seed: int) -> JudgeFigures:
@@ -52,90 +58,83 @@ def _skipped(contents: Contents) -> float:
 
 class _Analysis:
     def __init__(self, contents: Contents, judge: Judge, many_skips: bool, seed: int) -> None:
-        self._contents, self._judgements, self._seed = contents, judge.judgements, seed
+        self._contents, self._judge, self._seed = contents, judge, seed
         self._figures = partial(figures, contents.design, many_skips=many_skips, seed=seed)
-        self._people, self._judge = Tallies.of_people(contents), Tallies.of_judge(contents, judge)
+        self._people, judged = Tallies.of_people(contents), judge.judgements
         self._orders = [
-            Tallies(contents, ((j.item, j.choices) for j in judge.judgements if j.swapped == side))
-            for side in (False, True)
+            Tallies(contents, ((j.item, j.choices) for j in judged if j.swapped == swapped))
+            for swapped in (False, True)
         ]
-        self._failed = Counter(axis for j in judge.judgements for axis in j.failures)
-        self._extremes = [self._filled(min), self._filled(max)] if self._failed else []
-        self._lengths = np.array([[len(a.text) for a in case.answers] for case in contents.cases])
+        self._failures = Tallies(contents, ((j.item, j.failures) for j in judged if j.failures))
+        self._favour = partial(favour_for_longer, contents, answer_lengths(contents))
 
     def axis(self, axis: Axis) -> AxisFigures:
-        tallies = (self._people, *self._orders)
-        people, plain, swapped = (t.counts(axis).reshape(-1, len(axis.options)) for t in tallies)
-        cases = np.arange(len(people)) // self._people.shape[1]
-        longer = self._longer(self._people.merit(axis), self._judge.merit(axis))
+        people, plain, swapped = (tally.counts(axis) for tally in (self._people, *self._orders))
+        failed = self._failures.counts(replace(axis, options=_CAUSES)).sum(axis=2)
+        judge, merits = plain + swapped, [option.merit for option in axis.options]
         kind: Kind
         if self._contents.design.rubric.kind == "pairwise":
-            kind, headline, least = "preference", "Net preference", -1
-            measured = self._measured(lambda t: 2 * t.merit(axis) - 1, self._failed[axis.id])
+            kind, headline, least = "preference", "", -1
+            worth = [2 * (merit or 0) - 1 for merit in merits]
         else:
             kind, headline, least = "share", axis.headline, 0
-            measured = self._measured(lambda t: t.share(axis, axis.counted), self._failed[axis.id])
+            worth = [float(option.id in axis.counted) for option in axis.options]
+        with_failed = np.dstack([judge, failed])
+        extremes = (_mean(with_failed, [*worth, extreme]) for extreme in (least, 1))
+        measured = Measured(_mean(people, worth), _mean(judge, worth), *extremes)
+        cases = np.arange(failed.size) // failed.shape[1]
+        choices = Choices(cases, *(c.reshape(-1, len(worth)) for c in (people, plain, swapped)))
+        longer = self._favour(_mean(people, merits)), self._favour(_mean(judge, merits))
         return AxisFigures(
             axis.id,
             axis.title,
             headline,
-            replies=len(self._judgements),
-            unreadable=self._failed[axis.id],
-            check=check(Choices(people, plain, swapped, cases), longer, seed=self._seed),
+            replies=len(self._judge.judgements),
+            unreadable=int(failed.sum()),
+            check=check(choices, longer, seed=self._seed),
             figures=list(self._figures(kind, measured, (least, 1))),
         )
 
     def criteria(self) -> Iterator[AxisFigures]:
         """All questions' criteria count as one axis."""
-        points = [[c.points for c in case.criteria] for case in self._contents.cases]
-        if not any(points):
+        contents = self._contents
+        if not any(case.criteria for case in contents.cases):
             return
-        floors = (
-            sum(min(p, 0) for p in own) / offered
-            for own in points
-            if (offered := sum(max(p, 0) for p in own))
-        )
-        failed = self._failed.total() - sum(
-            self._failed[axis.id] for axis in self._contents.design.rubric.axes
-        )
         people, cases = self._people.criteria_counts()
         plain, swapped = (order.criteria_counts()[0] for order in self._orders)
-        measured = self._measured(Tallies.criteria_score, failed)
-        longer = self._longer(measured.people, measured.judge)
+        replies = sum(len(contents.cases[j.item.case].criteria) for j in self._judge.judgements)
+        failed = replies - int(plain.sum() + swapped.sum())
+        scores = Tallies.of_judge(contents, self._judge).criteria_score()
+        extremes = (self._score_if(merit) if failed else scores for merit in (0, 1))
+        measured = Measured(self._people.criteria_score(), scores, *extremes)
+        longer = self._favour(measured.people), self._favour(scores)
         yield AxisFigures(
-            "criteria",
-            "Criteria",
-            "Share of the points on offer",
-            replies=sum(len(points[j.item.case]) for j in self._judgements),
+            CRITERIA,
+            "Criteria score",
+            "",
+            replies=replies,
             unreadable=failed,
-            check=check(Choices(people, plain, swapped, cases), longer, seed=self._seed),
-            figures=list(self._figures("score", measured, (min(floors, default=0), 1))),
+            check=check(Choices(cases, people, plain, swapped), longer, seed=self._seed),
+            figures=list(self._figures("score", measured, (least_score(contents), 1))),
         )
 
-    def _measured(self, measure: Callable[[Tallies], Values], failed: int) -> Measured:
-        judge = measure(self._judge)
-        least, most = map(measure, self._extremes) if failed else (judge, judge)
-        return Measured(measure(self._people), judge, least, most)
+    def _score_if(self, merit: int) -> Values:
+        """If every unreadable reply meant the worse option, or the better."""
 
-    def _longer(self, people: Values, judge: Values) -> tuple[Values, Values]:
-        favour = partial(favour_for_longer, self._contents, self._lengths)
-        return favour(people), favour(judge)
+        def filled(judgement: Judgement) -> Mapping[str, str]:
+            if not judgement.failures:
+                return judgement.choices
+            axes = self._contents.design.axes(self._contents.cases[judgement.item.case])
+            guesses = {a.id: o.id for a in axes for o in a.options if o.merit == merit}
+            return {**guesses, **judgement.choices}
 
-    def _filled(self, extreme: Callable[..., tuple[float, str]]) -> Tallies:
-        """With the option that lowers or raises a figure most for each unreadable reply."""
-        design, cases = self._contents.design, self._contents.cases
+        rated = ((j.item, filled(j)) for j in self._judge.judgements)
+        return Tallies(self._contents, rated).criteria_score()
 
-        def option(axis: Axis) -> str:
-            if axis in design.rubric.axes and design.rubric.kind != "pairwise":
-                return extreme((o.id in axis.counted, o.id) for o in axis.options)[1]
-            return extreme((o.merit, o.id) for o in axis.options)[1]
 
-        of_rubric = {axis.id: option(axis) for axis in design.rubric.axes}
-
-        def filled(judgement: Judgement) -> dict[str, str]:
-            case = cases[judgement.item.case]
-            own = {axis.id: option(axis) for axis in design.axes(case)[len(of_rubric) :]}
-            return {**of_rubric, **own, **judgement.choices}
-
-        rated = ((j.item, filled(j) if j.failures else j.choices) for j in self._judgements)
-        return Tallies(self._contents, rated)
+def _mean(counts: Counts, worth: Sequence[float | None]) -> Values:
+    """As `Tallies` has it, but of counts that were added together."""
+    known = counts @ np.array([value is not None for value in worth])
+    with np.errstate(invalid="ignore"):
+        means: Values = counts @ np.array([value or 0.0 for value in worth]) / known
+    return means

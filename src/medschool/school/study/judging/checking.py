@@ -15,17 +15,17 @@ from medschool.stats.resampling import Estimate, mean_estimate
 class Choices(NamedTuple):
     """Counts have a row for each thing rated, and a column for each option."""
 
+    cases: Counts
+    """Each row's question."""
     people: Counts
     plain: Counts
     swapped: Counts
     """This and `plain` are the judge's two orders."""
-    cases: Counts
-    """Each row's question."""
 
 
 def check(choices: Choices, longer: tuple[Values, Values], *, seed: int) -> Check:
     """`longer` is people's and the judge's, from `favour_for_longer`."""
-    people, plain, swapped, cases = choices
+    cases, people, plain, swapped = choices
     judge = plain + swapped
     raters = np.where(judge.any(axis=1), people.sum(axis=1), 0)
     same = raters >= (2 if (raters >= 2).any() else 1)

@@ -10,7 +10,7 @@ from medschool.school.study.judging.figures import Figure, Kind, Obstacle
 from medschool.school.study.records import Design
 from medschool.school.study.tallies import Values
 from medschool.stats.powered import prediction_powered
-from medschool.stats.resampling import mean_estimate
+from medschool.stats.resampling import Estimate, mean_estimate
 
 FEWEST_RATED = 20
 """Questions. With fewer, too little is known of the judge's errors to correct for them."""
@@ -38,8 +38,12 @@ def figures(
     """Each slot's, and then the differences between single sources."""
     names = [tuple(design.sources[source].name for source in slot) for slot in design.slots]
     slots = [Measured(*(values[:, n] for values in measured)) for n in range(len(names))]
-    for sources, slot in zip(names, slots, strict=True):
-        yield _figure(kind, sources, slot, bounds, many_skips, seed)
+    for numbers, sources, slot in zip(design.slots, names, slots, strict=True):
+        if numbers[0] < numbers[-1]:  # a pair's values are its first source's
+            turned = Measured(-slot.people, -slot.judge, -slot.most, -slot.least)
+            yield _figure(kind, sources[::-1], turned, bounds, many_skips, seed)
+        else:
+            yield _figure(kind, sources, slot, bounds, many_skips, seed)
     if kind == "preference":
         return
     reach = bounds[1] - bounds[0]
@@ -64,21 +68,30 @@ def _figure(
     powered = (
         None if obstacle else prediction_powered(human[known], judge[known], bounds, seed=seed)
     )
-    ratio = None
+    ratio = span = None
     if powered and people:
         ratio = float(np.ptp(powered.estimate.interval) / np.ptp(people.interval))
-    uncertain = (least[asked] < most[asked]).any()
+    floor = 0.0 if kind == "score" else -np.inf  # HealthBench clips the mean, not each score
+    if (least[asked] < most[asked]).any():
+        span = max(floor, float(least[asked].mean())), max(floor, float(most[asked].mean()))
     return Figure(
         kind=kind,
         sources=sources,
-        judge=mean_estimate(judge, bounds, seed=seed),
-        judge_range=(float(least[asked].mean()), float(most[asked].mean())) if uncertain else None,
-        people=people,
-        combined=powered and powered.estimate,
-        weight=powered and powered.weight,
+        judge=_clipped(mean_estimate(judge, bounds, seed=seed), floor),
+        judge_range=span,
+        people=_clipped(people, floor),
+        combined=_clipped(powered.estimate, floor) if powered else None,
+        weight=powered.weight if powered else None,
         width_ratio=ratio,
         obstacle=obstacle,
     )
+
+
+def _clipped(estimate: Estimate | None, floor: float) -> Estimate | None:
+    if estimate is None:
+        return None
+    value, low, high = (max(floor, number) for number in (estimate.value, *estimate.interval))
+    return Estimate(value, (low, high), estimate.units)
 
 
 def _obstacle(measured: Measured, many_skips: bool) -> Obstacle | None:

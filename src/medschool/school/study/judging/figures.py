@@ -8,8 +8,8 @@ from medschool.stats.resampling import Estimate
 
 Kind = Literal["share", "score", "difference", "preference"]
 Obstacle = Literal["no_ratings", "many_skips", "few_rated", "none_unrated", "unreadable"]
-# People's interval and the combined one are worked out differently, so they never quite match.
-_LEAST_GAIN = 0.95
+# Two bootstraps of the same values differ by a percent or two.
+_LEAST_GAIN = 0.97
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,8 @@ class Figure:
 
     kind: Kind
     sources: tuple[str, ...]
-    """A difference is the first less the second, and a preference is for the first."""
+    """Of two, the later comes first: a difference is its less the other's, and a preference is
+    for it."""
     judge: Estimate | None
     """The model's own, from its readable replies. It is not an estimate of people's."""
     judge_range: tuple[float, float] | None
@@ -69,11 +70,15 @@ class AxisFigures:
     id: str
     title: str
     headline: str
-    """What its figures measure."""
+    """What its shares are of. Empty for preferences and scores."""
     replies: int
     unreadable: int
     check: Check
     figures: list[Figure]
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title}: {self.headline}" if self.headline else self.title
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """A judge's run folder, read while it may still be written. docs/study-judge.md has its rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from pydantic_core import from_json
 
 from medschool.errors import InputError
 from medschool.runs.folder import StoredRun
@@ -41,14 +43,16 @@ class Row(NamedTuple):
 
 
 def read_judges(study: Study) -> list[Judge]:
-    """Those that have rated anything, by name."""
+    """Those that have stored anything, by name."""
     judges = []
     for folder in sorted((study.folder / JUDGES).glob("[!.]*/")):
-        if (folder / ANSWERS).exists() or (folder / "run.json").exists():
-            run = _open(folder, study)
-            rows = latest_rows((row for _, row in run.rows(ANSWERS)), study)
-            judges.append(as_judge(folder.name, str(run.record.get("model")), rows))
-    return [judge for judge in judges if judge.judgements]
+        try:
+            if (folder / ANSWERS).is_file() and (folder / ANSWERS).stat().st_size:
+                model = _model(folder, study)
+                judges.append(as_judge(folder.name, model, latest_rows(_stored(folder), study)))
+        except OSError as error:
+            raise _unusable(folder, f"can't be read ({error.strerror})") from error
+    return judges
 
 
 def as_judge(name: str, model: str, rows: Mapping[int, Row]) -> Judge:
@@ -60,7 +64,7 @@ def as_judge(name: str, model: str, rows: Mapping[int, Row]) -> Judge:
 
 def latest_rows(stored: Iterable[Mapping[str, Any]], study: Study) -> dict[int, Row]:
     """By place. A damaged row is an item to do again."""
-    design, rows = study.design, {}
+    design, causes, rows = study.design, set(CAUSES), {}
     with study.database.reading() as connection:
         criteria = dict(connection.execute("SELECT id, json_array_length(criteria) FROM questions"))
     offered = {(axis.id, option.id) for axis in design.rubric.axes for option in axis.options}
@@ -71,7 +75,7 @@ def latest_rows(stored: Iterable[Mapping[str, Any]], study: Study) -> dict[int, 
         if (
             len(choices) + len(failures) != len(design.rubric.axes) + criteria[item.case]
             or not offered.issuperset(choices.items())
-            or any(cause not in CAUSES for cause in failures.values())
+            or not causes.issuperset(failures.values())
         ):
             raise ValueError
         return Judgement(item, swapped, choices, failures)
@@ -86,15 +90,25 @@ def latest_rows(stored: Iterable[Mapping[str, Any]], study: Study) -> dict[int, 
     return rows
 
 
-def _open(folder: Path, study: Study) -> StoredRun:
-    advice = f"Move it out of {folder.parent}: people's ratings don't depend on it."
+def _model(folder: Path, study: Study) -> str:
     try:
-        run = StoredRun(folder, JOB)
+        record = StoredRun(folder, JOB).record
     except InputError as error:
-        raise InputError(
-            f"{folder} is damaged, is not yours to read, or was not written by `medschool {JOB}`. "
-            + advice
-        ) from error
-    if run.record["settings"].get("study") != study.design.id:
-        raise InputError(f"{folder} holds a judge's ratings of another study. {advice}")
-    return run
+        raise _unusable(folder, f"is damaged or was not written by `medschool {JOB}`") from error
+    if record["settings"].get("study") != study.design.id:
+        raise _unusable(folder, "holds a judge's ratings of another study")
+    return str(record.get("model"))
+
+
+def _stored(folder: Path) -> Iterator[Any]:
+    """Twice as quick as `StoredRun.rows`, and keeps one copy of each axis's and option's id."""
+    with (folder / ANSWERS).open("rb") as file:
+        for line in file:
+            with suppress(ValueError):
+                yield from_json(line)
+
+
+def _unusable(folder: Path, why: str) -> InputError:
+    return InputError(
+        f"{folder} {why}. Move it out of {folder.parent}: people's ratings don't depend on it."
+    )
