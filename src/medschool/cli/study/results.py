@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from medschool.stats.resampling import Estimate
 
 _SOURCES_ACROSS = 3  # what fits 80 columns
-_PAIRS_SHOWN = 3
 
 
 def results(
@@ -82,7 +81,7 @@ def _print_result(result: "Results", has_report: bool) -> None:
         console.print(printable(heading), style="bold")
         console.print(table)
     console.print()
-    if len(result.pairs) > _PAIRS_SHOWN:
+    if len(result.pairs) > result.main_pairs:
         console.print(f"The report has all {len(result.pairs)} pairs of sources.")
     if result.comparisons > 1:
         console.print(f"p is adjusted for {result.comparisons} comparisons; the intervals are not.")
@@ -116,10 +115,8 @@ def _share(estimate: "Estimate | None") -> str:
 
 
 def _pairs(result: "Results") -> Iterator[tuple[str, "Table"]]:
-    pairwise, pairs = result.kind == "pairwise", list(result.pairs.items())
-    if len(pairs) > _PAIRS_SHOWN:
-        pairs = [pair for pair in pairs if pair[0][0] == pairs[0][0][0]]
-    for (earlier, later), found in pairs:
+    pairwise = result.kind == "pairwise"
+    for (earlier, later), found in list(result.pairs.items())[: result.main_pairs]:
         rows = (
             [
                 printable(axis.title if pairwise else axis.measure),

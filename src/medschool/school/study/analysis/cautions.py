@@ -32,8 +32,9 @@ def why_incomplete(done: Completeness, kind: str, judged: bool) -> str | None:
 
 def cautions(results: Results, contents: Contents) -> Iterator[str]:
     if results.axes:
-        for check in (_size, _cover, _raters, _answers, _tests):
+        for check in (_size, _cover, _raters, _length, _clipping):
             yield from check(results)
+    # These tell of model-written questions, of cut or identical answers, and of weak blinding.
     yield from contents.design.notes
 
 
@@ -113,26 +114,16 @@ def _raters(results: Results) -> Iterator[str]:
         )
 
 
-def _answers(results: Results) -> Iterator[str]:
-    done, rated = results.completeness, [source for source in results.sources if source.ratings]
-    if done.identical:
+def _length(results: Results) -> Iterator[str]:
+    leans = [(axis.title, axis.longer) for axis in results.axes if axis.longer]
+    if swayed := [title for title, lean in leans if lean.p_adjusted < LEVEL and lean.net.value > 0]:
         yield (
-            f"On {done.identical:,} of {counted(done.questions, 'question')}, two sources gave "
-            "the same answer. These count, and pull differences towards zero."
-        )
-    if cut := [f"{s.cut_off:,} from {s.name}" for s in rated if s.cut_off]:
-        yield f"Some answers were rated although they stop at the token limit: {listed(cut)}."
-    medians = {source.name: source.characters[1] for source in rated if source.characters}
-    shortest, longest = (pick(medians, key=medians.__getitem__) for pick in (min, max))
-    if medians[longest] > 1.5 * medians[shortest]:
-        yield (
-            f"Answers from {longest} are much longer than those from {shortest} (median "
-            f"{medians[longest]:,.0f} characters against {medians[shortest]:,.0f}). Length can "
-            "sway raters, and can give a source away."
+            f"The longer answer tended to do better on {listed(swayed)}. It may really be better, "
+            "or its length may have swayed raters."
         )
 
 
-def _tests(results: Results) -> Iterator[str]:
+def _clipping(results: Results) -> Iterator[str]:
     scores = [s.estimate for axis in results.axes if axis.id == CRITERIA for s in axis.sources]
     if len(scores) > 1 and any(estimate and not estimate.value for estimate in scores):
         yield (

@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from medschool.school.study.analysis.results import Completeness, RaterFacts, SourceFacts
-from medschool.school.study.records import Answer, Contents, Rating
+from medschool.school.study.records import Contents, Rating
 from medschool.school.study.tallies import Counts
 
 LEAST_SECONDS = 3
@@ -15,7 +15,8 @@ LEAST_SECONDS = 3
 
 def answer_lengths(contents: Contents) -> Counts:
     """The characters that raters saw of each answer: (cases, sources)."""
-    lengths = [sum(map(len, _said(answer))) for case in contents.cases for answer in case.answers]
+    answers = (answer.shown for case in contents.cases for answer in case.answers)
+    lengths = [sum([len(t.content) for t in turns if t.role == "assistant"]) for turns in answers]
     shape = len(contents.cases), len(contents.design.sources)
     return np.array(lengths, dtype=np.int64).reshape(shape)
 
@@ -86,7 +87,7 @@ def completeness(contents: Contents, raters: list[RaterFacts]) -> Completeness:
         skips=sum(rater.skips for rater in raters),
         corrections=sum(rating.revision > 1 for rating in contents.ratings),
         fast=sum(rater.fast for rater in raters),
-        identical=sum(len(set(map(_said, c.answers))) < len(c.answers) for c in cases),
+        identical=sum(len({a.shown for a in c.answers}) < len(c.answers) for c in cases),
     )
 
 
@@ -95,7 +96,3 @@ def _cover(contents: Contents) -> Counts:
     cases, slots = len(contents.cases), len(contents.design.slots)
     places = [rating.item.case * slots + rating.item.slot for rating in contents.ratings]
     return np.bincount(np.array(places, dtype=np.int64), minlength=cases * slots).reshape(-1, slots)
-
-
-def _said(answer: Answer) -> tuple[str, ...]:
-    return tuple([turn.content.strip() for turn in answer.shown if turn.role == "assistant"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from importlib.metadata import version
+from math import comb
 
 from medschool.report.numbers import counted, listed
 from medschool.school.study.analysis.figures import ALIKE
@@ -36,8 +37,7 @@ def _design(results: Results, contents: Contents) -> Iterator[str]:
         f"We studied answers to {len(planned):,}{among} {noun}, from "
         f"{counted(len(names), 'source')}: {listed(names)}."
     )
-    if any("model-written" in note for note in design.notes):
-        yield "The questions were written by a language model."
+    yield from (note for note in design.notes if "model-written" in note)
     if rubric.axes:
         how = (
             "compared two answers side by side, with ties allowed,"
@@ -47,6 +47,9 @@ def _design(results: Results, contents: Contents) -> Iterator[str]:
         yield f"Raters {how} on {counted(len(rubric.axes), 'axis', 'axes')} (“{rubric.title}”)."
         if rubric.credit:
             yield f"The rubric followed {rubric.credit.rstrip('.')}."
+    if rubric.kind == "pairwise" and len(design.slots) < comb(len(names), 2):
+        pairs = (" against ".join(results.sources[n].name for n in s[::-1]) for s in design.slots)
+        yield f"The pairs were {listed(list(pairs))}."
     if any(axis.id == CRITERIA for axis in results.axes):
         yield (
             "Raters marked which of a question's own criteria an answer met, without seeing their "

@@ -1,6 +1,7 @@
 """What `study results` returns. Intervals are 95%, and an estimate's `units` are questions."""
 
 from dataclasses import asdict, dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal
 
@@ -181,14 +182,20 @@ class Results:
     @property
     def pairs(self) -> dict[tuple[str, str], list[tuple[AxisFigures, Difference]]]:
         """The differences, by the names of the earlier and the later source."""
-        order = [source.name for source in self.sources]
-        found = [(axis, difference) for axis in self.axes for difference in axis.differences]
-        pairs: dict[tuple[str, str], list[tuple[AxisFigures, Difference]]] = {}
-        for axis, d in sorted(
-            found, key=lambda f: (order.index(f[1].earlier), order.index(f[1].later))
-        ):
-            pairs.setdefault((d.earlier, d.later), []).append((axis, d))
-        return pairs
+        names = [source.name for source in self.sources]
+        pairs: dict[Any, list[Any]] = {pair: [] for pair in combinations(names, 2)}
+        for axis in self.axes:
+            for difference in axis.differences:
+                pairs[difference.earlier, difference.later].append((axis, difference))
+        return {pair: found for pair, found in pairs.items() if found}
+
+    @property
+    def main_pairs(self) -> int:
+        """How many of `pairs` are shown at once: of many, those with the first source."""
+        pairs = list(self.pairs)
+        if len(pairs) <= max(3, len(self.sources) - 1):
+            return len(pairs)
+        return sum(earlier == pairs[0][0] for earlier, _ in pairs)
 
     def axis(self, id: str) -> AxisFigures:
         return {axis.id: axis for axis in self.axes}[id]
