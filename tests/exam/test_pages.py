@@ -1,11 +1,8 @@
 """The two pages, in a real browser."""
 
-import os
-import shutil
-
 import pytest
 from folders import bank
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import medschool
 
@@ -13,14 +10,8 @@ HOSTILE = "</p><script>document.title='taken'</script><img src=x> {{ 7 * 7 }} $x
 
 
 @pytest.fixture
-def page():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    chromium = next(filter(None, map(shutil.which, names)), None)
-    if not chromium:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("Chromium is missing: sudo apt-get install chromium")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+def page(chromium):
+    with chromium.new_page() as page:
         complaints = []
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)

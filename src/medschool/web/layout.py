@@ -4,6 +4,7 @@ import hashlib
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 _PARTS = {
     "site.css": ("text/css", ("colours.css", "shell.css", "job.css")),
@@ -38,6 +39,9 @@ class Layout:
             self.files[paths[name]] = kind, content
         self._environment.globals |= {"static": paths, **shared}
         self._environment.filters["thousands"] = "{:,}".format
+        for name in PackageLoader(package).list_templates():
+            if name.endswith(".html"):  # or the first visitors would wait for it to compile
+                self._environment.get_template(name)
 
-    def render(self, template: str, /, **values: Any) -> str:
-        return self._environment.get_template(template).render(values)
+    def render(self, template: str, /, **values: Any) -> Markup:
+        return Markup(self._environment.get_template(template).render(values))

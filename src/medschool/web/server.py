@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from typing import Self
+from typing import Any, Self
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -16,9 +16,12 @@ _SECONDS_IDLE = 75  # longer than a proxy keeps a connection, so that it never r
 
 
 class _Protocol(HttpToolsProtocol):
-    """httptools by itself gathers a request's headers for as long as they keep coming."""
-
-    _head: int | None = 0
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # A link is a path. uvicorn's own switch is a logger, which any other code may turn on.
+        self.access_log = False
+        self._head: int | None = 0
+        """Bytes of headers so far, which httptools would gather for as long as they came."""
 
     def data_received(self, data: bytes) -> None:
         if self._head is not None:
@@ -48,7 +51,6 @@ class Server:
             lifespan="off",
             workers=1,
             log_config=None,
-            access_log=False,  # a link is a path
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=_SECONDS_IDLE,

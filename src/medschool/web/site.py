@@ -38,7 +38,6 @@ class Site:
         self.layout = Layout(package, root=address.prefix, site_title=title, site_name=name)
         self._app = FastAPI(
             openapi_url=None,
-            root_path=address.prefix,
             redirect_slashes=False,
             # Otherwise paths, links among them, go to any OpenTelemetry exporter in the process.
             telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -69,7 +68,7 @@ class Site:
             except Exception as error:
                 return self._explain(request, failure(error))
 
-        self._app.add_route(path, explained, [method])
+        self._app.add_route(self.address.prefix + path, explained, [method])
 
     async def _visit(self, page: Page, roles: tuple[str, ...], request: Request) -> Response:
         posted, form = request.method == "POST", {}

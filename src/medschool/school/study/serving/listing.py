@@ -32,12 +32,12 @@ def listing(connection: Connection, rater: int, state: str | None, page: int) ->
         "WHERE rater = ? AND +state != 'withdrawn' ORDER BY position",
         (rater,),
     )
-    wanted = [(number, *row) for number, row in enumerate(queue, 1) if state in (None, row[1])]
+    wanted = [(number, row) for number, row in enumerate(queue, 1) if state in (None, row[1])]
     pages = max(ceil(len(wanted) / PER_PAGE), 1)
     page = min(page, pages)
     entries = [
         Entry(position, number, its_state, _excerpt(connection, question))
-        for number, position, its_state, question in wanted[(page - 1) * PER_PAGE :][:PER_PAGE]
+        for number, (position, its_state, question) in wanted[(page - 1) * PER_PAGE :][:PER_PAGE]
     ]
     return Listing(entries, page, pages)
 

@@ -8,12 +8,14 @@ from http import HTTPStatus
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from markupsafe import Markup
 from starlette.responses import JSONResponse
 from starlette.responses import Response as Reply
 
 from medschool.errors import MedschoolError
 from medschool.school.study import desk
 from medschool.school.study.records import ORGANISER, RATER, Response
+from medschool.school.study.rubric import Axis
 from medschool.school.study.serving.listing import STATES, listing
 from medschool.school.study.storage import Study
 from medschool.store.writer import Writer
@@ -36,6 +38,9 @@ class Refusal(NamedTuple):
 class RaterPages:
     def __init__(self, site: Site, study: Study, writer: Writer) -> None:
         self._database, self._design, self._writer = study.database, study.design, writer
+        self._layout = site.layout
+        # Drawing the axes is half of a page's time, and most pages have the same, unanswered.
+        self._unanswered = self._draw(study.design.rubric.axes, {}, ())
         site.get("/rate/{position:int}", self._item, RATER)
         site.post("/rate/{position:int}", self._save, RATER)
         site.get("/items", self._items, RATER)
@@ -82,9 +87,9 @@ class RaterPages:
         except desk.NotAssignedError as error:
             raise Problem(404, "Nothing was saved", str(error)) from error
         except desk.StaleError as error:
-            problem = Problem(409, "Not saved yet", str(error))
+            problem = Problem(409, "Not saved", str(error))
         except desk.UnfinishedError as error:
-            problem, fields = Problem(422, "Not saved yet", str(error)), error.fields
+            problem, fields = Problem(422, "Not saved", str(error)), error.fields
         except MedschoolError as error:
             advice = f"What you entered is still here. {failure(error).advice}"
             problem = Problem(503, "Not saved: the server can't write to its disk", advice)
@@ -109,11 +114,14 @@ class RaterPages:
             differences = list(_differences(task, refusal))
         elif refusal:
             entered, revision = refusal.entered, refusal.revision
+        state = task.axes, entered.choices, refusal.fields if refusal else ()
+        usual = state == (self._design.rubric.axes, {}, ())
         return visit.page(
             "rate.html",
             refusal.problem.status if refusal else 200,
             rubric=self._design.rubric,
             task=task,
+            axes=self._unanswered if usual else self._draw(*state),
             progress=progress,
             entered=entered,
             revision=revision,
@@ -121,6 +129,11 @@ class RaterPages:
             differences=differences,
             seconds=_seconds(visit.form),
         )
+
+    def _draw(
+        self, axes: tuple[Axis, ...], choices: Mapping[str, str], wrong: tuple[str, ...]
+    ) -> Markup:
+        return self._layout.render("axes.html", axes=axes, choices=choices, wrong=wrong)
 
 
 def _entered(form: Mapping[str, str]) -> Response:

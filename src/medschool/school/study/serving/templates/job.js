@@ -17,6 +17,13 @@ if (form) {
   const cursor = axisCursor();
   sendByScript(seconds, draft, cursor);
   listenForKeys(cursor);
+  hintAtMore(document.querySelector(".reading"));
+}
+
+function hintAtMore(pane) {
+  const update = () => pane.classList.toggle("more", pane.scrollHeight - pane.scrollTop - pane.clientHeight > 16);
+  pane.addEventListener("scroll", update);
+  new ResizeObserver(update).observe(pane);
 }
 
 /** Counts the time that the page is visible. */
@@ -55,7 +62,9 @@ function keepDraft(seconds) {
     document.getElementById("status").textContent = "Your unsaved entries were restored.";
   }
   const changed = () => !ended && (refused || JSON.stringify(entries()) !== served);
+  const correcting = () => revision !== "0" && changed();
   const keep = () => {
+    document.getElementById("unsaved").hidden = !correcting();
     if (changed()) drafts.set(key, { revision, entries: entries(), seconds: seconds.read() });
     else drafts.remove(key);
   };
@@ -63,16 +72,19 @@ function keepDraft(seconds) {
     ended = true;
     keep();
   };
+  keep();
   form.addEventListener("input", keep);
   addEventListener("pagehide", keep);
   document.querySelector(".account").addEventListener("submit", end);
 
-  // A draft outlives a move to another of our pages, but not its tab.
+  // A draft outlives a move to another of our pages, but not its tab. And nothing brings a rater
+  // back to an item that is already saved.
   let staying = false;
   addEventListener("click", (event) => (staying = !!event.target.closest("a")));
   addEventListener("beforeunload", (event) => {
     const typed = [...form.querySelectorAll("textarea")].some((box) => box.value !== box.defaultValue);
-    if (changed() && !staying && (typed || form.querySelector("#trouble *"))) event.preventDefault();
+    const dear = changed() && (typed || form.querySelector("#trouble *"));
+    if (correcting() || (dear && !staying)) event.preventDefault();
   });
   if (refused) history.replaceState(null, ""); // so that a reload does not post again
   return { end };
