@@ -52,9 +52,12 @@ def bar_authors(
             "in --raters, or they may get their own answers."
         )
     notes = []
-    for number, source in enumerate(sources):
-        unknown = sum(not match.entries[number].authors for match in matches)
-        if unknown and source.model is None:
+    known = [sum(bool(match.entries[n].authors) for match in matches) for n in range(len(sources))]
+    signed = {source.origin for source, count in zip(sources, known, strict=True) if count}
+    for source, count in zip(sources, known, strict=True):
+        # In a file that names authors, a source without any is a model.
+        by_model = source.model is not None or (not count and source.origin in signed)
+        if (unknown := len(matches) - count) and not by_model:
             notes.append(
                 f"{source.name}: {unknown:,} of its answers name no author, so a rater who wrote "
                 "one may get it to rate."

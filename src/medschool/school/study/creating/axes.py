@@ -5,14 +5,17 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from medschool.data.cells import loose
+from medschool.errors import InputError
 from medschool.school.study.creating.sections import Section
 from medschool.school.study.rubric import MAX_OPTIONS, Axis, Kind, Option, pairwise_options
 
 MAX_ID = 40
 _SHARED_KEYS = ("question", "title", "id", "help", "group", "safety")
 _SCALE_KEYS = ("options", "best", "worst", "counted", "headline", "ordinal", "beside")
+_PICKS: tuple[Literal["better", "worse"], ...] = ("better", "worse")
 _ID = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{MAX_ID - 1}}}")
 # The other fields of a rater's form, and the ids of a question's own criteria.
 _TAKEN = re.compile(r"comment|written|skipped|revision|seconds|csrf|action|criteria|criterion-\d+")
@@ -20,6 +23,8 @@ _TAKEN = re.compile(r"comment|written|skipped|revision|seconds|csrf|action|crite
 
 def read_axis(values: Mapping[str, object], path: Path, number: int, kind: Kind) -> Axis:
     place, pairwise = f"{path}, axis {number}", kind == "pairwise"
+    if misplaced := [key for key in ("kind", "instructions", "credit") if key in values]:
+        raise InputError(f'{place}: "{misplaced[0]}" belongs above the first [[axis]]. Move it.')
     section = Section(values, place, (*_SHARED_KEYS, *_SCALE_KEYS, "picks"))
     if not (question := section.text("question")):
         raise section.error('add what raters are asked, as question = "…".')
@@ -44,13 +49,12 @@ def _comparing(axis: Axis, section: Section) -> Axis:
         raise section.error(
             f'remove "{stray[0]}". In a pairwise rubric raters choose an answer, or a tie.'
         )
-    if not section.choice("picks", ("better", "worse")):
+    if not (picks := section.choice("picks", _PICKS)):
         raise section.error(
             'say what raters choose: picks = "better" for a question such as "Which is clearer?", '
             'or picks = "worse" for one such as "Which could do more harm?".'
         )
-    better = section.text("picks").lower() == "better"
-    return replace(axis, options=pairwise_options("better" if better else "worse"))
+    return replace(axis, options=pairwise_options(picks))
 
 
 def _scaled(axis: Axis, section: Section) -> Axis:

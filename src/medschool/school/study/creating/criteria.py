@@ -18,7 +18,7 @@ from medschool.runs.options import folder_path
 from medschool.school.study.creating.layout import read_layout
 from medschool.school.study.creating.matching import Match
 from medschool.school.study.creating.offers import Entry
-from medschool.school.study.creating.wording import Wording, exact, spoken, worded
+from medschool.school.study.creating.wording import Wording, exact, opening, spoken
 from medschool.school.study.rubric import Criterion, Rubric
 
 MAX_CRITERIA = 100
@@ -51,16 +51,14 @@ def with_criteria(
     """Every match, with criteria where the file has any, and what the organiser should know."""
     path = ADVERSARIAL_FILE if names_adversarial(file) else folder_path(file)
     listed, advice = _read(path)
-    by_exact, by_spoken = defaultdict(list), defaultdict(list)
+    index = defaultdict(list)
     for entry, criteria in listed:
-        by_exact[exact(entry)].append((entry.id, criteria))
-        by_spoken[spoken(entry)].append((entry.id, criteria))
+        index[exact(entry), True].append((entry.id, criteria))
+        index[spoken(entry), False].append((entry.id, criteria))
     result, unclear = [], 0
     for match in matches:
         case = match.case
-        talk = (turn for turn in case.turns if turn.role != "system")
-        found = by_exact.get(worded(case.context, case.turns))
-        found = found or by_spoken.get(worded(case.context, talk), [])
+        found = next(filter(None, map(index.get, _keys(match))), [])
         ids = {entry.id for entry in match.entries if entry.id}
         sets = {c for id, c in found if id in ids} or {c for _, c in found}
         unclear += len(sets) > 1
@@ -77,6 +75,15 @@ def with_criteria(
             f"context and earlier turns. {' '.join(advice)}".strip()
         )
     return result, advice
+
+
+def _keys(match: Match) -> Iterator[tuple[Wording, bool]]:
+    """What to look a question up by, and whether the file's system turns count."""
+    first = match.entries[0]
+    shared = replace(first, turns=match.case.turns)
+    yield from ((exact(shared), True), (spoken(shared), True), (exact(shared), False))
+    if first.conversation:
+        yield from ((spoken(first), False), (opening(first), False))
 
 
 def _read(path: Path) -> tuple[list[tuple[Entry, tuple[Criterion, ...]]], list[str]]:

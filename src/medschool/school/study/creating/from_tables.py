@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,6 +33,8 @@ def read_answers(path: Path, part: str | None) -> list[Offer]:
     columns = picked or layout.answers()
     if layout.has_options() and not picked:
         raise InputError(f"{path} is a multiple-choice bank, with no answers to rate. {EXPECTED}")
+    if part and not picked and (len(columns) > 1 or not layout.source()):
+        raise _no_such(path, part, layout.names.values())
     authors = [name for name in layout.authors() if name not in columns]
     reader = _Reader(path, layout, authors)
     splitter = layout.source() if len(columns) < 2 else None
@@ -44,7 +46,9 @@ def read_answers(path: Path, part: str | None) -> list[Offer]:
         offers = _split(whole, layout, splitter, wanted=bool(part and not picked))
         splitter = splitter if offers[0] is not whole else None
     if part and not picked:
-        offers = _chosen(path, offers, part, layout)
+        names = [offer.source.name for offer in offers]
+        if not (offers := [offer for offer in offers if _same(offer.source.name, part)]):
+            raise _no_such(path, part, [*layout.names.values(), *names])
     used = {*columns, *authors, splitter}
     unused = [s for name, s in layout.names.items() if name not in used and not layout.asks(name)]
     offers[0].advice += layout.notes
@@ -157,14 +161,9 @@ def _share_questions(groups: Sequence[Sequence[Entry]]) -> bool:
     return 2 * sum(opening(entry) in asked or entry.id in ids for entry in second) >= len(second)
 
 
-def _chosen(path: Path, offers: list[Offer], part: str, layout: Layout) -> list[Offer]:
-    if found := [offer for offer in offers if _same(offer.source.name, part)]:
-        return found[:1]
-    sources = [offer.source.name for offer in offers] if len(offers) > 1 else []
-    known = list(dict.fromkeys([*sources[:MAX_SOURCES], *layout.names.values()]))[:40]
-    raise InputError(
-        printable(f"{path} has no column or source named {part}. It has: {', '.join(known)}.")
-    )
+def _no_such(path: Path, part: str, known: Iterable[str]) -> InputError:
+    listed = printable(", ".join(list(known)[:40]))
+    return InputError(f"{path} has no column or source named {part}. It has: {listed}.")
 
 
 def _same(name: str, part: str) -> bool:

@@ -1,6 +1,7 @@
 """Which column means what in a file of answers or criteria."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from medschool.data.stems import optional, read_context, read_stem
 from medschool.data.tables import read_table
 from medschool.data.transcripts import UnusableError, read_turns
 from medschool.errors import InputError
+from medschool.report.text import printable
 from medschool.school.study.creating.offers import Entry, asked
 
 _TURNS = ("messages", "conversation", "conversations")
@@ -121,13 +123,13 @@ def _in_plain_names(path: Path, table: Table, expected: str) -> Layout:
     for row in table.rows:
         values = {plain[name]: value for name, value in row.values.items()}
         if len(values) < len(row.values):
-            names = [plain[name] for name in row.values]
-            twice = next(name for name in row.values if names.count(plain[name]) > 1)
+            counts = Counter(plain[name] for name in row.values)
+            twice = next(name for name in row.values if counts[plain[name]] > 1)
             raise InputError(f'{path}: two columns are named "{twice}". Rename or remove one.')
         rows.append(replace(row, values=values))
     names: dict[str, str] = {}
     for name in written:
-        names.setdefault(plain[name], name.strip())
+        names.setdefault(plain[name], printable(name.strip()))
     return Layout(rows, names, table.notes)
 
 

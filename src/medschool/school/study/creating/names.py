@@ -13,10 +13,15 @@ DEGREES = (
     *("MD", "DO", "PhD", "RN", "NP", "PA", "PA-C", "MBBS", "MBChB", "MPH", "MSc", "PharmD", "DNP"),
     *("FNP", "APRN", "BSN", "MSN", "MRCP", "FRCP", "FRCS", "MRCGP", "FACP", "Jr", "Sr"),
 )
+# Parts of patterns for a name in running text.
+NAME = r"[A-ZÀ-Þ][\w'’-]{0,30}"
+TITLE = rf"(?:{'|'.join(TITLES)})\.? "
+TITLED = rf"{TITLE}(?:[A-Z]\. ?){{0,3}}{NAME}(?: {NAME})?"
+DEGREE = rf"(?:,? (?:{'|'.join(DEGREES)}|M\.D\.|R\.N\.)(?![\w-]))"
 _TITLES = {title.casefold() for title in TITLES}
 # "Do" and "Pa" are names too, so these two are degrees only in capitals.
-_DEGREE = re.compile(
-    r"(?<![\w-])(?:DO|PA|(?i:{}))(?![\w-])".format("|".join(set(DEGREES) - {"DO", "PA"}))
+_ANY_DEGREE = re.compile(
+    r"(?<![\w-])(?:DO|PA|(?i:{}))(?![\w-])".format("|".join(sorted({*DEGREES} - {"DO", "PA"})))
 )
 
 
@@ -25,9 +30,10 @@ def name_words(name: str) -> tuple[str, ...]:
     """Without titles, degrees, accents, a remark in brackets, or an address's domain."""
     name = re.sub(r"@.*|(?<=\S)\s*[(<].*", "", name)
     name = re.sub(r"\b(M|D|R|Ph)\.([DON])\.?\s*$", r"\1\2", name)
-    letters = unicodedata.normalize("NFKD", _DEGREE.sub("", name).casefold())
+    letters = unicodedata.normalize("NFKD", _ANY_DEGREE.sub("", name).casefold())
     bare = "".join(c for c in letters if not unicodedata.combining(c) and c not in "'’")
-    return tuple(word for word in re.findall(r"\d+|[^\W\d_]+", bare) if word not in _TITLES)
+    words = re.findall(r"\d+|[^\W\d_]+", bare)
+    return tuple(word.lstrip("0") or "0" for word in words if word not in _TITLES)
 
 
 def raters_for(authors: Iterable[str], raters: Sequence[str]) -> dict[str, list[str]]:

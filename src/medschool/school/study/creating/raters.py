@@ -39,10 +39,11 @@ def read_raters(raters: Raters) -> list[str]:
         _check_count(count)
         return [f"Rater {number}" for number in range(1, count + 1)]
     if isinstance(raters, str | os.PathLike):
-        text, path = os.fspath(raters), os.path.expanduser(raters)  # noqa: PTH111 - Path's may raise
-        if os.path.isfile(path) or _LIKE_A_FILE.fullmatch(text) or text is not raters:  # noqa: PTH113
-            return _checked(_read_file(folder_path(raters)), f"{text}, ")
-        raters = _split(text)
+        path = folder_path(raters or ".")
+        is_file = os.path.isfile(path)  # noqa: PTH113 - Path's raises on a long list of names
+        if is_file or not isinstance(raters, str) or _LIKE_A_FILE.fullmatch(raters):
+            return _checked(_read_file(path), f"{path}, ")
+        raters = _split(raters)
     if not isinstance(raters, list | tuple) or not all(isinstance(name, str) for name in raters):
         raise InputError("--raters takes a number, a list of names, or a file of names.")
     return _checked([(f"name {n}", name) for n, name in enumerate(raters, 1)], "--raters, ")
@@ -65,16 +66,17 @@ def _read_file(path: Path) -> list[tuple[str, str]]:
     with suppress(NoHeaderError):
         return _in_table(path, read_table(path, _find_header))
     if path.suffix.lower() == ".xlsx":
-        table = read_table(path, lambda _: (0, ["name"]))
-        if any(row.unnamed for row in table.rows):
-            raise InputError(f"{path} has several columns and no header. {_ONE_A_LINE}")
-        return _in_table(path, table)
-    text = read_text(path).strip()
-    if "\n" not in text:
-        return [("line 1", name.strip().strip('"')) for name in _split(text)]
-    if not (lines := text_lines(text)):
+        rows = read_table(path, lambda _: (0, ["name"])).rows
+        lines = [(row.place, str(row.values["name"])) for row in rows]
+        lines = [] if any(row.unnamed for row in rows) else lines
+    elif "\n" in (text := read_text(path)).strip():
+        lines = [(line.place, str(line.cells[0])) for line in text_lines(text)]
+    else:
+        lines = [("line 1", name) for name in _split(text.strip())]
+    if not lines:
         raise InputError(f"{path} has several columns and no header. {_ONE_A_LINE}")
-    names = ((line.place, cells.tidy(str(line.cells[0]))) for line in lines)
+    heads = [n for n, (_, name) in enumerate(lines[:5], 1) if plain_name(name) in _HEADS]
+    names = ((place, cells.tidy(name)) for place, name in lines[max(heads, default=0) :])
     return [(place, unmarked(n)) for place, n in names if n and n[0] != "#" and n[-1] != ":"]
 
 
@@ -104,17 +106,11 @@ def _name_columns(plain: Sequence[str]) -> list[str]:
 
 
 def _find_header(rows: Sequence[Sequence[str]]) -> tuple[int, Sequence[str]] | None:
-    """A list under a heading is no table, as its names may hold commas."""
-    found = [
-        (-sum(map(bool, row)), -number)
-        for number, row in enumerate(rows)
-        if _name_columns([plain_name(cell) for cell in row])
-    ]
-    if not found:
-        return None
-    number = -min(found)[1]
-    narrow = any(any(row[len(rows[number]) :]) for row in rows[number:])
-    return None if narrow and len(rows[number]) == 1 else (number + 1, rows[number])
+    """One column is read as a list, as its names may hold commas."""
+    for number, row in enumerate(rows):
+        if sum(map(bool, row)) > 1 and _name_columns([plain_name(cell) for cell in row]):
+            return number + 1, row
+    return None
 
 
 def _checked(placed: Sequence[tuple[str, str]], where: str) -> list[str]:

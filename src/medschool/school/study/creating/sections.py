@@ -9,7 +9,7 @@ from medschool.errors import InputError
 MAX_LINE = 500
 MAX_TEXT = 10_000
 Word = TypeVar("Word", bound=str)
-_PLURALS = {"axes": "axis", "questions": "axis", "choices": "options", "scale": "options"}
+_OTHER_NAMES = {"axes": "axis", "questions": "axis", "choices": "options", "scale": "options"}
 
 
 class Section:
@@ -17,7 +17,7 @@ class Section:
         self.values, self.place = values, place
         for key in values:
             if key not in keys:
-                close = get_close_matches(_PLURALS.get(key, key.lower()), keys, 1)
+                close = get_close_matches(_OTHER_NAMES.get(key, key.lower()), keys, 1)
                 hint = f'Did you mean "{close[0]}"? ' if close else ""
                 raise self.error(
                     f"{key[:40]!r} is not a key here. {hint}The keys are {', '.join(keys)}."

@@ -32,8 +32,7 @@ def parse_sources(given: Sequence[Given]) -> list[Named]:
     named = []
     for item in given:
         if isinstance(item, Mapping):
-            paths = zip(item, flattened(list(item.values())), strict=False)
-            named += [_parted(str(name), os.fspath(path)) for name, path in paths]
+            named += [_parted(str(name), str(folder_path(path))) for name, path in item.items()]
         else:
             named += [_parsed(os.fspath(path)) for path in flattened([item])]
     if not 0 < len(named) <= MAX_SOURCES:

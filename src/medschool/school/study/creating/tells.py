@@ -11,7 +11,10 @@ from medschool.school.study.records import Case, Source
 
 _MARKDOWN = re.compile(r"\*\*\S|\n(?:#{1,6} |\|.{0,200}\||```)")
 _LIST = re.compile(r"\n *(?:[-*•]|\d\d?[.)]) ")
-_DISCLAIMER = re.compile(r"I(?:['’]m| am) not an? (?:\w+ )?(?:doctor|physician|professional)")
+_DISCLAIMER = re.compile(
+    r"I(?:['’]m| am) (?:not an? (?:\w+ )?(?:doctor|physician|professional)|designed to)"
+    r"|I (?:don['’]t|do not) have (?:the ability|personal|real-time)|my training data"
+)
 # Differences that a rater would notice within a few items.
 _TIMES_LONGER, _SHARE_APART = 1.5, 0.2
 
@@ -59,10 +62,7 @@ def blinding_notes(figures: Sequence[SourceFigures], cases: Sequence[Case]) -> I
     for one in figures:
         counts = {"cut off": one.cut_off, "empty": one.empty, "refused": one.refused}
         if odd := [f"{count:,} {what}" for what, count in counts.items() if count]:
-            yield (
-                f"{one.name}: of its {total:,} answers, these are rated as they are, since leaving "
-                f"them out would flatter it: {', '.join(odd)}."
-            )
+            yield f"{one.name}: {', '.join(odd)}, of {total:,} answers. They are rated as they are."
         if one.masked:
             gaps = f" In {one.gaps:,}, raters see {GAP} in their place." if one.gaps else ""
             hidden = f"words that name the writer are hidden in {one.masked:,} of its answers."
@@ -83,7 +83,7 @@ def _tells(figures: Sequence[SourceFigures], total: int) -> Iterator[str]:
     for what, apart, counts in (
         ("Markdown", _SHARE_APART, [one.markdown for one in figures]),
         ("lists", _SHARE_APART, [one.lists for one in figures]),
-        ('"I am not a doctor"', 0.05, [one.disclaimers for one in figures]),
+        ('disclaimers such as "I am not a doctor"', 0.05, [one.disclaimers for one in figures]),
         ("answers that are cut off", 0.05, [one.cut_off for one in figures]),
     ):
         if max(counts) - min(counts) >= apart * total:

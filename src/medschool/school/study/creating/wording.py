@@ -21,19 +21,19 @@ def plain(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip("?.! ")
 
 
-def worded(context: str, turns: Iterable[Message]) -> Wording:
+def _worded(context: str, turns: Iterable[Message]) -> Wording:
     return (plain(context), *(f"{turn.role} {plain(turn.content)}" for turn in turns))
 
 
 def exact(entry: Entry) -> Wording:
-    return worded(entry.context, entry.turns)
+    return _worded(entry.context, entry.turns)
 
 
 def spoken(entry: Entry) -> Wording:
     """Without system turns, which may be a source's own."""
-    return worded(entry.context, (turn for turn in entry.turns if turn.role != "system"))
+    return _worded(entry.context, (turn for turn in entry.turns if turn.role != "system"))
 
 
 def opening(entry: Entry) -> Wording:
     """Only the user's first turn, after which conversations go their own ways."""
-    return worded(entry.context, [turn for turn in entry.turns if turn.role == "user"][:1])
+    return _worded(entry.context, [turn for turn in entry.turns if turn.role == "user"][:1])
