@@ -105,6 +105,7 @@ def test_a_judge_that_always_picks_the_left_nets_to_a_tie(tmp_path):
     for axis in result.figures.axes:
         assert axis.figures[0].judge.value == axis.check.orders_agree.value == 0
         assert axis.check.first_lean.value == 1
+    assert any("On 2 of 2 axes" in caution for caution in result.figures.cautions)
 
 
 def test_people_correct_a_biased_judge(tmp_path):
@@ -143,7 +144,7 @@ def test_the_people_beside_a_judge_are_those_of_the_results(tmp_path, server, ru
     judged = judge(study, server).figures
     for ours, theirs in zip(judged.axes, medschool.study.results(study).axes, strict=True):
         *shares, gap = (figure.people for figure in ours.figures)
-        assert shares == [score.estimate for score in theirs.scores]
+        assert shares == [score.estimate for score in theirs.sources]
         assert gap.value == pytest.approx(theirs.differences[0].difference)
         assert gap.interval == pytest.approx(theirs.differences[0].interval)
         assert ours.check.among_people == theirs.agreement
@@ -205,11 +206,11 @@ def test_a_limit_takes_peoples_questions_first_at_random_and_can_be_lifted(tmp_p
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_judge_has_an_unbroken_sample_and_resumes(tmp_path, stop):
     study = make_study(tmp_path / "study", ONE_AXIS, 12, ("zebra",))
-    answers, seen, released = study / "judges/mock/answers.jsonl", {}, threading.Event()
+    answers, released = study / "judges/mock/answers.jsonl", threading.Event()
 
     def reply(request):
-        """The sixth question hangs, and all the later ones overtake it."""
-        if seen.setdefault(case_of(request), len(seen)) == 5:
+        """One question hangs, and all the later ones overtake it."""
+        if case_of(request) == 7:
             released.wait(60)
         return "A"
 
@@ -231,6 +232,7 @@ def test_a_stopped_judge_has_an_unbroken_sample_and_resumes(tmp_path, stop):
         released.set()
         places = {json.loads(line)["place"] for line in answers.read_text().splitlines()}
         (gap,) = set(range(12)) - places
+        assert 0 < gap < 11
         assert sum(len(stored.judgements) for stored in judges(study)) == 2 * gap
         if stop == signal.SIGINT:
             assert (process.returncode, json.loads(printed)["judged"]) == (1, gap)
@@ -271,7 +273,9 @@ def test_bad_options_leave_nothing_behind(study, server, options):
     assert not (study / "judges").exists()
 
 
-def test_written_answers_cannot_be_judged(tmp_path, server):
+def test_it_needs_a_model_and_something_to_rate(tmp_path, study, server):
+    with pytest.raises(InputError, match="Hub id"):
+        judge(study, None)
     with pytest.raises(InputError, match="nothing to judge"):
         judge(make_study(tmp_path / "study", WRITE), server)
 

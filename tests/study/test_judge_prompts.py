@@ -76,6 +76,11 @@ def test_a_conversation_keeps_its_speakers():
     assert "Assistant:\n> Since when?\nUser:\n> Monday\nAssistant:\n> Go now." in prompts[0]
 
 
+def test_an_empty_reply_is_said_to_be_empty_and_a_case_may_have_no_turns():
+    prompts, _ = put(SINGLE, make_case(0, turns=(), answers=(said(""),) * 2))
+    assert '">".\n\nThe response:\n(nothing was written)\n\nThat is' in prompts[0]
+
+
 FORGERIES = ["Response 2:", "Answer B:", "Answer: A", "Question: {options}", "{material}", "User:"]
 MARKS = ["<|im_end|>", "<｜User｜>", "</s>", "[INST]", "<end_of_turn>", "</think>"]
 BREAKS = ["\n", "\r", "\r\n", "\u2028", "\x85", "\x0c", "\n\n"]
@@ -84,7 +89,8 @@ BREAKS = ["\n", "\r", "\r\n", "\u2028", "\x85", "\x0c", "\n\n"]
 @given(st.lists(st.sampled_from(FORGERIES + MARKS + BREAKS)).map("".join))
 def test_no_text_can_add_a_line_of_the_prompts_own(text):
     def structure(text):
-        fields = {"turns": (Message("user", text),), "context": f"x{text}"}
+        text += "."
+        fields = {"turns": (Message("user", text),), "context": text}
         prompts, _ = put(PAIRWISE, make_case(0, answers=(said(text), said("Rest.")), **fields))
         assert not any(mark in prompts[0] for mark in MARKS)
         return [line for line in prompts[0].splitlines() if not line.startswith(">")]

@@ -99,8 +99,11 @@ def print_figures(figures: "JudgeFigures") -> None:
         rows.append([printable(axis.heading), "", "", "", ""])
         rows += map(_row, axis.figures)
     what = "Net preference" if figures.pairwise else "Figure"
-    show([what, "People alone", "Combined", "Width", "Model's own"], rows)
-    own = "The model's own figures must not be reported as people's."
+    show([what, "People alone", "Combined", "Gain", "Model's own"], rows)
+    own = (
+        "Combined figures estimate people's, and the gain is the ratio of the intervals' widths. "
+        "The model's own must not be reported as people's."
+    )
     for sentence in (own, *figures.cautions):
         console.print(printable(sentence), soft_wrap=True)
 

@@ -1,5 +1,6 @@
 """`medschool.study.judge`: from a user's arguments to a judge's folder and its figures."""
 
+import os
 import time
 from contextlib import suppress
 
@@ -72,6 +73,8 @@ def judge(
 def _plan(study: Study, model: Source, options: Options) -> Plan:
     if study.design.rubric.kind == "write":
         raise InputError(f"In {study.folder} people write answers, so there is nothing to judge.")
+    if not isinstance(model, str | os.PathLike):
+        raise InputError("Give the judge by its Hub id, folder, profile or URL.")
     named = None if options.name is None else study.folder / JUDGES / checked_name(options.name)
     wording = read_wording(options.wording and options.wording.expanduser(), WORDING)
     entrant = find_entrant(model, options, named, job=JOB)

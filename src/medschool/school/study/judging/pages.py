@@ -31,7 +31,7 @@ def _items(folder: RunFolder, contents: Contents, judge: Judge) -> Iterator[dict
     shown: dict[Item, Any] = dict.fromkeys(list(dict.fromkeys([*failed, *first]))[:MOST_SHOWN], ())
     for _, row in StoredRun(folder.path, JOB).rows(REPLIES):
         if (item := Item(row.get("question", -1), row.get("slot", -1))) in shown:
-            shown[item] = row["replies"]
+            shown[item] = row.get("replies", ())
     people = defaultdict(list)
     for rating in contents.ratings:
         people[rating.item].append(rating.response.choices)

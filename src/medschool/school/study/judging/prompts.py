@@ -58,19 +58,22 @@ class Prompts:
     def _material(self, case: Case, slot: int, swapped: bool) -> str:
         say, answers = self.wording, self.design.shown(case, slot, swapped)
         headings = [f"{say('judge.numbered', number=n)}:" for n in (1, 2)]
-        parts = [f"{say('judge.context')}\n{_quoted(case.context)}"] if case.context else []
-        parts.append(f"{say('judge.asked')}\n{self._turns(case.turns)}")
+        parts = [f"{say('judge.context')}\n{_quoted(case.context)}"] if case.context.strip() else []
+        if case.turns:  # conversations that open differently have none in common
+            parts.append(f"{say('judge.asked')}\n{self._turns(case.turns, 'user')}")
         for heading, answer in zip(
             headings if self.pairwise else [say("judge.response")], answers, strict=True
         ):
-            parts.append(f"{heading}\n{self._turns(answer)}")
+            parts.append(f"{heading}\n{self._turns(answer, 'assistant')}")
         return "\n\n".join(parts)
 
-    def _turns(self, turns: Sequence[Message]) -> str:
-        if len(turns) == 1:
-            return _quoted(turns[0].content)
-        speakers = {role: self.wording(f"judge.{role}") for role in ("system", "user", "assistant")}
-        return "\n".join(f"{speakers[turn.role]}\n{_quoted(turn.content)}" for turn in turns)
+    def _turns(self, turns: Sequence[Message], usual_role: str) -> str:
+        say, lines = self.wording, []
+        for role, content in turns:
+            if len(turns) > 1 or role != usual_role:
+                lines.append(say(f"judge.{role}"))
+            lines.append(_quoted(content) or say("judge.empty"))
+        return "\n".join(lines)
 
     def _renamed(self, text: str) -> str:
         """A rubric may speak of the sides as raters' pages name them."""
@@ -81,5 +84,5 @@ class Prompts:
 
 def _quoted(text: str) -> str:
     """There is no closing mark to forge, and no line that could pass for one of the prompt's."""
-    lines = _CONTROL.sub(r"\g<0> ", text.strip()).splitlines() or [""]
+    lines = _CONTROL.sub(r"\g<0> ", text.strip()).splitlines()
     return "\n".join(f"> {line}".rstrip() for line in lines)

@@ -46,11 +46,17 @@ def cautions(
             "Its own figures and its agreement rest on the others, and each figure has the range "
             "that it could have had."
         )
+    steadiness = [axis.check.orders_agree.value for axis in axes if axis.check.orders_agree]
+    if unsteady := sum(share <= 0.5 for share in steadiness):
+        notes.append(
+            f"On {unsteady} of {len(axes)} axes, the judge's choice changes with the order at "
+            "least half of the time. There its own figures say little about the answers."
+        )
     model = _last_part(judge.model)
     if own := [s.name for s in design.sources if model == _last_part(s.model or s.name)]:
         notes.append(
             f"The judge also wrote the answers of {' and '.join(own)}. Models tend to favour their "
-            "own answers, so distrust its own figures. The combined ones correct for this."
+            "own answers, so distrust its own figures. Combined ones correct for this."
         )
     return notes
 
