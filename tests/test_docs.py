@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 import typer.main
 from folders import REAL_MODEL
+from studies import rate_all
 
 import medschool
 from medschool.cli import app, main
+from medschool.school.study.creating.rubrics import load_rubric
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,12 +32,21 @@ def blocks(model_folder, tmp_path, monkeypatch):
     return blocks
 
 
-def test_commands(blocks, monkeypatch):
+@pytest.fixture
+def typed(monkeypatch):
+    def typed(commands):
+        for command in commands.replace("\\\n", " ").strip().splitlines():
+            monkeypatch.setattr(sys, "argv", shlex.split(command))
+            with pytest.raises(SystemExit) as ended:
+                main()
+            assert not ended.value.code, command
+
+    return typed
+
+
+def test_commands(blocks, typed):
     (command,) = [block for block in blocks("docs/exam.md", "bash") if " sample " in block]
-    monkeypatch.setattr(sys, "argv", shlex.split(command))
-    with pytest.raises(SystemExit) as ended:
-        main()
-    assert not ended.value.code
+    typed(command)
     assert Path("runs/first/report.html").exists()
 
 
@@ -44,11 +55,8 @@ def test_python(blocks, capsys):
     assert "runs/second/report.html" in capsys.readouterr().out
 
 
-def test_strategies(blocks, monkeypatch, model_folder):
-    monkeypatch.setattr(sys, "argv", shlex.split(blocks("docs/strategies.md", "bash")[0]))
-    with pytest.raises(SystemExit) as ended:
-        main()
-    assert not ended.value.code
+def test_strategies(blocks, typed, model_folder):
+    typed(blocks("docs/strategies.md", "bash")[0])
     Path("mine.py").write_text(blocks("docs/strategies.md", "python")[0])
     Path("french.toml").write_text(blocks("docs/strategies.md", "toml")[0])
     own = {"strategy": "mine.py:second_look", "wording": "french.toml"}
@@ -70,23 +78,58 @@ def test_banks_profile_and_template(blocks):
     assert result.complete
 
 
-def test_tuning(blocks, monkeypatch, capsys):
+def test_tuning(blocks, typed, capsys):
     Path("answers.csv").write_text(blocks("docs/tune.md", "csv")[0])
-    for command in blocks("docs/tune.md", "bash")[0].splitlines():
-        monkeypatch.setattr(sys, "argv", shlex.split(command))
-        with pytest.raises(SystemExit) as ended:
-            main()
-        assert not ended.value.code
+    typed(blocks("docs/tune.md", "bash")[0])
     exec(blocks("docs/tune.md", "python")[0], {})
     assert "quiz/report.html" in capsys.readouterr().out
 
 
+def test_a_first_study(blocks, typed):
+    starting, ending = blocks("docs/study.md", "bash")
+    making, _ = starting.replace("--sample 10", "--sample 10 --max-tokens 5").split(
+        "medschool study serve"
+    )
+    typed(making)
+    choices = {axis.id: "tie" for axis in load_rubric("pairwise").axes}
+    rate_all(Path("first"), lambda *_: choices | {next(iter(choices)): "first"})
+    typed(ending)
+    assert Path("first/results/report.html").exists()
+    assert Path("tuned/adapter_config.json").exists()
+
+
+def test_study_pages(blocks, typed, model_folder, capsys):
+    Path("answers.csv").write_text(blocks("docs/study-create.md", "csv")[0])
+    Path("criteria.jsonl").write_text(blocks("docs/study-create.md", "jsonl")[0])
+    medschool.exam(model_folder, "answers.csv", max_tokens=5, out="runs/ours")
+    typed("".join(blocks("docs/study-create.md", "bash")[:2]))
+    for page in ("create", "pages", "judge"):
+        exec(blocks(f"docs/study-{page}.md", "python")[0], {})
+    assert "/sign-in/" in capsys.readouterr().out
+    assert Path("replies/study.sqlite").exists()
+    assert len(list(Path("study/judges").iterdir())) == 1
+
+
+def options_of(command):
+    found = typer.main.get_command(app)
+    for name in command.split():
+        found = found.commands[name]
+    return {name for p in found.params for name in (*p.opts, *p.secondary_opts) if name[0] == "-"}
+
+
+def options_in(page):
+    return set(re.findall(r"`(--[a-z-]+)", (ROOT / f"docs/{page}.md").read_text()))
+
+
 @pytest.mark.parametrize("command", ["exam", "tune"])
 def test_every_option_is_documented(command):
-    text = (ROOT / f"docs/{command}.md").read_text()
-    parameters = typer.main.get_command(app).commands[command].params
-    options = {name for p in parameters for name in (*p.opts, *p.secondary_opts) if name[0] == "-"}
-    assert set(re.findall(r"`(--[a-z-]+)", text)) == options
+    assert options_in(command) == options_of(command)
+
+
+@pytest.mark.parametrize("command", ["create", "serve", "results", "export", "judge", "agreement"])
+def test_every_option_of_a_study_is_documented(command):
+    page = {"serve": "pages", "agreement": "statistics"}.get(command, command)
+    assert options_in(f"study-{page}") >= options_of(f"study {command}")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

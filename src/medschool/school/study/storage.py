@@ -10,6 +10,7 @@ from sqlite3 import Connection
 from typing import Any, Self
 
 from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 from medschool.data.question import Message
 from medschool.errors import InputError
@@ -182,7 +183,7 @@ def read_cases(connection: Connection, only: int | None = None) -> Iterator[Case
         span,
     ):
         checks = tuple(
-            Criterion(c["text"], c["points"], tuple(c["tags"])) for c in json.loads(criteria)
+            Criterion(c["text"], c["points"], tuple(c["tags"])) for c in from_json(criteria)
         )
         yield Case(
             dataset,
@@ -191,7 +192,7 @@ def read_cases(connection: Connection, only: int | None = None) -> Iterator[Case
             tuple(answers[id]),
             context,
             checks,
-            tuple(json.loads(authors)),
+            tuple(from_json(authors)),
         )
 
 
@@ -206,13 +207,13 @@ def read_ratings(connection: Connection, condition: str, *values: object) -> Ite
     parsed: dict[str, dict[str, str]] = {}  # most ratings have the same choices as another
     for rater, question, slot, swapped, revision, choices, *texts, seconds, saved in rows:
         if choices not in parsed:
-            parsed[choices] = json.loads(choices)
+            parsed[choices] = from_json(choices)
         response = Response(parsed[choices], *texts)
         yield Rating(rater, Item(question, slot), bool(swapped), revision, response, seconds, saved)
 
 
 def _turns(stored: str) -> tuple[Message, ...]:
-    return tuple(map(Message._make, json.loads(stored)))
+    return tuple(map(Message._make, from_json(stored)))
 
 
 def _json(value: Any) -> str:
