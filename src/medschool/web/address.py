@@ -100,7 +100,11 @@ def listen(host: str, port: int, url: str | None = None) -> tuple[socket.socket,
             raise InputError(_not_here(host)) from error
         cause = "is in use" if error.errno == errno.EADDRINUSE else "is not yours to use"
         raise RefusedError(f"Port {port} {cause}. Choose another with --port.") from error
-    name = socket.gethostname() if ipaddress.ip_address(bound).is_unspecified else host.strip("[]")
+    name = host.strip("[]")
+    if ipaddress.ip_address(bound).is_unspecified:
+        name = socket.gethostname()
+    elif _is_loopback(bound) and not _is_loopback(name):
+        name = bound  # Debian resolves a computer's own name so, and nobody else could reach it
     port = listener.getsockname()[1]
     return listener, public or Address("http", _bracketed(name.lower()), port, bound=bound)
 

@@ -163,7 +163,8 @@ function sendByScript(seconds, draft, cursor) {
         notice.append(" ", element("a", { href: document.querySelector(".brand").href, textContent: "Go on" }));
       }
       trouble.replaceChildren(notice);
-      if (reply.fields) cursor.flag(reply.fields);
+      if (reply.fields?.length) cursor.flag(reply.fields);
+      else trouble.parentElement.scrollIntoView({ block: "nearest" });
     }
   });
   form.addEventListener("input", () => form.querySelector(".missing") || trouble.replaceChildren());
