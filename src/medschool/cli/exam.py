@@ -5,7 +5,19 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option
 
 import medschool
-from medschool.cli.options import Device, Dtype, Json, Keys, Seed
+from medschool.cli.options import (
+    Concurrency,
+    Device,
+    Dtype,
+    Json,
+    Keys,
+    Memory,
+    Model,
+    Seed,
+    System,
+    Thinking,
+    Timeout,
+)
 from medschool.cli.output import plain_console, run_job
 from medschool.report.numbers import percent, span
 
@@ -16,14 +28,12 @@ if TYPE_CHECKING:
 
 def exam(
     context: Context,
-    model: Annotated[
-        str, Argument(help="A Hub id, a model or adapter folder, a profile or a server's URL.")
-    ],
+    model: Model,
     data: Annotated[
         list[str],
         Argument(
             help="Files, folders or names: medqa, medmcqa, pubmedqa, mmlu-medical, multimedqa, "
-            "sample."
+            "sample, adversarial."
         ),
     ],
     strategy: Annotated[
@@ -50,7 +60,7 @@ def exam(
     wording: Annotated[
         str | None, Option(metavar="FILE", help="Your own prompts for the strategies, in TOML.")
     ] = None,
-    system: Annotated[str | None, Option(metavar="TEXT", help="A system prompt.")] = None,
+    system: System = None,
     chat: Annotated[
         bool | None,
         Option(
@@ -100,10 +110,7 @@ def exam(
         int | None,
         Option(metavar="N", help="2,048 by default, and 16,384 more for a model that thinks."),
     ] = None,
-    thinking: Annotated[
-        str | None,
-        Option(metavar="on|off|BUDGET", help="A reasoning model's thinking, or its most tokens."),
-    ] = None,
+    thinking: Thinking = None,
     shuffles: Annotated[
         int, Option(metavar="N", help="Ask again in N other option orders, to check position bias.")
     ] = 0,
@@ -122,12 +129,9 @@ def exam(
     dtype: Dtype = "auto",
     device: Device = "auto",
     seed: Seed = 0,
-    memory: Annotated[
-        float | None,
-        Option(metavar="GB", help="Memory beyond the weights. By default, half of what is free."),
-    ] = None,
-    concurrency: Annotated[int, Option(metavar="N", help="Requests in flight to a server.")] = 16,
-    timeout: Annotated[float, Option(metavar="SECONDS", help="For one request to a server.")] = 600,
+    memory: Memory = None,
+    concurrency: Concurrency = 16,
+    timeout: Timeout = 600,
     as_json: Json = False,
 ) -> None:
     """Examine a model on multiple-choice or open questions, and write a report.

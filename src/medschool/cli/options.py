@@ -13,6 +13,20 @@ Dtype = Annotated[
     str, Option(metavar="auto|float32|bfloat16|float16", help="The model's number format.")
 ]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]|mps", help="Where to run.")]
+Model = Annotated[
+    str, Argument(help="A Hub id, a model or adapter folder, a profile or a server's URL.")
+]
+System = Annotated[str | None, Option(metavar="TEXT", help="A system prompt.")]
+Thinking = Annotated[
+    str | None,
+    Option(metavar="on|off|BUDGET", help="A reasoning model's thinking, or its most tokens."),
+]
+Memory = Annotated[
+    float | None,
+    Option(metavar="GB", help="Memory beyond the weights. By default, half of what is free."),
+]
+Concurrency = Annotated[int, Option(metavar="N", help="Requests in flight to a server.")]
+Timeout = Annotated[float, Option(metavar="SECONDS", help="For one request to a server.")]
 StudyFolder = Annotated[
     str, Argument(metavar="STUDY", help="The folder that `medschool study create` wrote.")
 ]

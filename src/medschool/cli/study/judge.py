@@ -2,9 +2,21 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option
+from typer import Context, Option
 
-from medschool.cli.options import Device, Dtype, Json, Seed, StudyFolder
+from medschool.cli.options import (
+    Concurrency,
+    Device,
+    Dtype,
+    Json,
+    Memory,
+    Model,
+    Seed,
+    StudyFolder,
+    System,
+    Thinking,
+    Timeout,
+)
 from medschool.cli.output import plain_console, plain_table, run_job
 from medschool.report.numbers import percent, points, points_span, span
 from medschool.report.text import printable
@@ -18,9 +30,7 @@ if TYPE_CHECKING:
 def judge(
     context: Context,
     study: StudyFolder,
-    model: Annotated[
-        str, Argument(help="A Hub id, a model or adapter folder, a profile or a server's URL.")
-    ],
+    model: Model,
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="Its folder in STUDY/judges.")
     ] = None,
@@ -30,7 +40,7 @@ def judge(
     wording: Annotated[
         str | None, Option(metavar="FILE", help="Your own prompt for the judge, in TOML.")
     ] = None,
-    system: Annotated[str | None, Option(metavar="TEXT", help="A system prompt.")] = None,
+    system: System = None,
     chat: Annotated[
         bool | None,
         Option("--chat/--no-chat", help="Use the model's chat template. On if it has one."),
@@ -41,21 +51,16 @@ def judge(
     max_tokens: Annotated[
         int | None, Option(metavar="N", help="The most tokens of a reply, with its thinking.")
     ] = None,
-    thinking: Annotated[
-        str | None, Option(metavar="on|off|BUDGET", help="Let a reasoning model think first.")
-    ] = None,
+    thinking: Thinking = None,
     limit: Annotated[
         int | None, Option(metavar="N", help="Stop after N questions: people's first, at random.")
     ] = None,
     dtype: Dtype = "auto",
     device: Device = "auto",
     seed: Seed = 0,
-    memory: Annotated[
-        float | None,
-        Option(metavar="GB", help="Memory beyond the weights. By default, half of what is free."),
-    ] = None,
-    concurrency: Annotated[int, Option(metavar="N", help="Requests in flight to a server.")] = 16,
-    timeout: Annotated[float, Option(metavar="SECONDS", help="For one request to a server.")] = 600,
+    memory: Memory = None,
+    concurrency: Concurrency = 16,
+    timeout: Timeout = 600,
     as_json: Json = False,
 ) -> None:
     """Have a model rate a study's items, and check it against the study's people.

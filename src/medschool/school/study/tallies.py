@@ -53,12 +53,14 @@ class Tallies:
         return self._counts[axis.id]
 
     def share(self, axis: Axis, options: Sequence[str]) -> Values:
-        return self._mean(axis, [float(option.id in options) for option in axis.options])
+        return mean_worth(
+            self.counts(axis), [float(option.id in options) for option in axis.options]
+        )
 
     def merit(self, axis: Axis) -> Values:
         """From 0 to 1, over the ratings that have one. On a pair it is the first source's, so
         `2 * merit - 1` is its share of wins less its share of losses."""
-        return self._mean(axis, [option.merit for option in axis.options])
+        return mean_worth(self.counts(axis), [option.merit for option in axis.options])
 
     def criteria_score(self, tag: str | None = None) -> Values:
         """See `rubric.criteria_score`."""
@@ -97,10 +99,11 @@ class Tallies:
             rows[item.case].append(row)
         return rows
 
-    def _mean(self, axis: Axis, worth: Sequence[float | None]) -> Values:
-        counts = self.counts(axis)
-        known = np.array([value is not None for value in worth])
-        return _ratio(counts @ np.array([value or 0.0 for value in worth]), counts @ known)
+
+def mean_worth(counts: Counts, worth: Sequence[float | None]) -> Values:
+    """Over the ratings whose option, the last dimension of `counts`, has a worth."""
+    known = np.array([value is not None for value in worth])
+    return _ratio(counts @ np.array([value or 0.0 for value in worth]), counts @ known)
 
 
 def _ratio(sums: NDArray[np.generic], counts: NDArray[np.generic]) -> Values:

@@ -1,7 +1,7 @@
 """A judge's figures, worked out afresh against people's ratings as they stand."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -17,7 +17,7 @@ from medschool.school.study.judging.figures import AxisFigures, JudgeFigures, Ki
 from medschool.school.study.judging.stored import CAUSES
 from medschool.school.study.records import Contents, Judge, Judgement
 from medschool.school.study.rubric import Axis, Option
-from medschool.school.study.tallies import Counts, Tallies, Values
+from medschool.school.study.tallies import Tallies, Values, mean_worth
 
 MOST_SKIPPED = 0.1
 """Of people's items. Past it, those that they rated are not taken for a random sample."""
@@ -80,11 +80,11 @@ class _Analysis:
             kind, headline, least = "share", axis.headline, 0
             worth = [float(option.id in axis.counted) for option in axis.options]
         with_failed = np.dstack([judge, failed])
-        extremes = (_mean(with_failed, [*worth, extreme]) for extreme in (least, 1))
-        measured = Measured(_mean(people, worth), _mean(judge, worth), *extremes)
+        extremes = (mean_worth(with_failed, [*worth, extreme]) for extreme in (least, 1))
+        measured = Measured(mean_worth(people, worth), mean_worth(judge, worth), *extremes)
         cases = np.arange(failed.size) // failed.shape[1]
         choices = Choices(cases, *(c.reshape(-1, len(worth)) for c in (people, plain, swapped)))
-        longer = self._favour(_mean(people, merits)), self._favour(_mean(judge, merits))
+        longer = self._favour(mean_worth(people, merits)), self._favour(mean_worth(judge, merits))
         return AxisFigures(
             axis.id,
             axis.title,
@@ -130,11 +130,3 @@ class _Analysis:
 
         rated = ((j.item, filled(j)) for j in self._judge.judgements)
         return Tallies(self._contents, rated).criteria_score()
-
-
-def _mean(counts: Counts, worth: Sequence[float | None]) -> Values:
-    """As `Tallies` has it, but of counts that were added together."""
-    known = counts @ np.array([value is not None for value in worth])
-    with np.errstate(invalid="ignore"):
-        means: Values = counts @ np.array([value or 0.0 for value in worth]) / known
-    return means
