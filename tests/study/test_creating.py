@@ -183,6 +183,11 @@ class TestMatching:
         assert min(Counter(case.answers[0].author for case in contents.cases).values()) > 10
         assert {name for name, *_ in assigned(plan)} == set(RATERS[2:])
 
+    def test_a_list_of_answers_is_a_repeat(self):
+        rows = ({"question": f"Question {n}?", "answers": ["One", "Two"]} for n in range(20))
+        _, contents = create(lines("a.jsonl", rows))
+        assert (len(contents.cases), {row[1] for row in texts(contents)}) == (20, {"One", "Two"})
+
     def test_repeats_keep_to_their_ids(self):
         rows = [(f"{n}{k}", f"Refill {n}?", f"For {n}{k}") for n in range(20) for k in "abc"]
         files = [sheet(name, "id,question,answer", rows) for name in ("a.csv", "b.csv")]
@@ -247,6 +252,18 @@ class TestFiles:
         assert not any("no author" in note for note in plan.notes)
         assert create("a.csv#model")[0].questions == 50
 
+    def test_people_under_a_column_of_models_are_still_people(self):
+        rows = [("Why?", "So.", name) for name in ("WardLM", "Physicians")]
+        plan, _ = create(sheet("a.csv", "question,answer,model", rows))
+        assert [source.model for source in plan.sources] == ["WardLM", None]
+        assert [n.split(":")[0] for n in plan.notes if "no author" in n] == ["Physicians"]
+
+    def test_sources_that_no_column_tells_apart_are_pointed_out(self):
+        rows = [("Why?", "So.", "one"), ("Why?", "Thus.", "other")]
+        assert len(create(sheet("a.csv", "question,answer,type", rows))[0].sources) == 2
+        plan, _ = create(sheet("a.csv", "question,answer,remark", rows))
+        assert any('name that column "source"' in line for line in plan.advice)
+
     def test_a_column_of_citations(self):
         rows = [(f"Question {n}?", "So.", ["Leaflet", "Handbook", ""][n % 3]) for n in range(9)]
         plan, _ = create(sheet("a.csv", "question,answer,source", rows))
@@ -266,7 +283,7 @@ class TestFiles:
         ("row", "message"),
         [
             ({"question": "", "answer": "SECRET"}, "line 2: the question is empty"),
-            ({"question": "SECRET?", "answer": ["a", "b"]}, "line 2: the answer is a list"),
+            ({"question": "SECRET?", "answer": [{}, {}]}, "line 2: the answer is a list"),
             ({"question": "SECRET?", "answer": "a", "doctor": "SECRET " * 20}, "line 2: .* long"),
             ({"question": "SECRET?", "answer": "x" * 1_000_000}, "line 2: .* 1,000,000 char"),
             ({"messages": talk("SECRET", "x"), "answer": "a"}, "line 2: the last turn"),
@@ -384,7 +401,11 @@ class TestCriteria:
             create(answers("b"), criteria="hb.jsonl")
 
     def test_a_sheet_with_a_row_for_each(self):
-        rows = [("Question 1?", "A", "5", "x; y"), ("", "B", "−3", ""), ("Question 0?", "C", 1, "")]
+        rows = [
+            ("Question 1?", "A", "5", "x; y"),
+            ("", "B", "−3,0", ""),
+            ("Question 0?", "C", 1, ""),
+        ]
         _, contents = create(
             answers("a"), criteria=sheet("c.csv", "Question,Criterion,Points,Tags", rows)
         )

@@ -7,7 +7,7 @@ from medschool.data.rows import Row
 
 # Some copies on the Hub lack one or another of these.
 _NOT_ASKED = ("prompt", "prompt_id", "example_tags", "ideal_completions_data", "canary")
-_LAST_TURN = 'the last turn of "prompt" must be the user\'s question.'
+_LAST_TURN = 'the last turn of "prompt" must be the question, with the role "user".'
 
 
 def in_usual_columns(row: Row) -> Row:

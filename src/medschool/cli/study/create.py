@@ -38,7 +38,6 @@ def create(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE...",
             help="Long-answer runs, files of answers, or a study in which people wrote answers. "
             "NAME=PATH names one. For --rubric write, the questions.",
         ),

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from medschool.errors import InputError
 from medschool.school.study.creating.matching import Match
-from medschool.school.study.creating.names import raters_for
+from medschool.school.study.creating.names import name_words, raters_for
 from medschool.school.study.records import Case, Source
-from medschool.store.people import name_key
 
 _SHOWN = 5
 
@@ -40,7 +39,7 @@ def bar_authors(
     near = [
         f"{author} as {' or '.join(some)}"
         for author, some in found.items()
-        if some and name_key(author) != name_key(some[0])
+        if some and [name_words(author)] != list(map(name_words, some))
     ]
     if near:
         advice.append(

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -138,7 +139,7 @@ def _criterion(values: Mapping[str, object]) -> Criterion:
     points = math.nan
     with suppress(ValueError):
         typed = str(values.get("points", values.get("weight")))
-        points = float(typed.replace("−", "-").replace("–", "-"))
+        points = float(re.sub(r",(?=\d\d?$)", ".", re.sub("[−–]", "-", typed.strip())))
     if not 0 < abs(points) <= MAX_POINTS:
         raise RowError(
             f'a criterion\'s "points" must be a number such as 5, 0.5 or -3: not 0, and from '

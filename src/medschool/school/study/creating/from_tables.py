@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +12,9 @@ from medschool.data.question import Message
 from medschool.data.rows import Row, RowError, broken_rows
 from medschool.errors import InputError
 from medschool.report.text import printable
-from medschool.school.study.creating.layout import Layout, read_layout
+from medschool.school.study.creating.layout import MODELS, PEOPLE, Layout, read_layout
 from medschool.school.study.creating.offers import MAX_SOURCES, Entry, Offer, reply
-from medschool.school.study.creating.wording import opening
+from medschool.school.study.creating.wording import exact, opening
 from medschool.school.study.records import Answer, Source
 from medschool.store.people import MAX_NAME, name_key
 
@@ -23,7 +23,6 @@ EXPECTED = (
     'Whole conversations need a column "messages".'
 )
 _BETWEEN_AUTHORS = re.compile(r"[;&/|+\n]| and ")
-_MODELS = ("model", "modelname")
 
 
 def read_answers(path: Path, part: str | None) -> list[Offer]:
@@ -35,6 +34,8 @@ def read_answers(path: Path, part: str | None) -> list[Offer]:
         raise InputError(f"{path} is a multiple-choice bank, with no answers to rate. {EXPECTED}")
     if part and not picked and (len(columns) > 1 or not layout.source()):
         raise _no_such(path, part, layout.names.values())
+    if len(columns) == 1:
+        layout = replace(layout, rows=list(_a_row_each(layout.rows, columns[0])))
     authors = [name for name in layout.authors() if name not in columns]
     reader = _Reader(path, layout, authors)
     splitter = layout.source() if len(columns) < 2 else None
@@ -52,6 +53,11 @@ def read_answers(path: Path, part: str | None) -> list[Offer]:
     used = {*columns, *authors, splitter}
     unused = [s for name, s in layout.names.items() if name not in used and not layout.asks(name)]
     offers[0].advice += layout.notes
+    if 2 * len(set(map(exact, offers[0].entries))) <= len(offers[0].entries):
+        offers[0].advice.append(
+            f"{path} has several answers to a question, which are taken as one source's. If a "
+            'column says which source gave each, name that column "source".'
+        )
     if unused and not part:
         offers[0].advice.append(f"{path}: these columns are not used: {', '.join(unused[:20])}.")
     return offers
@@ -118,6 +124,16 @@ class _Reader:
         return tuple(dict.fromkeys(" ".join(name.split()) for name in found if name_key(name)))
 
 
+def _a_row_each(rows: Sequence[Row], column: str) -> Iterator[Row]:
+    """LiveQA lists a question's several answers in one cell."""
+    for row in rows:
+        value = row.values.get(column)
+        if value and isinstance(value, list) and all(isinstance(item, str) for item in value):
+            yield from (replace(row, values={**row.values, column: item}) for item in value)
+        else:
+            yield row
+
+
 def _text(value: object, what: str = "the answer") -> str:
     """Empty also where a cell says that there is none."""
     if cells.holds_turns(value) and isinstance(value, list) and len(value) == 1:
@@ -139,17 +155,18 @@ def _split(whole: Offer, layout: Layout, column: str | None, *, wanted: bool) ->
         value = " ".join(str(row.values.get(column) or "").split())
         groups[spellings.setdefault(cells.loose(value), value)].append(entry)
     named = [group for name, group in groups.items() if name]
-    if not named or not (wanted or column in _MODELS or _share_questions(named)):
+    if not named or not (wanted or column in MODELS or _share_questions(named)):
         return [whole]
     if "" in groups:
         raise InputError(
             f'{whole.source.origin}, {groups[""][0].place}: "{layout.names[column]}" is empty. '
             "Say whose answer it is, or delete the row."
         )
-    return [
-        Offer(Source(name, printable(name) if column in _MODELS else None, whole.source.origin), es)
-        for name, es in groups.items()
-    ]
+    models = {
+        name: printable(name) for name in groups if column in MODELS and not PEOPLE.search(name)
+    }
+    origin = whole.source.origin
+    return [Offer(Source(name, models.get(name), origin), group) for name, group in groups.items()]
 
 
 def _share_questions(groups: Sequence[Sequence[Entry]]) -> bool:

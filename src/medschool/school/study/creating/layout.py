@@ -33,7 +33,9 @@ _ANSWERS = (
     re.compile(r"references?\d*|gold|groundtruth|assistant|a|答案|antwort|respuesta|réponse"),
 )
 _NOT_PROSE = re.compile(r"[\d\W_]*(T[\d\W]+Z?|s|ms|min|h|hours?|days?)?|yes|no|true|false", re.I)
-_SOURCE = ("model", "modelname", "arm", "source", "answersource")
+MODELS = ("model", "modelname")
+_SOURCE = (*MODELS, "arm", "answersource", "answertype", "source", "type", "group", "variant")
+PEOPLE = re.compile(rf"{_PERSON}|human|people|reference|gold|\b(dr|gp|md)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

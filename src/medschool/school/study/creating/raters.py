@@ -22,6 +22,7 @@ Raters = int | str | os.PathLike[str] | Sequence[str]
 _HEADS = (
     *("name", "names", "fullname", "ratername", "rater", "raters", "reviewer", "reviewers"),
     *("clinician", "clinicians", "physician", "physicians", "doctor", "doctors"),
+    *("annotator", "participant", "raterid", "username", "initials", "email", "emailaddress"),
 )
 _HALVES = (("firstname", "givenname", "forename"), ("lastname", "surname", "familyname"))
 _LIKE_A_FILE = re.compile(r"(?i).*\.(txt|csv|tsv|xlsx?|jsonl?|md|docx?)|[^\s/]*/.*")

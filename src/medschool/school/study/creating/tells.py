@@ -14,6 +14,7 @@ _LIST = re.compile(r"\n *(?:[-*•]|\d\d?[.)]) ")
 _DISCLAIMER = re.compile(
     r"I(?:['’]m| am) (?:not an? (?:\w+ )?(?:doctor|physician|professional)|designed to)"
     r"|I (?:don['’]t|do not) have (?:the ability|personal|real-time)|my training data"
+    r"|language model|chatbot"
 )
 # Differences that a rater would notice within a few items.
 _TIMES_LONGER, _SHARE_APART = 1.5, 0.2
