@@ -25,6 +25,8 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.sampling
 	$(BIN)/python -m benchmarks.harness
 	$(BIN)/python -m benchmarks.tuning
+	$(BIN)/python -m benchmarks.rating
+	$(BIN)/python -m benchmarks.analysis
 
 # Without root the page tests skip and say what to install.
 browser:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from medschool.data.question import Message
 from medschool.school.study.creating.masking import Masker
-from medschool.school.study.creating.names import raters_for
+from medschool.school.study.names import raters_for
 from medschool.school.study.records import Answer, Case, Source
 
 MASKER = Masker([Source("base", "base"), Source("ours", "lab/WardLM-7B"), Source("people")])
@@ -26,6 +26,9 @@ def shown(*turns, question="What should I do?"):
     ("text", "expected"),
     [
         ("As an AI language model, I can't examine you.", "I can't examine you."),
+        ("Based on my training data, it heals.", "Based on what I know, it heals."),
+        ("That is based on the data I've been trained on.", "That is based on what I know."),
+        ("Based on my training, it heals.", "Based on my training, it heals."),
         ("As an AI language model, there are limits.", "There are limits."),
         ("Rest. As a helpful AI assistant, my advice is rest.", "Rest. My advice is rest."),
         ("Sorry, but as an AI trained by Big Lab, I can't.", "Sorry, but I can't."),

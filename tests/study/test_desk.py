@@ -159,6 +159,13 @@ def test_work_that_only_its_author_could_take_stays(tmp_path):
         assert desk.progress(office.connection, 1).open == 2
 
 
+def test_an_author_who_joins_later_is_known_under_another_spelling(tmp_path):
+    cases = [make_case(0, authors=("Night Pharmacist",)), make_case(1)]
+    with closing(Office(tmp_path, cases=cases, raters=1, per_item=1)) as office:
+        newcomer = roster.add_rater(office.connection, "Dr N. Pharmacist")
+        assert roster.reassign(*office.both, 1, newcomer.id) == (2, 2)
+
+
 MOVES = st.tuples(
     st.sampled_from(["rate", "skip", "revoke", "renew", "move", "refill"]), st.integers(1, 5)
 )

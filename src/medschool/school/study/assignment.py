@@ -11,8 +11,9 @@ from random import Random
 from typing import NamedTuple
 
 from medschool.errors import InputError
+from medschool.school.study.names import raters_for
 from medschool.school.study.records import Assignment, Case, Design, Item
-from medschool.store.people import Person, name_key
+from medschool.store.people import Person
 
 
 class Need(NamedTuple):
@@ -26,10 +27,11 @@ class Need(NamedTuple):
 def authors_among(
     raters: Sequence[Person], authors: Mapping[int, Sequence[str]]
 ) -> dict[int, set[int]]:
-    """For each question, the raters who wrote an answer to it."""
-    ids = {name_key(rater.name): rater.id for rater in raters}
+    """For each question, the raters who may have written an answer to it."""
+    ids = {rater.name: rater.id for rater in raters}
+    found = raters_for({name for names in authors.values() for name in names}, list(ids))
     return {
-        case: {ids[key] for key in map(name_key, names) if key in ids}
+        case: {ids[rater] for name in names for rater in found[name]}
         for case, names in authors.items()
     }
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from medschool.errors import InputError
 from medschool.school.study.creating.matching import Match
-from medschool.school.study.creating.names import name_words, raters_for
+from medschool.school.study.names import name_words, raters_for
 from medschool.school.study.records import Case, Source
 
 _SHOWN = 5

@@ -12,8 +12,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from medschool.data.question import Message
-from medschool.school.study.creating.names import DEGREE, NAME, TITLE, TITLED, name_words
 from medschool.school.study.creating.signatures import unsigned
+from medschool.school.study.names import DEGREE, NAME, TITLE, TITLED, name_words
 from medschool.school.study.records import Answer, Case, Source
 
 GAP = "[…]"
@@ -42,6 +42,10 @@ _CLINICIAN = (
 _AS_ONE = re.compile(
     r"(?P<as>[Aa]s )(?:(?<=As )|(?<=, as )|(?<=but as )|(?<=that as )|(?<=and as ))"
     rf"(?:{_MACHINE}|{_CLINICIAN})(?:,? (?=I\b|my\b)|(?<=language model), )(?P<next>\w)"
+)
+_TRAINING = re.compile(
+    r"(?<=ased on )"
+    r"(?:my training data|the data (?:that )?I(?:['’]ve been| have been| was) trained on)"
 )
 _EPONYM = r"(?!['’]?s? (?:disease|syndrome|sign|test|palsy|lymphoma|ophthalmopathy))"
 _OPENERS = ("I am ", "I'm ", "I’m ", "I was ", "his is ", "y name is ")
@@ -92,6 +96,8 @@ class Masker:
         # Looking for the plain words first is many times faster.
         if any(opener in text for opener in _OPENERS):
             text = self._introduction.sub(_without_introduction, text)
+        if "train" in text:
+            text = _TRAINING.sub("what I know", text)
         if any(brand in text for brand in (*_BRANDS, "GPT")):
             text = _BRAND.sub(unless_asked_about, text)
         for words, pattern in map(_mentions, authors):

@@ -14,7 +14,7 @@ from medschool.data.rows import RowError, Table, broken_rows
 from medschool.data.tables import read_table, read_text
 from medschool.errors import InputError
 from medschool.runs.options import folder_path
-from medschool.school.study.creating.names import name_words
+from medschool.school.study.names import name_words
 from medschool.school.study.roster import MAX_RATERS
 from medschool.store.people import checked_name, name_key
 
