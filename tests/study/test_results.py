@@ -322,7 +322,7 @@ def test_methods_say_what_was_done_and_no_more(tmp_path):
     paired = rated(
         tmp_path / "b",
         lambda rater, case, _: None if rater == 3 else tie if case else SKIP,
-        replace(PAIRWISE, credit="the axes of an earlier study"),
+        replace(PAIRWISE, credit="The axes follow an earlier study"),
         cases=9,
         sources=THREE,
         per_item=3,
@@ -330,7 +330,7 @@ def test_methods_say_what_was_done_and_no_more(tmp_path):
     )
     for words in (
         "5 of 9 questions, from 3 sources: zebra, yak and xerus",
-        "followed the axes of an earlier study.",
+        "). The axes follow an earlier study. Raters",
         "3 ratings for each of 15 pairs",
         "2 raters gave 24 ratings on 4 questions, and 0 of 15 items",
         "15 assignments still open",

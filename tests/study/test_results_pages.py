@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 import typer.main
+from axe_playwright_python.sync_playwright import Axe
 from mock_server import MockServer
 from playwright.sync_api import expect
 from studies import HARM, HELPS, PAIRWISE, SINGLE, WRITE, make_case, make_study, rate_all
@@ -223,6 +224,27 @@ def test_hostile_text_stays_text_on_the_answers_page(secrets, page):
         expect(page.locator("article")).to_have_count(1)
         expect(page.locator("article")).to_contain_text(words)
     assert "taken" not in page.title()
+
+
+@pytest.mark.parametrize(("name", "scheme"), [("report.html", "dark"), ("answers.html", "light")])
+def test_the_pages_pass_an_accessibility_check(secrets, page, name, scheme):
+    page.emulate_media(color_scheme=scheme)
+    page.goto((secrets.folder / name).as_uri())
+    page.evaluate("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
+    violations = Axe().run(page).response["violations"]
+    assert [(found["id"], found["nodes"][0]["html"]) for found in violations] == []
+
+
+def test_conversations_empty_replies_and_criteria_by_their_points(tmp_path, page):
+    criteria = (Criterion("Grave", 9), Criterion("Slight", 1), Criterion("Slighter", 1))
+    talk = Answer((Message("user", "Hello?"), Message("assistant", "")))
+    cases = [make_case(n, turns=(), criteria=criteria) for n in range(2)]
+    make_study(tmp_path, replace(SINGLE, axes=()), [replace(c, answers=(talk,) * 2) for c in cases])
+    given = ("met", "unmet", "unmet"), ("unmet", "met", "met")
+    rate_all(tmp_path, lambda _, case, __: {f"criterion-{n}": o for n, o in enumerate(given[case])})
+    page.goto((results(tmp_path).folder / "answers.html").as_uri())
+    expect(page.locator("article h2")).to_have_text(["made-up · q1", "made-up · q0"])
+    expect(page.locator(".reply").first).to_have_text("User: Hello?Assistant: (no reply)")
 
 
 def test_the_answers_page_puts_the_worst_first_and_filters(study, page):

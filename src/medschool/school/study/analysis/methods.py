@@ -46,7 +46,7 @@ def _design(results: Results, contents: Contents) -> Iterator[str]:
         )
         yield f"Raters {how} on {counted(len(rubric.axes), 'axis', 'axes')} (“{rubric.title}”)."
         if rubric.credit:
-            yield f"The rubric followed {rubric.credit.rstrip('.')}."
+            yield f"{rubric.credit.rstrip('.')}."
     if rubric.kind == "pairwise" and len(design.slots) < comb(len(names), 2):
         pairs = (" against ".join(results.sources[n].name for n in s[::-1]) for s in design.slots)
         yield f"The pairs were {listed(list(pairs))}."

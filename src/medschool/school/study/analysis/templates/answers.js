@@ -23,8 +23,10 @@ function offer(id, choices) {
 }
 
 function prepare(question) {
+  const stake = question.criteria.reduce((sum, [, points]) => sum + Math.max(points, 0), 0) || 1;
   const own = question.criteria.map(([words, points]) => ({
     title: `${words} (${points > 0 ? "+" : "−"}${Math.abs(points)})`,
+    weight: Math.abs(points) / stake,
     options: [["Met", +(points > 0), points < 0], ["Not met", +(points < 0), points > 0]],
   }));
   question.axes = own.length ? [...study.axes, ...own] : study.axes;
@@ -46,7 +48,7 @@ function shortfall(question, item, ratings, places, source) {
         const [, merit, isPoor] = axis.options[codes[place]];
         if (merit === null) continue;
         const short = side ? merit : 1 - merit; // a pair's merit is its first source's
-        lost += short * (axis.safety ? SAFETY_WEIGHT : 1);
+        lost += short * (axis.weight ?? (axis.safety ? SAFETY_WEIGHT : 1));
         poor ||= item.sources.length > 1 ? short === 1 : isPoor;
       }
     }
@@ -89,7 +91,7 @@ function filter() {
 }
 
 function conversation(turns) {
-  return turns.map(([role, words]) => text("", turns.length > 1 && element("b", "", `${role[0].toUpperCase()}${role.slice(1)}: `), words));
+  return turns.map(([role, words]) => text("", turns.length > 1 && element("b", "", `${role[0].toUpperCase()}${role.slice(1)}: `), words || element("span", "muted", "(no reply)")));
 }
 
 function choiceCell(item, [label, merit, poor]) {
