@@ -15,8 +15,8 @@ SIZES = 10, 30, 100, 300
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    tables = {table.__name__: table for table in (means, agreements, judges, power)}
-    parser.add_argument("--studies", type=int, default=2000, help="for each cell")
+    tables = {table.__name__: table for table in (means, conflicts, agreements, judges, power)}
+    parser.add_argument("--studies", type=int, default=1000, help="for each cell")
     parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
     arguments = parser.parse_args()
     for name in arguments.tables:
@@ -56,6 +56,21 @@ def means(random, seeds):
             usual = (plain(values, random) for values in studies)
             cells.append(f"{cover(ours, truth)} ({cover(usual, truth)})")
         yield label, *cells
+
+
+def conflicts(random, seeds):
+    """How often p < 0.05 though the interval holds zero. The reverse can't happen."""
+    for raters in 1, 3:
+        for a, b in (0.5, 0.5), (0.3, 0.05), (0.1, 0.01):
+            cells = []
+            for size in SIZES:
+                count = 0
+                for seed in seeds:
+                    values = simulated.differences(random, size, raters, a, b)
+                    low, high = mean_estimate(values, (-1, 1), seed=seed).interval
+                    count += (sign_flip_p(values, seed=seed) < 0.05) != (low * high > 0)
+                cells.append(f"{100 * count / len(seeds):.1f}")
+            yield f"{a:.0%} minus {b:.0%}, {raters} an item", *cells
 
 
 def agreements(random, seeds):

@@ -3,7 +3,7 @@
 A plain bootstrap never draws what the study did not see, so no harm in 40 answers would give an
 interval of 0 to 0. Here each draw weights the units at random (Rubin's Bayesian bootstrap) and adds
 one made-up unit, below or above all that were seen. For values of 0 and 1, that is the mid-p
-binomial interval. `benchmarks/coverage.py` measures it against the alternatives.
+binomial interval. `benchmarks/coverage.py` measures it against the plain bootstrap.
 """
 
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 # A ratio's top and bottom. As complex numbers, they sort ten times faster than as rows.
-_Pairs = NDArray[np.complex128]
+_Pairs = NDArray[np.complexfloating]
 
 DRAWS = 10_000
 INTERVALS = (

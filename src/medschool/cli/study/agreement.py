@@ -102,11 +102,10 @@ def _rows(figures: "Figures") -> Iterator[list[str]]:
         yield ["Pairs that agree", percent(figures.observed_agreement), span(interval)]
     kappa = f"Randolph's kappa, k = {figures.categories:,}"
     yield from _row(kappa, figures.randolph_kappa, figures.randolph_kappa_interval)
-    alpha = "Krippendorff's alpha"
-    yield from _row(
-        f"{alpha}, nominal", figures.krippendorff_alpha, figures.krippendorff_alpha_interval
-    )
-    yield from _row(f"{alpha}, ordinal", figures.ordinal_alpha, figures.ordinal_alpha_interval)
+    nominal = figures.krippendorff_alpha, figures.krippendorff_alpha_interval
+    yield from _row("Krippendorff's alpha, nominal", *nominal)
+    ordinal = figures.ordinal_alpha, figures.ordinal_alpha_interval
+    yield from _row("Krippendorff's alpha, ordinal", *ordinal)
 
 
 def _row(name: str, value: float | None, interval: "Interval | None") -> Iterator[list[str]]:
@@ -125,6 +124,7 @@ def _remarks(figures: "Figures") -> Iterator[str]:
         "cells without a rating": figures.left_out.missing,
         "repeats of a rating": figures.left_out.repeats,
         "items with only one rating": figures.left_out.single,
+        "items with none": figures.left_out.unrated,
     }
     if parts := [f"{what} ({count:,})" for what, count in left_out.items() if count]:
         yield f"Left out: {'; '.join(parts)}."

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from medschool.data.cells import loose, tidy, unpacked
+from medschool.data.cells import tidy, unpacked
 from medschool.errors import InputError
 from medschool.report.text import printable
 from medschool.school.study.agreeing.options import Options
-from medschool.school.study.agreeing.sheet import LONGEST_NAME, Column
+from medschool.school.study.agreeing.sheet import FORMULA_ERRORS, LONGEST_NAME, Column, folded
 from medschool.stats.resampling import Integers
 
 MISSING, UNKNOWN = -1, -2
 # "None" is not here, as it is the usual answer to "How much harm?".
-_NO_RATING = {"", "na", "n/a", "n.a", "#n/a", "<na>", "nan", "null", "\\n"}
+_NO_RATING = {"", "na", "n/a", "n.a", "<na>", "nan", "null", "\\n", *map(folded, FORMULA_ERRORS)}
 _DASHES = {"-", "--", "–", "—"}
 _YES_OR_NO = {"y": "yes", "true": "yes", "n": "no", "false": "no"}
 _ONLY_YES_OR_NO = {"yes": "yes", "t": "yes", "1": "yes", "no": "no", "f": "no", "0": "no"}
@@ -72,7 +72,7 @@ def _keys(texts: Sequence[str], stated: Sequence[str], options: Options) -> dict
     # Beside a plus, a dash is a negative finding.
     blanks = _NO_RATING if any("+" in key for key in keys.values()) else _NO_RATING | _DASHES
     for text, key in keys.items():
-        if key in skipped or (loose(text) in blanks and key not in offered):
+        if key in skipped or (folded(text) in blanks and key not in offered):
             keys[text] = ""
     if not options.as_typed and set(keys.values()) <= {"", *_ONLY_YES_OR_NO}:
         return {text: _ONLY_YES_OR_NO.get(key, "") for text, key in keys.items()}
@@ -91,7 +91,7 @@ def _meaning(text: str) -> str:
 
 
 def _single(text: str) -> str:
-    plain = loose(text)
+    plain = folded(text)
     return _number(plain) or _YES_OR_NO.get(plain, plain)
 
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medschool.data.cells import loose
-from medschool.school.study.agreeing.sheet import Column
+from medschool.school.study.agreeing.sheet import Column, folded
 from medschool.stats.resampling import Integers
 
 
@@ -61,7 +60,7 @@ def clash(keys: Integers, values: Integers) -> tuple[int, int] | None:
 
 def _plain(text: str) -> str:
     # pandas writes 7 as 7.0 once its column has a gap.
-    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else loose(text)
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else folded(text)
 
 
 def _without_zeros(text: str) -> str:

@@ -17,7 +17,9 @@ from medschool.school.study.agreeing.sheet import Sheet
 from medschool.stats.agreement import agreement_of_ratings
 from medschool.stats.resampling import Estimate
 
+_FIGURES = "observed_agreement", "randolph_kappa", "krippendorff_alpha"
 _MANY_CATEGORIES = 20
+_RARE = 0.02
 _NO_PAIRS = "No item has ratings by two raters."
 _ONE_CATEGORY = (
     "Every rating is the same, so kappa needs the categories on offer: give --categories."
@@ -90,14 +92,11 @@ def _figures(ratings: Ratings, options: Options) -> Figures:
         ratings.questions[first],
         seed=options.seed,
     )
-    nominal = measure()
-    estimates: dict[str, Estimate | str] = {
-        "observed_agreement": nominal.observed if nominal else _NO_PAIRS,
-        "randolph_kappa": (nominal.kappa if offered > 1 else _ONE_CATEGORY)
-        if nominal
-        else _NO_PAIRS,
-        "krippendorff_alpha": (nominal.alpha or _NO_VARIATION) if nominal else _NO_PAIRS,
-    }
+    estimates: dict[str, Estimate | str] = dict.fromkeys(_FIGURES, _NO_PAIRS)
+    if nominal := measure():
+        estimates["observed_agreement"] = nominal.observed
+        estimates["randolph_kappa"] = nominal.kappa if offered > 1 else _ONE_CATEGORY
+        estimates["krippendorff_alpha"] = nominal.alpha or _NO_VARIATION
     if options.ordinal:
         ordered = measure(ordinal=True)
         estimates["ordinal_alpha"] = (ordered.alpha or _NO_VARIATION) if ordered else _NO_PAIRS
@@ -116,16 +115,20 @@ def _figures(ratings: Ratings, options: Options) -> Figures:
         categories=offered,
         categories_stated=options.categories is not None,
         category_counts=dict(zip(names, counts, strict=True)) if can_be_shown(names) else None,
-        left_out=LeftOut(ratings.missing, ratings.repeats, int((sizes == 1).sum())),
+        left_out=LeftOut(
+            ratings.missing, ratings.repeats, int((sizes == 1).sum()), ratings.unrated
+        ),
         undefined={name: why for name, why in estimates.items() if isinstance(why, str)},
-        notes=(*ratings.notes, *_cautions(len(names), options)),
+        notes=(*ratings.notes, *_cautions(counts, options)),
         **values,
     )
 
 
-def _cautions(used: int, options: Options) -> Iterator[str]:
-    if used > _MANY_CATEGORIES and not options.ordinal:
+def _cautions(counts: Sequence[int], options: Options) -> Iterator[str]:
+    if len(counts) > _MANY_CATEGORIES and not options.ordinal:
         yield (
-            f"There are {used:,} different ratings, and only exact matches count as agreement. For "
-            "a scale, give --ordinal."
+            f"There are {len(counts):,} different ratings, and only exact matches count as "
+            "agreement. For a scale, give --ordinal."
         )
+    elif options.categories is None and len(counts) > 2 and min(counts) == 1 <= _RARE * sum(counts):
+        yield "A category was used only once. If it is a slip, correct it, as it raises kappa."

@@ -128,8 +128,8 @@ class Reader:
             )
         if places := clash(self._items[at], self._questions[at]):
             raise InputError(
-                f"{self._places(at[list(places)])}: one item has two questions. If ids begin again in "
-                "each question, name that column with another --item too."
+                f"{self._places(at[list(places)])}: one item has two questions. If ids begin "
+                "again in each question, name that column with another --item too."
             )
         once = np.unique(pairs, return_index=True)[1]
         kept = at[once]

@@ -15,6 +15,8 @@ class LeftOut:
     """Ratings that say again what their rater said of the item."""
     single: int
     """Items with one rating, which has none to agree with."""
+    unrated: int
+    """Items with none."""
 
 
 @dataclass(frozen=True)

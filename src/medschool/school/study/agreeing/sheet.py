@@ -1,6 +1,7 @@
 """The wanted columns of a ratings file. Each distinct cell is kept, and later read, only once."""
 
 import json
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -17,6 +18,9 @@ from medschool.errors import InputError
 from medschool.report.text import printable
 from medschool.stats.resampling import Integers
 
+FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
+# Not NA or Nan, which may be a rater's initials or name.
+_NO_ID = {"", "nan", "NaN", "n/a", "N/A", "null", "NULL", *FORMULA_ERRORS}
 _NAMES_SHOWN = 40
 LONGEST_NAME = 60
 """Anything longer may be a patient's text, and is never shown."""
@@ -40,7 +44,7 @@ class Column:
         return Column(merged.texts, merged.codes[self.codes])
 
     def blank(self) -> NDArray[np.bool_]:
-        return np.array([not text for text in self.texts])[self.codes]
+        return np.array([text in _NO_ID for text in self.texts])[self.codes]
 
     def at(self, rows: Integers) -> "Column":
         used, codes = np.unique(self.codes[rows], return_inverse=True)
@@ -87,9 +91,7 @@ class Sheet:
         first, *others = spellings
         cells = [row.values.get(first) for row in self.rows]
         for other in others:
-            cells = [
-                row.values.get(other, cell) for row, cell in zip(self.rows, cells, strict=True)
-            ]
+            cells = [row.values.get(other, cells[n]) for n, row in enumerate(self.rows)]
         column = Column.of([cell if isinstance(cell, str) else _text(cell) for cell in cells])
         return column.renamed([tidy(text) for text in column.texts])
 
@@ -106,6 +108,11 @@ class Sheet:
         return [self.rows[row] for row in rows.tolist()]
 
 
+def folded(text: str) -> str:
+    """Without what differs between keyboards and hands: case, spaces, the form of an accent."""
+    return loose(unicodedata.normalize("NFKC", text))
+
+
 def _text(cell: object) -> str:
     if isinstance(cell, list | dict):
         return json.dumps(cell, ensure_ascii=False, default=str)
@@ -118,7 +125,7 @@ def _matches(name: str, names: Collection[str]) -> set[str]:
 
 
 def _plain(name: str) -> str:
-    return loose(tidy(name).replace("_", " "))
+    return folded(tidy(name).replace("_", " "))
 
 
 def _lacking(path: Path, wanted: Sequence[str], names: Sequence[str]) -> InputError:
