@@ -101,7 +101,7 @@ def _colours(axis: Axis) -> Mapping[Option, str]:
     good = [option for option in ranked if not is_poor(axis, option)]
     bad = [option for option in ranked if is_poor(axis, option)]
     neither = [option for option in axis.options if option not in merits]
-    colours = {}
+    colours: dict[Option, str] = {}
     for options, ends in ((good[::-1], GOOD), (bad, BAD), (neither, NEITHER)):
         colours |= dict(zip(options, shades(ends, len(options)), strict=True))
     scale = [*bad, *neither, *good]

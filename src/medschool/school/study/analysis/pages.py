@@ -58,7 +58,7 @@ def write_pages(results: Results, contents: Contents) -> None:
 
 
 def _by_section(charts: Mapping[str, drawings.Chart]) -> dict[str, list[Markup]]:
-    drawn = defaultdict(list)
+    drawn: dict[str, list[Markup]] = defaultdict(list)
     for chart in charts.values():
         if chart.section:
             drawn[chart.section] += [svg for row in chart.rows for svg in bars.on_page(row)]

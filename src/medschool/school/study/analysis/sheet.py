@@ -55,6 +55,7 @@ def _row(
     estimate: Estimate | None,
     source: str = "",
     against: str = "",
+    *,
     tests: tuple[Cell, Cell] = (None, None),
 ) -> Row:
     if not estimate:
