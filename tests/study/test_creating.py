@@ -560,6 +560,11 @@ class TestDesign:
         sources = answers("a", 400), answers("b", 400)
         # By hand: (1.96 + 0.84) * sqrt(2 * 0.25 / 400) is 0.099.
         assert create(sources, per_item=1)[0].detectable.difference == pytest.approx(0.1, abs=0.005)
+        plan = create(sources, per_item=1)[0]
+        # The usual formula for two shares near a half, with z = 2.865 for 5% over 12.
+        expected = 0.1 * (2.865 + 0.842) / (1.96 + 0.842)
+        assert plan.comparisons == 12
+        assert plan.detectable_among_all.difference == pytest.approx(expected, abs=0.005)
         assert create(sources, rated=4)[0].detectable.difference is None
         assert create(sources[0])[0].margin == pytest.approx(1.96 * 0.5 / 20, abs=0.001)
 

@@ -1,4 +1,7 @@
-"""The smallest difference that a planned study finds four times in five, testing at 5%."""
+"""The smallest difference that a planned study finds four times in five, testing at 5%.
+
+Among several `comparisons`, Holm's method holds the smallest p to 5% over their number.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,8 +11,6 @@ from statistics import NormalDist
 POWER = 0.8
 RATER_CORRELATION = 0.5
 TIES = 0.2
-# Signs that all agree give p = 2 / 2**n, which first falls under 5% here.
-LEAST_QUESTIONS = 6
 
 
 @dataclass(frozen=True)
@@ -19,15 +20,17 @@ class Detectable:
     assumptions: str
 
 
-def detectable_shares(questions: int, per_item: int) -> Detectable:
+def detectable_shares(questions: int, per_item: int, comparisons: int = 1) -> Detectable:
     """Between two sources' shares of a rating, with `per_item` raters for each answer."""
-    difference = _smallest(questions, per_item, lambda gap: (1 - gap**2) / 2, 1.0)
+    difference = _smallest(questions, per_item, comparisons, lambda gap: (1 - gap**2) / 2, 1.0)
     return Detectable(difference, _assuming("shares near 50%, the hardest case", per_item))
 
 
-def detectable_preference(questions: int, per_item: int) -> Detectable:
+def detectable_preference(questions: int, per_item: int, comparisons: int = 1) -> Detectable:
     """Between the share of ratings that prefer one source and the share that prefer the other."""
-    difference = _smallest(questions, per_item, lambda gap: 1 - TIES - gap**2, 1 - TIES)
+    difference = _smallest(
+        questions, per_item, comparisons, lambda gap: 1 - TIES - gap**2, 1 - TIES
+    )
     return Detectable(difference, _assuming(f"{TIES:.0%} ties", per_item))
 
 
@@ -37,10 +40,15 @@ def _assuming(first: str, per_item: int) -> str:
 
 
 def _smallest(
-    questions: int, per_item: int, variance: Callable[[float], float], greatest: float
+    questions: int,
+    per_item: int,
+    comparisons: int,
+    variance: Callable[[float], float],
+    greatest: float,
 ) -> float | None:
     """`variance` is that of one rater's difference on a question, given the true difference."""
-    if questions < LEAST_QUESTIONS or per_item < 1:
+    level = 0.05 / comparisons
+    if 2 * 0.5**questions >= level or per_item < 1:  # the p of signs that all agree
         return None
     independent = per_item / (1 + (per_item - 1) * RATER_CORRELATION)
     quantile = NormalDist().inv_cdf
@@ -48,7 +56,7 @@ def _smallest(
     def found(gap: float) -> bool:
         own = variance(gap) / independent
         # Flipping signs spreads the sum about zero, so the difference itself adds to that spread.
-        needed = quantile(0.975) * sqrt(own + gap**2) + quantile(POWER) * sqrt(own)
+        needed = quantile(1 - level / 2) * sqrt(own + gap**2) + quantile(POWER) * sqrt(own)
         # The sum moves in steps, and falls short by half of one on average.
         return gap * questions - 1 / per_item >= needed * sqrt(questions)
 

@@ -195,7 +195,15 @@ def _power(plan: "Plan") -> str | None:
         if plan.kind == "pairwise"
         else "two sources' shares of a rating"
     )
-    return (
+    said = (
         f"This size can detect a difference of {100 * plan.detectable.difference:.0f} points "
         f"between {between} ({plan.detectable.assumptions})."
+    )
+    if plan.comparisons == 1 or plan.detectable_among_all is None:
+        return said
+    needed = plan.detectable_among_all.difference
+    return (
+        f"{said} That is for one comparison, chosen in advance. The report's verdicts allow for "
+        f"all {plan.comparisons:,}, and "
+        + (f"need up to {100 * needed:.0f} points." if needed else "need more questions.")
     )

@@ -38,6 +38,8 @@ def _design(results: Results, contents: Contents) -> Iterator[str]:
         f"{counted(len(names), 'source')}: {listed(names)}."
     )
     yield from (note for note in design.notes if "model-written" in note)
+    if cut := [f"{s.cut_off:,} of {s.name}'s" for s in results.sources if s.cut_off]:
+        yield f"Answers that stopped at the token limit ({listed(cut)}) were rated as they were."
     if rubric.axes:
         how = (
             "compared two answers side by side, with ties allowed,"

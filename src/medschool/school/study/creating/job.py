@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import combinations
+from math import comb
 
 from medschool.errors import InputError
 from medschool.report.text import printable
@@ -119,6 +120,8 @@ def create(
 
     workloads = _workloads(design, cases, names, assignments)
     advice = [*chosen.advice, *advice, *_cautions(design, options, workloads)]
+    pairs = len(slots) if form.kind == "pairwise" else comb(len(origins), 2)
+    comparisons = pairs * (len(form.axes) + any(case.criteria for case in cases))
     return Plan(
         folder=None if options.dry_run else folder,
         title=design.title,
@@ -134,7 +137,9 @@ def create(
         sources=tuple(figures),
         raters=workloads,
         left_out={reason: chosen.left_out[reason] for reason in REASONS},
-        detectable=_detectable(design, len(numbers)),
+        detectable=_detectable(design, len(numbers), 1),
+        comparisons=comparisons,
+        detectable_among_all=_detectable(design, len(numbers), comparisons),
         margin=wilson(len(numbers) / 2, len(numbers))[1] - 0.5 if len(origins) == 1 else None,
         notes=design.notes,
         advice=tuple(map(printable, advice)),
@@ -177,11 +182,11 @@ def _most_per_item(cases: Mapping[int, Case], raters: Sequence[Person]) -> int:
     return max(1, min(PER_ITEM, len(raters) - max(map(len, barred.values()))))
 
 
-def _detectable(design: Design, questions: int) -> Detectable | None:
+def _detectable(design: Design, questions: int, comparisons: int) -> Detectable | None:
     if len(design.sources) < 2:
         return None
     detectable = detectable_preference if design.rubric.kind == "pairwise" else detectable_shares
-    return detectable(questions, design.per_item)
+    return detectable(questions, design.per_item, comparisons)
 
 
 def _workloads(

@@ -38,7 +38,10 @@ class Plan:
     left_out: dict[str, int]
     """Questions, by the reason."""
     detectable: Detectable | None
-    """Between two sources. None where there are no two."""
+    """Between two sources, on one axis that was chosen in advance. None where there are no two."""
+    comparisons: int
+    """Every axis, for every two sources. The report's verdicts allow for them all."""
+    detectable_among_all: Detectable | None
     margin: float | None
     """With one source: half the width of a share's 95% interval, at most."""
     notes: tuple[str, ...]
