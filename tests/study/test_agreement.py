@@ -249,6 +249,12 @@ def test_bad_input_names_its_cause(measure, rows, options, message):
         measure(rows, **options)
 
 
+@pytest.mark.parametrize("file", [None, "", ROWS])
+def test_the_file_is_a_path(file):
+    with pytest.raises(InputError, match="by its path"):
+        medschool.study.agreement(file, **COLUMNS)
+
+
 def test_two_columns_of_one_name_and_too_many_groups_are_refused(measure):
     with pytest.raises(InputError, match="two columns named harm"):
         measure([(*row, "x") for row in ROWS], (*HEAD, "harm"))

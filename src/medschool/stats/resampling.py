@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 # A ratio's top and bottom. As complex numbers, they sort ten times faster than as rows.
-_Pairs = NDArray[np.complexfloating]
+_Pairs = NDArray[np.complex128]
 
 DRAWS = 10_000
 INTERVALS = (
@@ -85,7 +85,7 @@ def extremes(values: Floats, bounds: tuple[float, float]) -> tuple[float, float]
 def mean_draws(values: Floats, added: tuple[float, float], random: np.random.Generator) -> Floats:
     """Draws of the mean over units. Half of them add a unit with each of the `added` values."""
     distinct, counts = np.unique(values.round(_DECIMALS), return_counts=True)
-    return _draws(distinct + 1j, counts, np.array(added) + 1j, random)
+    return _draws(distinct.astype(complex) + 1j, counts, np.array(added) + 1j, random)
 
 
 def ratio_draws(

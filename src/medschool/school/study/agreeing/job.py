@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from medschool.errors import InputError
-from medschool.runs.options import flattened, folder_path, validated
+from medschool.runs.options import folder_path, validated
 from medschool.school.study.agreeing.categories import can_be_shown
 from medschool.school.study.agreeing.options import Options
 from medschool.school.study.agreeing.ratings import Ratings, Reader
@@ -52,7 +52,9 @@ def agreement(
     """
     options = validated(Options, locals())
     options.check()
-    sheet = Sheet(folder_path(flattened([[file]])[0]), options.columns)
+    if not isinstance(file, str | os.PathLike) or not os.fspath(file):
+        raise InputError("Give the ratings file by its path. Save a table in memory as CSV first.")
+    sheet = Sheet(folder_path(file), options.columns)
     reader = Reader(sheet, options)
     # A group without a name is a remark under the table, or the reader would have refused it.
     found = [ratings for ratings in reader if ratings.group != ""]
