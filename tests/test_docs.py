@@ -110,6 +110,13 @@ def test_study_pages(blocks, typed, model_folder, capsys):
     assert len(list(Path("study/judges").iterdir())) == 1
 
 
+def test_agreement(blocks, typed, capsys):
+    Path("ratings.csv").write_text(blocks("docs/study-statistics.md", "csv")[0])
+    typed(blocks("docs/study-statistics.md", "bash")[0])
+    exec(blocks("docs/study-statistics.md", "python")[0], {})
+    assert "kappa" in capsys.readouterr().out
+
+
 def options_of(command):
     found = typer.main.get_command(app)
     for name in command.split():
