@@ -12,8 +12,9 @@ from dataclasses import replace
 from functools import lru_cache
 
 from medschool.data.question import Message
+from medschool.school.study.creating.name_patterns import DEGREE, NAME, TITLE, TITLED
 from medschool.school.study.creating.signatures import unsigned
-from medschool.school.study.names import DEGREE, NAME, TITLE, TITLED, name_words
+from medschool.school.study.names import name_words
 from medschool.school.study.records import Answer, Case, Source
 
 GAP = "[…]"

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from medschool.school.study.names import DEGREE, NAME, TITLE, TITLED, name_words
+from medschool.school.study.creating.name_patterns import DEGREE, NAME, TITLE, TITLED
+from medschool.school.study.names import name_words
 
 _LONGEST_BLOCK, _LONGEST_NAME = 200, 60
 _BREAK = re.compile(r"\n\s*|(?<=[.!?,]) +")
