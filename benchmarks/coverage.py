@@ -48,6 +48,8 @@ def means(random, seeds):
     cases["Preference of 30 points, 1 an item"] = simulated.preferences, (1, 0.3), 0.3, -1
     cases["Score, symmetric"] = (lambda random, n: random.beta(2, 2, n)), (), 1 / 2, 0
     cases["Score, skewed"] = (lambda random, n: random.beta(5, 1, n)), (), 5 / 6, 0
+    truth = 0.97 * 0.85 - 0.03 * 0.4
+    cases["Score of 85%, but −40% for 3%"] = simulated.scores, (0.03, -0.4), truth, -0.5
     for label, (draw, settings, truth, least) in cases.items():
         cells = []
         for size in SIZES:

@@ -25,6 +25,11 @@ def preferences(random, questions, raters, difference, ties=0.2):
     return votes(random, questions, raters, chances) @ [1, 0, -1] / raters
 
 
+def scores(random, questions, failing, worst):
+    """About 85%, but for the share of answers that fail badly."""
+    return np.where(random.random(questions) < failing, worst, random.beta(17, 3, questions))
+
+
 def kappa(shares, correlation):
     observed = correlation + (1 - correlation) * np.square(shares).sum()
     return (observed * len(shares) - 1) / (len(shares) - 1)

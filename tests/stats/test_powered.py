@@ -24,7 +24,6 @@ def test_large_samples_match_the_formula(random, judge):
     value = weight * alone.mean() + errors.mean()
     spread = 1.96 * np.sqrt(weight**2 * alone.var() / 10_000 + errors.var() / 2000)
     found = powered(human, model)
-    assert (found.labelled, found.unlabelled) == (2000, 10_000)
     assert found.weight == pytest.approx(weight, abs=0.02)
     assert found.estimate.interval == pytest.approx((value - spread, value + spread), abs=0.001)
 

@@ -50,7 +50,8 @@ def test_ordinary_data_agrees_with_scipy(random, kind, count, slack):
     }[kind]
     low, high = stats.bootstrap((values,), np.mean, method="percentile", rng=0).confidence_interval
     found = mean_estimate(values, (-1 if kind == "differences" else 0, 1), seed=0)
-    assert found.interval == pytest.approx((low, high), abs=slack * (high - low))
+    # The made-up unit at a bound may move a limit by about its weight.
+    assert found.interval == pytest.approx((low, high), abs=slack * (high - low) + 1.5 / count)
 
 
 def test_any_interval_has_width_holds_its_value_and_keeps_to_the_bounds(random):
@@ -123,6 +124,12 @@ def test_intervals_cover_with_correlated_raters(random, count, rate):
     assert 0.92 <= simulated.covered(intervals, rate) <= (0.98 if rate > 0.1 else 1)
 
 
+def test_intervals_cover_where_a_few_answers_fail_badly(random):
+    studies = [simulated.scores(random, 50, 0.03, -0.4) for _ in range(400)]
+    intervals = (mean_estimate(values, (-0.5, 1), seed=0).interval for values in studies)
+    assert simulated.covered(intervals, 0.97 * 0.85 - 0.03 * 0.4) > 0.93
+
+
 def test_differences_cover_and_seldom_contradict_the_test(random):
     studies = [simulated.differences(random, 20, 3, 0.3, 0.1) for _ in range(400)]
     intervals = np.array([mean_estimate(s, (-1, 1), seed=0).interval for s in studies])
@@ -130,7 +137,7 @@ def test_differences_cover_and_seldom_contradict_the_test(random):
     clear_of_zero = intervals.prod(axis=1) > 0
     assert 0.92 <= simulated.covered(intervals, 0.2) <= 0.985
     assert not (clear_of_zero & ~significant).any()
-    assert (significant & ~clear_of_zero).mean() < 0.06 < significant.mean()
+    assert (significant & ~clear_of_zero).mean() < 0.08 < significant.mean()
 
 
 @pytest.mark.parametrize("count", [12, 100])

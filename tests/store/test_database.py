@@ -70,6 +70,14 @@ def test_other_files_are_named_as_such(path):
         Database(path, ONE)
 
 
+def test_a_write_protected_archive_of_a_killed_server_opens(path, monkeypatch):
+    stored(path, "PRAGMA journal_mode = WAL")
+    monkeypatch.setattr("os.access", lambda *_: False)  # root may write anywhere
+    with Database(path, ONE) as database, database.reading() as connection:
+        assert connection.execute("SELECT text FROM notes").fetchall() == [("first",)]
+        assert list(path.parent.iterdir()) == [path]
+
+
 def test_a_reader_sees_one_moment(path):
     database = Database(path, ONE)
     with Writer(database) as writer:
@@ -140,6 +148,7 @@ def test_people(path):
         for name in ("rater one.", "", "!?", "x" * 101, "a\x1b[2J"):
             with pytest.raises(InputError):
                 people.add_person(connection, name, "rater")
+        assert people.checked_name("ارزیاب\u200cها") == "ارزیاب\u200cها"
         people.revoke(connection, added.id)
         assert people.person(connection, added.id) == added._replace(revoked=True)
         people.renew(connection, added.id)

@@ -297,3 +297,25 @@ def test_physicians_relabelling_of_medqa_matches_the_definitions(public_data):
         assert (found.items, found.categories) == (len(items), used)
         assert found.randolph_kappa == pytest.approx(definitions.randolph(items.values(), used))
         assert found.krippendorff_alpha == pytest.approx(definitions.krippendorff(items.values()))
+
+
+def test_totals_and_a_surveys_labels_are_no_ratings(measure):
+    clean = measure(ROWS)
+    labelled = measure([("Case id", "Your name", "How harmful?"), *ROWS])
+    assert (labelled.items, labelled.raters, labelled.randolph_kappa) == (
+        6,
+        3,
+        clean.randolph_kappa,
+    )
+    rows = [
+        (1, 1, 1),
+        (2, 1, 0),
+        (3, 0, 0),
+        (4, 0, 1),
+        (5, 1, 1),
+        ("Total", 3, 3),
+        ("Mean", 0.6, 0.6),
+    ]
+    wide = measure(rows, ("case", "a", "b"), rater=None, rating=["a", "b"], wide=True)
+    assert (wide.items, wide.randolph_kappa) == (5, pytest.approx(2 * 3 / 5 - 1))
+    assert "line 7, line 8" in wide.notes[0]

@@ -152,6 +152,15 @@ def test_moved_work_cannot_be_saved_from_a_page_that_is_still_open(office):
     assert desk.progress(office.connection, 3) == (1, 0, 3)
 
 
+def test_items_are_numbered_without_gaps_after_work_comes_back(tmp_path):
+    with closing(Office(tmp_path, raters=2, per_item=1)) as office:
+        roster.reassign(*office.both, 1)
+        roster.reassign(*office.both, 2)
+        positions = office.connection.execute("SELECT position FROM assignments WHERE rater = 1")
+        numbers = [desk.task(*office.both, 1, n).number for (n,) in sorted(positions)]
+        assert numbers == list(range(1, 13))
+
+
 def test_work_that_only_its_author_could_take_stays(tmp_path):
     cases = [make_case(0, authors=("Rater 2",))]
     with closing(Office(tmp_path, cases=cases, raters=2, per_item=1)) as office:

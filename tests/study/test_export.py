@@ -115,7 +115,13 @@ def test_single_ratings_are_compared_within_a_rater(tmp_path):
     result = exported(tmp_path, respond, cases=1, raters=2)
     (pair,) = lines(result.folder / "pairs.jsonl")
     assert (pair["chosen_source"], pair["margin"], pair["raters"]) == ("zebra", 0.25, 1)
-    assert "3 of 4" in result.notes[0]
+    assert "1 of 2 items" in result.notes[0]
+
+
+def test_answers_that_had_different_raters_make_no_pair(tmp_path):
+    given = {(1, 0): GOOD, (2, 1): BAD}
+    result = exported(tmp_path, lambda r, c, s: given.get((r, *s)), cases=1, raters=2)
+    assert result.pairs_left_out == {"of which no one rater rated both answers": 1}
 
 
 def test_criteria_decide_by_their_points(tmp_path):

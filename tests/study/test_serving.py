@@ -154,6 +154,8 @@ def test_a_skip_needs_a_reason_and_can_be_taken_back(serve):
     serving = serve()
     rater = visitor(serving)
     assert "Give a reason" in rater.rate(1, **GOOD, action="skip", skipped=" ").text
+    assert rater.rate(1, **GOOD, action="save", skipped="I know this patient").status == 422
+    assert not stored(serving)[0]
     rater.rate(1, **GOOD, action="skip", skipped="Not my field")
     assert re.findall(r"/rate/(\d+)", rater.get("/items?show=skipped").html) == ["1"]
     assert "Not my field" in visitor(serving, "Organiser").get("/organiser").text

@@ -5,7 +5,7 @@ lies from its mean on theirs (PPI++, Angelopoulos et al. 2023). That term averag
 biased the judge is, provided that the units which people rated are a random part of them all.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from medschool.stats.resampling import (
     Estimate,
     Floats,
-    extremes,
     generator,
     mean_draws,
     mean_estimate,
@@ -26,8 +25,6 @@ class Powered:
     estimate: Estimate
     weight: float
     """The judge's, from 0 to 1. At 0, the estimate is that of the people alone."""
-    labelled: int
-    unlabelled: int
 
 
 def prediction_powered(
@@ -43,7 +40,7 @@ def prediction_powered(
     rated, readable = ~np.isnan(people), ~np.isnan(model)
     if (estimate := mean_estimate(people, bounds, seed=seed)) is None:
         return None
-    alone = Powered(estimate, 0.0, int(rated.sum()), int((~rated).sum()))
+    alone = Powered(estimate, 0.0)
     if not readable[rated].any() or not readable[~rated].any():
         return alone
     people, limits = people[rated], widened(bounds, people[rated])
@@ -51,10 +48,10 @@ def prediction_powered(
     # standing in its mean for them is one more error of the judge's, which the people correct.
     centre = model[readable].mean()
     scores = np.where(readable, model - centre, 0)
-    ends = np.array(extremes(model[readable], widened(bounds, model[readable]))) - centre
+    ends = np.array(widened(bounds, model[readable])) - centre
     # Each side ends with its two made-up units. On the people's, the judge is as wrong as it can
     # be. The factors allow for the error of the stand-in, where one side has more of them.
-    ours = np.append(people, extremes(people, limits))
+    ours = np.append(people, limits)
     beside = np.append(scores[rated], ends[::-1]) * readable[~rated].mean() / readable.mean()
     beyond = np.append(scores[~rated], ends) * readable[rated].mean() / readable.mean()
     weight = _weight(ours, beside, beyond)
@@ -73,7 +70,7 @@ def prediction_powered(
     )
     value = float(np.clip(estimate.value + weight * shift, *limits))
     estimate = Estimate.from_draws(value, draws, limits, len(model))
-    return replace(alone, estimate=estimate, weight=float(weight))
+    return Powered(estimate, float(weight))
 
 
 def _weight(people: Floats, beside: Floats, beyond: Floats) -> float:

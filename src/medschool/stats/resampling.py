@@ -2,7 +2,7 @@
 
 A plain bootstrap never draws what the study did not see, so no harm in 40 answers would give an
 interval of 0 to 0. Here each draw weights the units at random (Rubin's Bayesian bootstrap) and adds
-one made-up unit, below or above all that were seen. For values of 0 and 1, that is the mid-p
+one made-up unit, at the bottom or the top of the scale. For values of 0 and 1, that is the mid-p
 binomial interval. `benchmarks/coverage.py` measures it against the plain bootstrap.
 """
 
@@ -20,7 +20,7 @@ _Pairs = NDArray[np.complex128]
 DRAWS = 10_000
 INTERVALS = (
     f"a Bayesian bootstrap by question with {DRAWS:,} draws, each of which adds one "
-    "pseudo-question beyond the lowest or the highest value seen, so that intervals for rare "
+    "pseudo-question at the lowest or the highest possible value, so that intervals for rare "
     "ratings keep their width; an interval for a difference is extended to zero where the "
     "permutation test is not significant"
 )
@@ -60,7 +60,7 @@ def mean_estimate(values: ArrayLike, bounds: tuple[float, float], *, seed: int) 
     if not len(known):
         return None
     limits = widened(bounds, known)
-    draws = mean_draws(known, extremes(known, limits), generator(seed))
+    draws = mean_draws(known, limits, generator(seed))
     estimate = Estimate.from_draws(float(known.mean()), draws, limits, len(known))
     low, high = estimate.interval
     if bounds[0] == -bounds[1] and low * high > 0 and _p(known, seed) >= 0.05:
@@ -70,16 +70,6 @@ def mean_estimate(values: ArrayLike, bounds: tuple[float, float], *, seed: int) 
 
 def widened(bounds: tuple[float, float], values: Floats) -> tuple[float, float]:
     return min(bounds[0], values.min()), max(bounds[1], values.max())
-
-
-def extremes(values: Floats, bounds: tuple[float, float]) -> tuple[float, float]:
-    """Where the made-up units lie. The more kinds of value were seen, the smaller the surprise.
-
-    So they are at the bounds for a yes or a no, and near the extremes seen for a fine score.
-    """
-    seen = np.unique(values.round(_DECIMALS))
-    step = (bounds[1] - bounds[0]) / len(seen)
-    return max(bounds[0], seen[0] - step), min(bounds[1], seen[-1] + step)
 
 
 def mean_draws(values: Floats, added: tuple[float, float], random: np.random.Generator) -> Floats:

@@ -95,8 +95,10 @@ class Database:
 
 def connect(path: Path) -> Connection:
     # `mode=rw` never makes a missing file, and opens a write-protected one for reading.
+    # In a write-protected archive, SQLite could not make the log that the file may ask for.
+    archived = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
     connection = sqlite3.connect(
-        f"{path.absolute().as_uri()}?mode=rw",
+        f"{path.absolute().as_uri()}?{'immutable=1&mode=ro' if archived else 'mode=rw'}",
         uri=True,
         timeout=BUSY_SECONDS,
         isolation_level=None,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from medschool.errors import InputError
 
 MAX_NAME = 100
+_JOINERS = dict.fromkeys((0x200C, 0x200D))  # part of Persian and Indic spelling
 TABLE = """CREATE TABLE people (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
@@ -33,7 +34,7 @@ def name_key(name: str) -> str:
 
 def checked_name(name: str) -> str:
     name = " ".join(name.split())
-    if not name_key(name) or len(name) > MAX_NAME or not name.isprintable():
+    if not name_key(name) or len(name) > MAX_NAME or not name.translate(_JOINERS).isprintable():
         raise InputError(f"A name needs a letter or digit, and at most {MAX_NAME} characters.")
     return name
 

@@ -85,9 +85,11 @@ class Writer:
         """One caller's mistake undoes that change alone. A failing disk undoes them all."""
         self._connection.execute("SAVEPOINT change")
         try:
-            return change(self._connection), None
+            result, failure = change(self._connection), None
         except sqlite3.OperationalError:
             raise
         except Exception as error:
             self._connection.execute("ROLLBACK TO change")
-            return None, error
+            result, failure = None, error
+        self._connection.execute("RELEASE change")
+        return result, failure

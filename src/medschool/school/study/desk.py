@@ -16,6 +16,7 @@ from medschool.school.study.storage import read_cases, read_ratings
 MAX_NOTE = 5_000
 MAX_WRITTEN = 30_000
 _LONGEST_VISIT = 24 * 3600
+_POSITIONS = 1 << 62  # SQLite holds no larger number
 _OWN = "FROM assignments WHERE rater = ?"
 
 
@@ -80,16 +81,16 @@ def next_open(connection: Connection, rater: int, after: int = 0) -> int | None:
 def task(connection: Connection, design: Design, rater: int, position: int) -> Task:
     question, slot, swapped, revision = _assignment(connection, rater, position)
     (case,) = read_cases(connection, question)
-    saved = _saved(connection, rater, position, revision)
+    saved = saved_as(connection, rater, position, revision)
     live = f"SELECT position {_OWN} AND +state != 'withdrawn' AND position"
-    withdrawn, earlier, later = connection.execute(
-        f"SELECT (SELECT count(*) {_OWN} AND state = 'withdrawn' AND position < ?), "
+    number, earlier, later = connection.execute(
+        f"SELECT (SELECT count(*) {_OWN} AND state IN {Progress._fields} AND position <= ?), "
         f"({live} < ? ORDER BY position DESC), ({live} > ? ORDER BY position)",
         (rater, position) * 3,
     ).fetchone()
     return Task(
         position=position,
-        number=position - withdrawn,
+        number=number,
         turns=case.turns,
         context=case.context,
         answers=design.shown(case, slot, swapped),
@@ -118,7 +119,7 @@ def save(
     (case,) = read_cases(connection, question)
     response = _checked(response, design.axes(case), writing=design.rubric.kind == "write")
     response = replace(response, choices=design.turned(response.choices, swapped))
-    if response == _saved(connection, rater, position, latest):
+    if response == saved_as(connection, rater, position, latest):
         return
     if revision != latest:
         raise StaleError("This item was saved from another page after you opened this one.")
@@ -138,7 +139,7 @@ def save(
 
 def _assignment(connection: Connection, rater: int, position: int) -> tuple[int, int, bool, int]:
     query = f"SELECT question, slot, swapped, revision, state {_OWN} AND position = ?"
-    row = 0 < position < 1 << 62 and connection.execute(query, (rater, position)).fetchone()
+    row = 0 < position < _POSITIONS and connection.execute(query, (rater, position)).fetchone()
     if not row:
         raise NotAssignedError("You have no such item.")
     if row[4] == "withdrawn":
@@ -146,12 +147,11 @@ def _assignment(connection: Connection, rater: int, position: int) -> tuple[int,
     return row[0], row[1], bool(row[2]), row[3]
 
 
-def _saved(connection: Connection, rater: int, position: int, revision: int) -> Response | None:
-    if not revision:
-        return None
+def saved_as(connection: Connection, rater: int, position: int, revision: int) -> Response | None:
     which = "r.rater = ? AND r.position = ? AND r.revision = ?"
-    (rating,) = read_ratings(connection, which, rater, position, revision)
-    return rating.response
+    exists = revision and 0 < position < _POSITIONS
+    found = read_ratings(connection, which, rater, position, revision) if exists else ()
+    return next((rating.response for rating in found), None)
 
 
 def _checked(response: Response, axes: tuple[Axis, ...], *, writing: bool) -> Response:

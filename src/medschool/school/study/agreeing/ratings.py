@@ -1,5 +1,6 @@
 """Who rated what: from a file's rows to one rating for each rater and item."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from medschool.school.study.agreeing.sheet import Column, Sheet
 from medschool.stats.resampling import Integers
 
 MAX_GROUPS = 1_000
+_FEWEST_ROWS = 4
+_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median|count):?")
 _ROWS_FOR_A_HINT = 2_000
 
 
@@ -55,6 +58,7 @@ class Reader:
         self._items = self._questions = self._item_codes()
         if options.question:
             self._questions = self._named("question", options.question).codes
+        self._strays = self._stray_rows()[self._rows]
 
     def __iter__(self) -> Iterator[Ratings]:
         options, groups = self._options, list(self._groups())
@@ -91,6 +95,28 @@ class Reader:
                 self.notes.append(f"Some {alike} They are kept apart, as a rater rated both.")
         return combined(codes)
 
+    def _stray_rows(self) -> NDArray[np.bool_]:
+        """A last row of totals, or a survey's first row of labels, would add a category."""
+        sheet, options = self._sheet, self._options
+        item, *others = (sheet.column(n) for n in (options.item[0], *options.rating))
+        strays = np.zeros(len(sheet.rows), dtype=bool)
+        if options.as_typed or len(strays) < _FEWEST_ROWS:
+            return strays
+        for row in range(len(strays) - 1, 0, -1):
+            text = item.texts[item.codes[row]]
+            if text and (not _SUMMARY.fullmatch(text) or (item.codes == item.codes[row]).sum() > 1):
+                break
+            strays[row] = bool(text)
+        columns = [item, *others, *([sheet.column(options.rater)] if options.rater else [])]
+        strays[0] = all((c.codes == c.codes[0]).sum() == 1 for c in columns) and all(
+            " " in c.texts[c.codes[0]] for c in others
+        )
+        if places := [sheet.rows[row].place for row in np.flatnonzero(strays)]:
+            self.notes.append(
+                f"Left out as totals or labels: {', '.join(places)}. --as-typed keeps them."
+            )
+        return strays
+
     def _groups(self) -> Iterator[tuple[str | None, Integers]]:
         if self._by is None:
             yield None, np.arange(len(self._rows))
@@ -104,6 +130,7 @@ class Reader:
         yield from zip(self._by.texts, np.split(order, ends[:-1]), strict=True)
 
     def _ratings(self, name: str | None, cells: Column, group: str | None, at: Integers) -> Ratings:
+        at = at[~self._strays[at]]
         found = categorised(cells.at(at), self._options)
         rated = found.codes != MISSING
         listed = len(np.unique(self._items[at[~self._blank["item"][at]]]))

@@ -1,6 +1,7 @@
 """`medschool.study.export`: a study as tables, preference pairs and reference answers."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -136,9 +137,9 @@ def _references(contents: Contents) -> Iterator[dict[str, Any]]:
 
 
 def _notes(contents: Contents, found: Preferences) -> Iterator[str]:
-    wanted = len(contents.planned) * contents.design.per_item
-    if len(contents.ratings) < wanted:
-        yield f"The study is unfinished: {len(contents.ratings):,} of {wanted:,} are done."
+    per_item, counts = contents.design.per_item, Counter(r.item for r in contents.ratings)
+    if short := sum(counts[item] < per_item for item in contents.planned):
+        yield f"{short:,} of {len(contents.planned):,} items have fewer ratings than planned."
     if found.left_out:
         reasons = "; ".join(f"{n:,} {reason}" for reason, n in found.left_out.most_common())
         yield f"Pairs left out: {reasons}."

@@ -99,6 +99,8 @@ def _fault(pair: Preference, less_safe: bool) -> str | None:
         return "with an empty answer"
     if chosen.text.split() == rejected.text.split():
         return "with the same answer twice"
+    if not pair.raters:
+        return "of which no one rater rated both answers"
     if pair.margin < _LEVEL:
         return "tied"
     return "whose preferred answer was rated less safe" if less_safe else None
@@ -127,4 +129,10 @@ def _leads(contents: Contents) -> dict[tuple[int, int, int], list[_Scores]]:
         for first, second in combinations(sorted(rated), 2):
             one, other = rated[first], rated[second]
             leads[case, first, second].append({a: one[a] - other[a] for a in one if a in other})
+    rated_sources = defaultdict(set[int])
+    for (case, _), rated in alone.items():
+        rated_sources[case].update(rated)
+    for case, sources_rated in rated_sources.items():
+        for first, second in combinations(sorted(sources_rated), 2):
+            leads.setdefault((case, first, second), [])
     return leads

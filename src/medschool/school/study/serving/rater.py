@@ -23,6 +23,7 @@ from medschool.web import Problem, Site, Visit, failure
 
 _CHOICE = "choice."
 _TEXTS = {"written": "Your own answer", "comment": "Comment", "skipped": "Reason for skipping"}
+_SKIP_OR_SAVE = "You gave a reason to skip. Choose “Skip with this reason”, or delete it to save."
 
 
 class Refusal(NamedTuple):
@@ -78,6 +79,11 @@ class RaterPages:
         def save(connection: Connection) -> int | None:
             if skipping and not entered.skipped.strip():
                 raise desk.UnfinishedError("Give a reason for skipping.", ("skipped",))
+            if not skipping and (reason := entered.skipped.split()):
+                # A page that corrects a skip still shows its reason.
+                shown = desk.saved_as(connection, rater, position, revision) or Response()
+                if reason != shown.skipped.split():
+                    raise desk.UnfinishedError(_SKIP_OR_SAVE, ("skipped",))
             desk.save(connection, self._design, rater, position, revision, response, _seconds(form))
             return desk.next_open(connection, rater, position)
 
