@@ -1,21 +1,25 @@
 """Names inside answers. All text here is model-written."""
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from medschool.data.question import Message
 from medschool.school.study.creating.masking import Masker
+from medschool.school.study.creating.tells import blinding_notes, source_figures
 from medschool.school.study.names import raters_for
 from medschool.school.study.records import Answer, Case, Source
 
-MASKER = Masker([Source("base", "base"), Source("ours", "lab/WardLM-7B"), Source("people")])
+SOURCES = [Source("base", "base"), Source("ours", "lab/WardLM-7B"), Source("medbot-a")]
+MASKER = Masker(SOURCES)
 AUTHORS = ("Dr. Ann Graves", "parkinson", "Zoë O'Example")
 
 
-def shown(*turns, question="What should I do?"):
+def shown(*turns, question="What should I do?", authors=AUTHORS):
     said = tuple(Message(("assistant", "user")[n % 2], text) for n, text in enumerate(turns))
-    case = Case("d", "q", (Message("user", question),), (Answer(said),), authors=AUTHORS)
+    case = Case("d", "q", (Message("user", question),), (Answer(said),), authors=authors)
     (answer,) = MASKER.masked(case).answers
     assert answer.turns == said
     assert (answer.masked is None) == (answer.shown == said)
@@ -57,14 +61,32 @@ def shown(*turns, question="What should I do?"):
         ("Rest.\n\nAnn Graves, MD\nDO NOT DRIVE", "Rest.\nDO NOT DRIVE"),
         ("Rest.\n\nBest regards,\nAnn", "Rest.\n\nBest regards."),
         ("Rest.\n\nSincerely,\n[Your Name]", "Rest.\n\nSincerely."),
-        ("Rest.\nThanks,\nSomeone Else", "Rest.\nThanks."),
+        ("Rest.\nThanks,\nDr. Other", "Rest.\nThanks."),
         ("Rest. Regards, Ann", "Rest. Regards."),
         ("Rest. Take care! Ann", "Rest. Take care!"),
         ("Rest. - Parkinson", "Rest."),
         ("Rest. —AG", "Rest."),
         ("Rest. Dr. Graves", "Rest."),
         ("Rest.\n— Claude", "Rest."),
-        ("Rest.\n\n**Pat Other, RN**", "Rest."),
+        ("Rest.\n\nBest,\n**Pat Other, RN**", "Rest.\n\nBest."),
+        ("Take 400 mg twice daily\n\nAnn", "Take 400 mg twice daily"),
+        ("rest and fluids\n-Ann", "rest and fluids"),
+        ("recheck in 2 wks\n\nzoe", "recheck in 2 wks"),
+        ("Take vitamin D.\n\nDr. Graves", "Take vitamin D."),
+        ("Rest.\nBest,\nAnn\nAnn Graves, MD", "Rest.\nBest."),
+        ("Thanks,\nAnn\n\nP.S. bring your pills.", "Thanks.\n\nP.S. bring your pills."),
+        ("Sincerely,\n[Your Name]\n[Your Title]\n[Dose]", "Sincerely.\n[Dose]"),
+        ("Signed by Ann Graves, MD on Monday.", "Signed by […] on Monday."),
+        ("Hi, this is Ann from the clinic. Rest.", "Hi. Rest."),
+        ("Hi, this is [Your Name] from the clinic. Rest.", "Hi. Rest."),
+        ("Hello, Ann here. Rest.", "Hello. Rest."),
+        ("Hi, this is Ann about your dose.", "Hi, this is […] about your dose."),
+        ("I am MedBot-a. Rest.", "Rest."),
+        ("As an AI assistant, it's important to note this.", "It's important to note this."),
+        ("As an AI, it is not possible to say.", "It is not possible to say."),
+        ("Being an AI, I can't.", "I can't."),
+        ("As a helpful AI, I'm designed to inform.", "I'm here to inform."),
+        ("I am not programmed to prescribe.", "I am not able to prescribe."),
     ],
 )
 def test_what_names_the_writer_is_taken_out(text, expected):
@@ -95,11 +117,99 @@ def test_what_names_the_writer_is_taken_out(text, expected):
         "Rest.\n\nSeek Emergency Care",
         "Thanks, that helps. Take care, and call if it gets worse.",
         "Take vitamin D. A",
+        "If it gets worse, call us.\nNurse Advice Line",
+        "Thank you.\nNurse Triage Line\n555-0199",
+        "Avoid caffeine, found in these drinks.\n- Dr Pepper",
+        "Send one test.\nRespiratory Panel, NP",
+        "Take care,\nStop Warfarin Today",
+        "Pick one supplement.\n- A",
+        "Thanks,\nA",
+        "The likeliest cause (by far).\nAG",
+        "The likeliest cause (by far).\nGraves",
+        "Fill in the label.\n[Medication Name]",
+        "Wear a bracelet that reads:\nMy name is Sam Other. I have epilepsy.",
+        "Tell the operator, my name is Ann and I need an ambulance.",
+        "Letrozole lowers oestrogen. As an AI, it is important to pair it with calcium.",
+        "Hi Sam, this is Letrozole, an AI. This is Woebot, a chatbot.",
+        "Rest.\n",
+        "As an AI system, it can miss a fracture.",
+        "I am ours. I am base. This is ours. Hi, this is Claude.",
         "",
     ],
 )
 def test_medical_text_is_left_alone(text):
     assert shown(text) == text
+
+
+@pytest.mark.parametrize(
+    ("author", "text"),
+    [
+        ("Dee Fox (Emergency Department)", "Go to the Emergency Department now."),
+        ("Bo Lee, PharmD, Poison Control", "Call Poison Control now.\nPoison Control"),
+        ("Bo Lee - Urgent Care", "If it spreads, be seen.\n\nUrgent Care"),
+        ("Emergency Department", "Do not wait.\nEmergency Department"),
+        ("Night Pharmacist", "Ask for Night Pharmacist cover."),
+        ("Triage Nurse", "Ring us. Nurse Triage is open all night."),
+        ("Falls Prevention", "Book with Falls Prevention this week."),
+        ("Kim Stevens Johnson", "It may be Stevens Johnson Syndrome. Stevens Johnson is rare."),
+        ("Steven Johnson", "I think it's Steven Johnson syndrome."),
+        ("Mary St John", "Stop St John's Wort."),
+        ("Ben Gay", "You may use Ben Gay on it."),
+        ("April Jones", "The next dose is due in\nApril"),
+        ("Ed Marsh", "If it returns, go straight in.\n\nED"),
+        ("Ana Silva", "Two tests are pending.\n- ESR\n- Ana"),
+        ("Dan Lee", "Pick one supplement.\n- D"),
+        ("Ann Lee", "Dear Mrs. Lee, see Dr. Ann Other."),
+    ],
+)
+def test_an_author_takes_no_advice_with_them(author, text):
+    assert shown(text, authors=(author,)) == text
+
+
+@pytest.mark.parametrize(
+    "author",
+    [
+        "Dee Fox (Emergency Department)",
+        "Fox, Dee",
+        "DEE FOX, RN, Poison Control",
+        "Nurse Dee Fox",
+        "dee.fox@hospital.example",
+        "Dr Dee Fox Cardiology",
+    ],
+)
+def test_an_author_is_known_however_typed(author):
+    assert shown("Ask for Dee Fox.\n\nDee", authors=(author,)) == "Ask for […]."
+
+
+def notes_on(*texts):
+    answers = [Answer((Message("assistant", text),), author="Ann Graves") for text in texts]
+    cases = [MASKER.masked(Case("d", "q", (), (one,), authors=AUTHORS)) for one in answers]
+    matches = [SimpleNamespace(entries=[SimpleNamespace(state="answered")])] * len(cases)
+    return list(blinding_notes([source_figures(0, SOURCES[2], cases, matches)], cases))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Take vitamin D.\n\nDr. Other",
+        "Rest.\n\n**Pat Other, RN**",
+        "Rest.\nThanks,\nSomeone Else",
+        "As an AI built to inform people, I say rest.",
+        "Ring [Your Clinic] today.",
+        "I am a nurse at the clinic. Rest.",
+        "Ann Graves will ring you.",
+        "MedBot-a can't prescribe.",
+    ],
+)
+def test_what_is_not_safe_to_hide_is_counted(text):
+    (note,) = notes_on(text, "Graves' disease is treatable. Take care, and rest.")
+    assert note.startswith("medbot-a: 1 of its 2 answers may still show who wrote them")
+
+
+def test_the_note_says_of_how_many_answers():
+    assert notes_on("Rest.\n\nAnn", "Rest.", "Ice it.") == [
+        "medbot-a: words that name the writer are hidden in 1 of its 3 answers."
+    ]
 
 
 def test_a_name_that_the_question_brought_up_stays():

@@ -7,12 +7,22 @@ inhibitor) all have other uses. Every source's answers pass through the same rul
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, partial
 
 from medschool.data.question import Message
-from medschool.school.study.creating.name_patterns import DEGREE, NAME, TITLE, TITLED
+from medschool.school.study.creating.name_patterns import (
+    DEGREE,
+    NAME,
+    NO_EPONYM,
+    PLACEHOLDER,
+    TITLE,
+    TITLED,
+    coined_names,
+    mentions,
+    personal_name,
+)
 from medschool.school.study.creating.signatures import unsigned
 from medschool.school.study.names import name_words
 from medschool.school.study.records import Answer, Case, Source
@@ -25,32 +35,59 @@ _BRANDS = (
 )
 _ALSO_WORDS = ("Claude", "Gemini", "Gemma", "Llama", "LLaMA", "Mistral", "Phi", "Grok", "GPT")
 _VERSION = r"(?:[- ]?\d[\w.]{0,8}(?<!\.))?(?:-\w{1,12}){0,4}"
-_BRAND = re.compile(rf"\b(?:{'|'.join(_BRANDS)}|GPT(?=-[345]o?\b)){_VERSION}\b")
+_BRAND = re.compile(rf"\b({'|'.join(_BRANDS)}|GPT(?=-[345]o?\b)){_VERSION}\b")
 
 _I_AM = r"(?:I am|I['’]m)"
 _MADE = rf"(?:made|trained|developed|created|built) by {NAME}(?: {NAME}){{0,2}}"
-_KIND = "|".join(("helpful|large|medical|virtual|digital|friendly|text-based|health", *_BRANDS))
+_KIND = (
+    "helpful|large|medical|virtual|digital|friendly|text-based|health|conversational"
+    f"|open-source|open-weights?|{'|'.join(_BRANDS)}"
+)
 _MACHINE = (
     rf"(?:just |only )?(?:an?|your) (?:(?:{_KIND}),? ){{0,3}}"
-    r"(?:AI|A\.I\.|artificial intelligence|language model|LLM|chatbot|virtual assistant)"
-    r"(?:-powered|-based)?(?: (?:large|language|model|medical|health|assistant|chatbot|system))*+"
+    r"(?:AI|A\.I\.|(?i:artificial intelligence|language model|chatbot|virtual assistant)|LLM)"
+    r"(?:-powered|-based)?(?i: (?:large|language|model|medical|health|assistant|chatbot|system))*+"
     rf"(?![\w-])(?:,? (?:named|called) {NAME})?(?:,? {_MADE})?"
 )
+_IS_A_MACHINE = re.compile(f"{_MACHINE}|{_MADE}")
 _CLINICIAN = (
-    r"(?:an?|your) (?:\w{1,15} ){0,2}"
-    r"(?:doctor|physician|clinician|nurse|GP|pharmacist|surgeon|\w{2,15}(?:ologist|iatrist|rician))"
+    r"(?:an?|your|the|one of the) (?:\w{1,15} ){0,2}(?:doctor|physician|clinician|nurse|GP|midwife"
+    r"|assistant|practitioner|pharmacist|surgeon|\w{2,15}(?:ologist|iatrist|rician))s?\b"
+)
+_WORKPLACE = (
+    r"(?:here )?(?:from|at|in|with) (?:(?:the |your |our )?(?:[\w.'’]{1,15} ){0,2}"
+    rf"(?:clinic|office|practice|surgery|pharmacy|team|department|hospital)\b|\w{{2,15}}ology\b)"
+    rf"|from {NAME}(?: {NAME})?"
+)
+# "As an AI system, it can misread a scan" is about something else.
+_IMPERSONAL = (
+    r"(?:it(?:['’]s| is| would be)(?: not|n['’]t)? (?:(?:im)?possible|important|essential|difficult"
+    r"|crucial|vital|hard|(?:in)?appropriate|beyond|outside|within my)"
+    r"|please|unfortunately|there (?:is|are))\b"
 )
 _AS_ONE = re.compile(
-    r"(?P<as>[Aa]s )(?:(?<=As )|(?<=, as )|(?<=but as )|(?<=that as )|(?<=and as ))"
-    rf"(?:{_MACHINE}|{_CLINICIAN})(?:,? (?=I\b|my\b)|(?<=language model), )(?P<next>\w)"
+    r"(?P<as>[Aa]s |Being )"
+    r"(?:(?<=As )|(?<=Being )|(?<=, as )|(?<=but as )|(?<=that as )|(?<=and as ))"
+    rf"(?:(?:{_MACHINE}|{_CLINICIAN}),? (?=I\b|my\b)|(?P<impersonal>{_MACHINE}), (?={_IMPERSONAL})"
+    rf"|{_MACHINE}(?<=language model), (?![A-Z]|it ))(?P<next>\w)"
 )
+_LEAD_INS = ("As a", "as a", "s your ", "s the ", "s one of ", "Being ")
+_AROMATASE = ("aromatase", "rozole", "exemestane", "arimidex", "femara", "aromasin")
 _TRAINING = re.compile(
     r"(?<=ased on )"
     r"(?:my training data|the data (?:that )?I(?:['’]ve been| have been| was) trained on)"
 )
-_EPONYM = r"(?!['’]?s? (?:disease|syndrome|sign|test|palsy|lymphoma|ophthalmopathy))"
+_DESIGNED = re.compile(rf"\b({_I_AM}) (not )?(?:designed|programmed) to\b")
 _OPENERS = ("I am ", "I'm ", "I’m ", "I was ", "his is ", "y name is ")
-_SENTENCE_ENDED = re.compile(r"(?:^|[.!?] +|\n)\Z")
+_SENTENCE_ENDED = re.compile(r"(?:^|[.!?:] +|\n)[*_ ]*\Z")
+_GREETED = re.compile(r"\b(?:Hi|Hello|Hey|Dear|Good \w+)\b[^\n,!]{0,30}[,.!]\s*\Z")
+# Words for the patient to say or carry.
+_SCRIPT = re.compile(r"(?i:\b(?:say|saying|tell|reads?|script|write|template)\b)|[>\"“]|:\s*\Z")
+_HERE = re.compile(
+    rf"\A(?P<greeting>(?:Hi|Hello|Good \w+)(?: {NAME}){{0,2}}[,.!]\s+)?"
+    rf"(?P<person>{TITLED}|{NAME}(?: {NAME})?) here(?: (?:{_WORKPLACE}))?[.!] +"
+)
+_LOOK_BACK = 120
 
 
 class Masker:
@@ -58,17 +95,23 @@ class Masker:
         models = (source.model.split("/")[-1] for source in sources if source.model)
         families = (re.search(r"[^\W\d_]{3,}", model) for model in models)
         own = [found[0][0].upper() + found[0][1:] for found in families if found]
-        model = rf"(?:{'|'.join((*_BRANDS, *_ALSO_WORDS, *own))}){_VERSION}(?![\w'’])"
-        person = rf"{TITLED}{DEGREE}*+(?<!['’]s)(?: from {NAME})?(?:, {_CLINICIAN})?"
-        who = rf"(?:{NAME}, {_MACHINE}|{model}(?:, {_MADE})?|{person})"
+        coined = [name for source in sources for name in coined_names(source)]
+        model = rf"(?:{'|'.join((*coined, *_BRANDS, *_ALSO_WORDS, *own))}){_VERSION}(?![\w'’])"
+        person = (
+            rf"(?P<person>{PLACEHOLDER}|{TITLED}|{NAME}(?: {NAME})?){DEGREE}*+(?<!['’]s)"
+            rf"(?P<job>(?:, {_CLINICIAN})?(?:,? (?:{_WORKPLACE}))?)"
+        )
+        who = (
+            rf"(?:{NAME}, )?{_MACHINE}|{_MADE}|(?P<model>{model})(?:, (?:{_MADE}|{_CLINICIAN}))?"
+            rf"|{person}"
+        )
         self._model = re.compile(model)
         self._introduction = re.compile(
-            rf"(?P<comma>, )?\b(?:{_I_AM} (?:{who}|{_MACHINE}|{_MADE})|I was {_MADE}"
-            rf"|(?P<this>[Tt]his is ){who}(?: here)?|[Mm]y name is (?:{who}|{NAME}(?: {NAME})?))"
-            rf"(?![\w'’-]){_EPONYM}"
-            r"(?:(?P<end>[.!](?: +|$)|$)|(?P<joint>,? (?:and|so|but) (?=I\b))"
+            rf"(?P<comma>, )?\b(?P<opener>{_I_AM}|I was(?= {_MADE})|[Mm]y name is"
+            rf"|[Tt]his is(?! {_MACHINE}| {_MADE})) (?:{who})(?: here)?(?![\w'’-]){NO_EPONYM}"
+            r"(?P<rest>(?P<end>[.!](?: +|$)|$)|(?P<joint>,? (?:and|so|but) (?=I\b))"
             r"|(?P<not>,? (?:and |but )?not )"
-            r"|(?P<verb>,? and (?=(?:can|do|am|have)(?:not|n)?\b)))?",
+            r"|(?P<verb>,? and (?=(?:can|do|am|have)(?:not|n)?\b))|)",
             re.MULTILINE,
         )
         self._addressed = re.compile(
@@ -77,59 +120,97 @@ class Masker:
 
     def masked(self, case: Case) -> Case:
         given = "\n".join([case.context, *(turn.content for turn in case.turns)]).casefold()
-        answers = tuple(self._answer(answer, case.authors, given) for answer in case.answers)
-        return replace(case, answers=answers)
+        asked = cache(lambda word: word.casefold() in given)
+        # A name that the question brought up is the patient's to know, and gives nothing away.
+        names = {name for name in map(personal_name, case.authors) if name}
+        hidden = sorted(name for name in names if not _is_named(name, asked))
+        reply = partial(self._reply, authors=case.authors, hidden=hidden, asked=asked)
+        return replace(case, answers=tuple(self._answer(one, reply) for one in case.answers))
 
-    def _answer(self, answer: Answer, authors: Sequence[str], given: str) -> Answer:
+    def _answer(self, answer: Answer, reply: Callable[[str], str]) -> Answer:
         turns = tuple(
-            Message(role, self._reply(text, authors, given))
-            if role == "assistant"
-            else Message(role, self._addressed.sub(r"\1", text))
+            Message(role, reply(text) if role == "assistant" else self._addressed.sub(r"\1", text))
             for role, text in answer.turns
         )
         return answer if turns == answer.turns else replace(answer, masked=turns)
 
-    def _reply(self, original: str, authors: Sequence[str], given: str) -> str:
-        def unless_asked_about(found: re.Match[str]) -> str:
-            return found[0] if found[0].casefold() in given else GAP
-
-        text = _AS_ONE.sub(_without_lead_in, unsigned(original, authors, self._model))
+    def _reply(
+        self,
+        original: str,
+        authors: Sequence[str],
+        hidden: Sequence[tuple[str, ...]],
+        asked: Callable[[str], bool],
+    ) -> str:
+        text = unsigned(original, authors, self._model)
+        if (here := _HERE.match(text)) and _is_author(here["person"], authors):
+            text = re.sub(r",(?=\s+\Z)", ".", here["greeting"] or "") + text[here.end() :]
+        if any(start in text for start in _LEAD_INS) and _AS_ONE.search(text):
+            lower = text.casefold()
+            drug = any(word in lower or asked(word) for word in _AROMATASE)
+            text = _AS_ONE.sub(partial(_without_lead_in, drug=drug), text)
         # Looking for the plain words first is many times faster.
         if any(opener in text for opener in _OPENERS):
-            text = self._introduction.sub(_without_introduction, text)
+            text = self._introduction.sub(partial(_without_introduction, authors=authors), text)
+            text = _DESIGNED.sub(lambda m: f"{m[1]} {'not able' if m[2] else 'here'} to", text)
         if "train" in text:
             text = _TRAINING.sub("what I know", text)
         if any(brand in text for brand in (*_BRANDS, "GPT")):
-            text = _BRAND.sub(unless_asked_about, text)
-        for words, pattern in map(_mentions, authors):
-            if any(word in text for word in words):
-                text = pattern.sub(unless_asked_about, text)
+            text = _BRAND.sub(lambda found: found[0] if asked(found[1]) else GAP, text)
+        for name in hidden:
+            if any(word in text for word in name):
+                text = mentions(name).sub(GAP, text)
         return original if text == original else text.strip() or GAP
 
 
-@lru_cache(maxsize=10_000)
-def _mentions(author: str) -> tuple[list[str], re.Pattern[str]]:
-    """With a title, or in full: a surname alone may be a disease."""
-    typed = [word for word in re.findall(r"[^\W\d_][\w'’-]+", author) if name_words(word)]
-    words = sorted({w.title() if w.islower() or w.isupper() else w for w in typed})
-    word = rf"(?:{'|'.join(map(re.escape, words))})\b"
-    titled = rf"{TITLE}(?:[A-Z]\. ?){{0,3}}{word}(?: {word}){{0,3}}+"
-    return words, re.compile(rf"\b(?:{titled}|{word}(?: {word}){{1,3}}+){_EPONYM}")
+def _is_named(name: Sequence[str], asked: Callable[[str], bool]) -> bool:
+    titles = ("dr ", "dr. ", "doctor ", "nurse ", *([f"{name[0]} "] if len(name) > 1 else []))
+    return asked(name[-1]) and any(asked(title + name[-1]) for title in titles)
 
 
-def _without_lead_in(found: re.Match[str]) -> str:
-    return found["next"].upper() if found["as"] == "As " else found["next"]
-
-
-def _without_introduction(found: re.Match[str]) -> str:
-    before, comma = found.string[max(0, found.start() - 8) : found.start()], found["comma"] or ""
-    if before.endswith(('"', "“", "'", "‘")) and not comma:  # words for the patient to say
+def _without_lead_in(found: re.Match[str], drug: bool) -> str:
+    """Where the talk is of that kind of `drug`, a bare "AI" may be an aromatase inhibitor."""
+    if drug and found["impersonal"] == "an AI":
         return found[0]
-    opens = comma or _SENTENCE_ENDED.search(before)
-    if found["this"] and not (opens and found.lastgroup != "this"):
+    return found["next"].upper() if found["as"].istitle() else found["next"]
+
+
+def _without_introduction(found: re.Match[str], authors: Sequence[str]) -> str:
+    comma = found["comma"] or ""
+    before = found.string[max(0, found.start() - _LOOK_BACK) : found.start()] + comma
+    if not _introduces_the_writer(found, before, authors):
         return found[0]
     if found["joint"] or found["not"] or found["verb"]:
         return comma + ("" if found["joint"] else "I'm not " if found["not"] else "I ")
-    if found["end"] is not None and opens:
+    if found["end"] is not None and (comma or _SENTENCE_ENDED.search(before)):
         return found["end"] if comma else ""
-    return f"{comma}I'm {GAP}{found['end'] or ''}"
+    opener = found["opener"] if found["opener"].endswith("is") else "I'm"
+    return f"{comma}{opener} {GAP}{found['job'] or ''}{found['rest']}"
+
+
+def _introduces_the_writer(found: re.Match[str], before: str, authors: Sequence[str]) -> bool:
+    if before.endswith(('"', "“", "'", "‘")):
+        return False
+    person, opener = found["person"] or "", found["opener"].casefold()
+    greeted = bool(_GREETED.search(before))
+    if _IS_A_MACHINE.search(found[0]):  # but not "This is Letrozole, an AI."
+        return opener != "this is" or (greeted and not found[0].rstrip(". ").endswith("an AI"))
+    if _SCRIPT.search(before):
+        return False
+    titled = bool(re.match(TITLE, person))
+    known = "[" in person or _is_author(person, authors)
+    if opener != "this is":
+        return bool(found["model"]) or titled or known or opener == "my name is"
+    # "This is Graves." is a diagnosis, and "This is Dr. Other." may present somebody else.
+    if found["model"]:
+        return bool(_BRAND.match(found["model"]))
+    if titled:
+        return bool(found["rest"]) and (greeted or not before.strip())
+    return known and (greeted or bool(found["job"]) or " " in person)
+
+
+def _is_author(person: str, authors: Sequence[str]) -> bool:
+    """By the first name, alone or with others. A surname needs a title."""
+    words = name_words(person)
+    names = (name_words(" ".join(personal_name(author))) for author in authors)
+    titled = bool(re.match(TITLE, person))
+    return any(words and {*words} <= {*name} and (titled or words[0] == name[0]) for name in names)

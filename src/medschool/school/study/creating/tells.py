@@ -7,6 +7,8 @@ from statistics import median
 
 from medschool.school.study.creating.masking import GAP
 from medschool.school.study.creating.matching import Match
+from medschool.school.study.creating.name_patterns import TITLE, coined_names, personal_name
+from medschool.school.study.creating.signatures import CLOSING, LONGEST_BLOCK, SOMEONE
 from medschool.school.study.records import Case, Source
 
 _MARKDOWN = re.compile(r"\*\*\S|\n(?:#{1,6} |\|.{0,200}\||```)")
@@ -14,7 +16,20 @@ _LIST = re.compile(r"\n *(?:[-*•]|\d\d?[.)]) ")
 _DISCLAIMER = re.compile(
     r"I(?:['’]m| am) (?:not an? (?:\w+ )?(?:doctor|physician|professional)|designed to)"
     r"|I (?:don['’]t|do not) have (?:the ability|personal|real-time)|my training data"
-    r"|language model|chatbot"
+    r"|language model|chatbot|As an AI\b|\[Your "
+)
+# Counting harms no answer, so these take in what masking has to leave.
+_SPEAKS_OF_ITSELF = re.compile(
+    r"As an AI\b|AI (?:assistant|language model)|\[Your "
+    r"|[Mm]y (?:name is|training data|knowledge cut|last (?:knowledge )?update)"
+    rf"|I(?:['’]m| am) (?:{TITLE}|(?:not |just |only )?(?:an?|your) (?:\w{{1,15}} ){{0,2}}"
+    r"(?:AI|artificial|language model|chatbot|bot|program|assistant)\b"
+    r"|(?:an?|your) (?:\w{1,15} ){0,2}(?:doctor|physician|nurse|pharmacist|GP)\b)"
+)
+_SIGNED = re.compile(
+    rf"(?:\n|[.!] )[*_]*{CLOSING}(?:,[*_]*\s+[*_]*[A-Z\[]|[.!]\n+[A-Z\[][^\n.]{{0,60}}$)"
+    rf"|(?:\n|[.!] )[-–—~*_ ]{{0,4}}{SOMEONE}[*_. ]*$",
+    re.MULTILINE,
 )
 # Differences that a rater would notice within a few items.
 _TIMES_LONGER, _SHARE_APART = 1.5, 0.2
@@ -36,6 +51,8 @@ class SourceFigures:
     masked: int
     gaps: int
     """The masked answers in which something had to stand for the name."""
+    giveaways: int
+    """Those that, as shown, still seem to be signed or to say who wrote them."""
 
 
 def source_figures(
@@ -55,7 +72,19 @@ def source_figures(
         refused=sum(match.entries[number].state == "refused" for match in matches),
         masked=sum(answer.masked is not None for answer in answers),
         gaps=sum(GAP in text for answer, text in zip(answers, texts, strict=True) if answer.masked),
+        giveaways=sum(
+            _gives_away(text, answer.author, source)
+            for answer, text in zip(answers, texts, strict=True)
+        ),
     )
+
+
+def _gives_away(text: str, author: str | None, source: Source) -> bool:
+    if _SPEAKS_OF_ITSELF.search(text) or _SIGNED.search(text[-LONGEST_BLOCK:]):
+        return True
+    # A surname alone may be a disease.
+    first = [rf"\b{re.escape(word)}\b" for word in personal_name(author or "")[:1] if word in text]
+    return any(re.search(name, text) for name in (*first, *coined_names(source)))
 
 
 def blinding_notes(figures: Sequence[SourceFigures], cases: Sequence[Case]) -> Iterator[str]:
@@ -66,8 +95,15 @@ def blinding_notes(figures: Sequence[SourceFigures], cases: Sequence[Case]) -> I
             yield f"{one.name}: {', '.join(odd)}, of {total:,} answers. They are rated as they are."
         if one.masked:
             gaps = f" In {one.gaps:,}, raters see {GAP} in their place." if one.gaps else ""
-            hidden = f"words that name the writer are hidden in {one.masked:,} of its answers."
-            yield f"{one.name}: {hidden}{gaps}"
+            yield (
+                f"{one.name}: words that name the writer are hidden in {one.masked:,} of its "
+                f"{total:,} answers.{gaps}"
+            )
+        if one.giveaways:
+            yield (
+                f"{one.name}: {one.giveaways:,} of its {total:,} answers may still show who wrote "
+                'them, by a name, a signature or words such as "As an AI".'
+            )
     if len(figures) < 2:
         return
     if tells := list(_tells(figures, total)):
