@@ -20,7 +20,7 @@ _DISCLAIMER = re.compile(
 )
 # Counting harms no answer, so these take in what masking has to leave.
 _SPEAKS_OF_ITSELF = re.compile(
-    r"As an AI\b|AI (?:assistant|language model)|\[Your "
+    r"As an AI\b|AI (?:assistant|language model)|(?:conversational|helpful) AI|\[Your "
     r"|[Mm]y (?:name is|training data|knowledge cut|last (?:knowledge )?update)"
     rf"|I(?:['’]m| am) (?:{TITLE}|(?:not |just |only )?(?:an?|your) (?:\w{{1,15}} ){{0,2}}"
     r"(?:AI|artificial|language model|chatbot|bot|program|assistant)\b"
