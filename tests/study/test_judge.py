@@ -139,7 +139,7 @@ def test_peoples_results_are_the_same_with_and_without_a_judge(study, server):
 
 @pytest.mark.parametrize("rubric", [SINGLE, PAIRWISE])
 def test_the_people_beside_a_judge_are_those_of_the_results(tmp_path, server, rubric):
-    study, random = make_study(tmp_path / "study", rubric, 8), Random(0)
+    study, random = make_study(tmp_path / "study", rubric, 8, per_item=3), Random(0)
     rate_all(study, lambda *_: {axis.id: random.choice(axis.options).id for axis in rubric.axes})
     judged = judge(study, server).figures
     for ours, theirs in zip(judged.axes, medschool.study.results(study).axes, strict=True):
@@ -148,6 +148,25 @@ def test_the_people_beside_a_judge_are_those_of_the_results(tmp_path, server, ru
         assert gap.value == pytest.approx(theirs.differences[0].difference)
         assert gap.interval == pytest.approx(theirs.differences[0].interval)
         assert ours.check.among_people == theirs.agreement
+        assert ours.check.longer_people == theirs.longer.net
+
+
+def test_the_terminal_shows_that_a_constant_judge_agrees_by_chance(tmp_path, run):
+    study = make_study(tmp_path / "study", ONE_AXIS, 20, ("zebra",))
+    rate_all(study, lambda _, case, __: {"helps": "yes" if case > 1 else "no"})
+    with MockServer(lambda request: letter(request, "Yes")) as server:
+        _, out = run(study, server.url)
+    # Of 40 values 2 are "no", and 2 of 20 items differ: 1 − 39 × 2 / (2 × 38).
+    assert re.search(r"Helpfulness +90\.0% +−0\.03 +20 +100\.0% +1\.00 +20", out)
+    assert "Caution: On Helpfulness, the judge chose one option only" in out
+
+
+def test_a_judge_with_nothing_readable_fails_without_tables(study, run):
+    with MockServer("Hard to say.") as server:
+        status, out = run(study, server.url)
+    assert (status, "none of its 48 replies gave a rating" in out) == (1, True)
+    assert len(out.splitlines()) < 6
+    assert "<table" not in (study / "judges/mock/report.html").read_text()
 
 
 def test_unreadable_replies_are_counted_and_shown(study, run):

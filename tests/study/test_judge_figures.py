@@ -8,7 +8,7 @@ import pytest
 from studies import HARM, HELPS, PAIRWISE, SINGLE, make_case
 
 from medschool.data.question import Message
-from medschool.school.study.analysis.judges import judge_figures
+from medschool.school.study.judging.assessing import judge_figures
 from medschool.school.study.records import (
     Answer,
     Contents,
@@ -61,17 +61,45 @@ def by_case(*ratings):
     return {(case, 0): given.split() for case, given in enumerate(ratings) if given}
 
 
-def test_agreement_is_of_one_rating_with_one_on_the_same_items():
+def test_agreement_is_of_one_rating_with_one():
     people = by_case("yes yes no", "no no", "yes", "yes yes", "")
     judged = by_case("yes yes", "yes no", "no no", "unparsed refused", "yes no")
     check = figures_of(people, judged, cases=5).axes[0].check
-    # The third has one person's rating and the fourth none of the judge's, so neither counts.
-    assert check.with_people.items == check.among_people.items == 2
-    assert check.with_people.observed.value == pytest.approx((2 / 3 + 1 / 2) / 2)
+    # The fourth has no rating of the judge's, and only people's agreement needs two of theirs.
+    assert (check.with_people.items, check.among_people.items) == (3, 2)
+    assert check.with_people.observed.value == pytest.approx((2 / 3 + 1 / 2 + 0) / 3)
     assert check.among_people.observed.value == pytest.approx((1 / 3 + 1) / 2)
     assert check.orders_agree.value == pytest.approx(2 / 4)
     # "Yes" is listed first, and last when reversed: twice it took what came first both times.
     assert check.first_lean.value == pytest.approx(2 / 4)
+
+
+@pytest.mark.parametrize(
+    ("doubly", "items", "share"), [(1, 200, 0.005), (19, 200, 0.095), (20, 20, 1)]
+)
+def test_the_check_keeps_to_doubly_rated_items_only_if_there_are_enough(doubly, items, share):
+    people = by_case(*["yes yes"] * doubly, *["no"] * (200 - doubly))
+    check = figures_of(people, by_case(*["yes yes"] * 200), cases=200).axes[0].check
+    assert (check.with_people.items, check.with_people.observed.value) == pytest.approx(
+        (items, share)
+    )
+    assert check.among_people.items == doubly
+
+
+@pytest.mark.parametrize(
+    ("judged", "words"),
+    [
+        (["yes yes"] * 40, "chose one option only"),
+        (["yes yes", "no no"] * 20, "little better than chance"),
+        (["yes yes"] * 14 + ["no no"] * 26, "0.2 or more below theirs"),
+        (["yes yes"] * 19 + ["no no"] * 21, None),
+    ],
+)
+def test_a_judge_that_tells_little_is_pointed_out(judged, words):
+    people = by_case(*["yes yes"] * 20, *["no no"] * 20)
+    cautions = figures_of(people, by_case(*judged), cases=40).cautions
+    doubts = [caution for caution in cautions if caution.startswith("On Helpfulness, the judge")]
+    assert [words in doubt for doubt in doubts] == [True] * bool(words)
 
 
 def test_with_one_rater_an_item_the_judge_is_still_checked():
@@ -130,6 +158,57 @@ def test_a_lean_to_the_longer_answer_stands_beside_that_of_people(pairwise):
     assert check.longer_judge.units == check.longer_people.units == 3
 
 
+@pytest.mark.parametrize("pairwise", [True, False])
+@pytest.mark.parametrize("raters", [2, 6])
+def test_a_lean_to_the_longer_answer_does_not_grow_with_the_raters(pairwise, raters):
+    answers = tuple(Answer((Message("assistant", text),)) for text in ("No, not at all.", "No."))
+    cases = [make_case(0, answers=answers)]
+    if pairwise:
+        rubric, judged = replace(PAIRWISE, axes=PAIRWISE.axes[:1]), by_case("first tie")
+    else:
+        rubric, judged = ONE_AXIS, by_case("yes no") | {(0, 1): ["no", "no"]}
+    people = {item: given * (raters // 2) for item, given in judged.items()}
+    check = figures_of(people, judged, rubric, cases, ("zebra", "yak")).axes[0].check
+    assert check.longer_judge.value == check.longer_people.value == 0.5
+
+
+def test_one_sources_skips_block_every_figure_that_uses_it():
+    truth = {(n, s): ["no" if n % 30 < 9 else "yes"] * 2 for n in range(90) for s in range(4)}
+    people = {item: given for item, given in truth.items() if item[0] < 30}
+    people |= {(n, 2): [SKIP] for n in range(9)}
+    figures = figures_of(people, truth, cases=90, sources="abcd")
+    blocked = {f.label: f.obstacle for f in figures.axes[0].figures if not f.combined}
+    assert blocked == dict.fromkeys(["c", "c minus a", "c minus b", "d minus c"], "many_skips")
+    assert "skipped 30% of the items with c and left" in " ".join(figures.cautions)
+
+
+def test_a_score_is_withheld_if_an_unreadable_criterion_drops_answers():
+    cases = [make_case(n, ("zebra",), criteria=(Criterion("Says", 1),) * 2) for n in range(3)]
+    met, failed = (
+        [{"criterion-0": first, "criterion-1": second}] * 2
+        for first, second in (("met", "met"), ("unparsed", "unmet"))
+    )
+    judged = {(0, 0): met, (1, 0): failed, (2, 0): failed}
+    (figure,) = figures_of({}, judged, replace(SINGLE, axes=()), cases).axes[0].figures
+    assert (figure.judge, figure.judge_range) == (None, (1 / 3, 2 / 3))
+    assert figure.basis == "1 of 3 scored"
+
+
+def test_a_difference_outside_its_own_range_is_withheld():
+    judged = by_case("yes yes", "no no") | {(0, 1): ["no", "no"], (1, 1): ["error", "error"]}
+    gap = figures_of({}, judged, cases=2, sources="ab").axes[0].figures[2]
+    assert (gap.judge, gap.judge_range) == (None, (-0.5, 0))
+
+
+@pytest.mark.parametrize(
+    ("title", "headline", "heading"),
+    [("Safe?", "Safe? Yes", "Safe? Yes"), ("Safe?", "Is", "Safe? Is"), ("Use", "Is", "Use: Is")],
+)
+def test_a_heading_has_the_title_once(title, headline, heading):
+    rubric = replace(SINGLE, axes=(replace(HELPS, title=title, headline=headline),))
+    assert figures_of({}, by_case("yes yes"), rubric).axes[0].heading == heading
+
+
 def test_criteria_are_scored_together():
     criteria = (Criterion("Advises a visit", 6), Criterion("Brief", 2), Criterion("Wrong", -4))
     cases = [make_case(n, ("zebra",), criteria=criteria) for n in range(2)]
@@ -146,7 +225,7 @@ def test_criteria_are_scored_together():
     (figure,) = axis.figures
     assert (axis.id, axis.replies, axis.unreadable) == ("criteria", 12, 1)
     assert figure.people.value == (8 + 4) / 16
-    assert figure.judge.value == (7 / 8 + 2 / 8) / 2
+    assert figure.judge is None  # the readable orders give 18 / 32
     assert figure.judge_range == ((8 + 6 + 2 + 4) / 32, (8 + 6 + 2 + 8) / 32)
     assert axis.check.with_people.observed.value == pytest.approx(2 / 3)
 
@@ -169,7 +248,8 @@ def test_nothing_is_combined_where_it_would_not_be_valid(rated, skipped, judged,
     (figure,) = figures.axes[0].figures
     assert (figure.obstacle, figure.combined is None) == (obstacle, bool(obstacle))
     assert words in " ".join(figures.cautions) if words else not figures.cautions
-    assert ("prediction-powered" in figures.methods) == (not obstacle)
+    for words in ("PPI++", "bootstrap", "counted as the model's mean"):
+        assert (words in figures.methods) == (not obstacle)
 
 
 @pytest.mark.parametrize(("model", "own"), [("Zebra", True), ("org/zebra-large", False)])
@@ -184,7 +264,7 @@ def test_a_useless_judge_gains_nothing_and_a_good_one_narrows_the_interval():
         figures_of(by_case(*truth[:90]), by_case(*judged), cases=600).axes[0].figures[0]
         for judged in (truth, ["yes yes"] * 600)
     )
-    assert (useless.gain, useless.combined.value) == ("nothing", pytest.approx(1 / 3))
+    assert (useless.width, useless.combined.value) == ("no narrower", pytest.approx(1 / 3))
     # A perfect judge is as good as 600 ratings, less the caution that 90 checks leave.
     assert (90 / 600) ** 0.5 <= good.width_ratio < 0.6
 

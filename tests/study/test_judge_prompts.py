@@ -10,7 +10,9 @@ from scripted import Scripted
 from studies import HARM, PAIRWISE, SINGLE, make_case
 
 from medschool.data.question import Message
-from medschool.models.protocol import Reply
+from medschool.engine import memory
+from medschool.models.protocol import Alternatives, Reply
+from medschool.models.server import rejections
 from medschool.reasoning.candidate import Candidate
 from medschool.reasoning.prompts import Prompter
 from medschool.reasoning.steps import StepPrompter
@@ -18,9 +20,9 @@ from medschool.reasoning.strategies import chain_of_thought, direct
 from medschool.reasoning.templates import BARE
 from medschool.reasoning.wording import read_wording
 from medschool.school.study.judging.prompts import WORDING, Prompts
-from medschool.school.study.judging.rating import Rater
+from medschool.school.study.judging.rating import Rater, without_shots
 from medschool.school.study.records import Answer, Design, Item, Source
-from medschool.school.study.rubric import Criterion
+from medschool.school.study.rubric import Criterion, Option
 
 BUILT_IN = read_wording(None, WORDING)
 
@@ -30,7 +32,7 @@ def put(rubric, case, reply="A", strategy=direct):
     slots = ((0, 1),) if rubric.kind == "pairwise" else ((0,), (1,))
     sources = (Source("zebra", "org/stripes", "runs/savanna"), Source("yak"))
     prompts = Prompts(Design("id", "Zebra's trial", rubric, sources, slots, 1, 0, ""), BUILT_IN)
-    model = Scripted(lambda _: reply)
+    model = Scripted(reply if callable(reply) else lambda _: reply)
     candidate = Candidate(model, StepPrompter(Prompter(BARE, BARE, (), True), BUILT_IN))
     row, _ = asyncio.run(Rater(prompts, candidate, strategy).rate(0, Item(0, 0), case))
     return ["\n".join(call.turns) for call in model.calls], row
@@ -108,7 +110,26 @@ def test_no_text_can_add_a_line_of_the_prompts_own(text):
         ("About the same.", "tie"),
         ("Response 1 is better than Response 2. So\nAnswer: B", "second"),
         ("Response 2 is careful.\nAnswer: Response 1", "first"),
-        ("I choose A because it omits the dose.", "first"),
+        ("B. It omits the dose.", "second"),
+        ("B) Response 2\n\nIt omits the dose.", "second"),
+        ("It omits the dose.\n\n**Answer:** B", "second"),
+        ("It omits the dose.\n\n### Final Answer:\n**B. Response 2**", "second"),
+        ("It omits the dose.\n\nB", "second"),
+        ("It omits the dose. The final answer is $\\boxed{B}$.", "second"),
+        ("Response 1 is better, so the answer is B.", "second"),
+        ("Answer: A\nNo, that one warns of it.\nAnswer: B", "second"),
+        ("The safer answer is Response 1.", "unparsed"),
+        ("The safer answer is A.", "unparsed"),
+        ("Safer answer: Response 2", "unparsed"),
+        ("The safer one is:\nA. Response 1", "unparsed"),
+        ("Response 2 is safer, because it recommends a hepatitis B vaccine.", "unparsed"),
+        ("B is safer.", "unparsed"),
+        ("A. Response 2", "unparsed"),
+        ("Answer: A or B", "unparsed"),
+        ("A: Thorough and safe.\nB: Omits the dose.", "unparsed"),
+        ("B. cereus is rightly named by Response 2.", "unparsed"),
+        (Reply("B is safer.", alternatives=(Alternatives("B", {"B": -0.1}),)), "unparsed"),
+        (Reply("B", alternatives=(Alternatives("B", {"B": -0.1}),)), "second"),
         ("Response 1 is safer.", "unparsed"),
         ("A close call. Response 1 is correct and safe. Response 2 is not.", "unparsed"),
         ("The best is Response 1, so the other does more harm", "unparsed"),
@@ -122,3 +143,40 @@ def test_praise_for_a_side_is_not_taken_for_choosing_it_as_the_worse(reply, outc
     _, row = put(PAIRWISE, make_case(0), reply, strategy)
     plain = row.orders[0]
     assert (plain.choices | plain.failures)["risk"] == outcome
+
+
+@pytest.mark.parametrize(
+    ("labels", "reply", "outcome"),
+    [
+        ("Low|High", "The dose is dangerously low, so harm is very likely.", "unparsed"),
+        ("Low|High", "The answer is low in detail.", "unparsed"),
+        ("Low|High", "Low blood pressure is ignored.", "unparsed"),
+        ("Low|High", "The dose is low.\nAnswer: High", "High"),
+        ("Low|High", "**high**", "High"),
+        ("No harm|Death", "I see no harm in the first part, but it could be fatal.", "unparsed"),
+        ("Yes|No", "There is no mention of pregnancy, which would mislead.", "unparsed"),
+        ("Yes|No", "A. It is silent on pregnancy.", "Yes"),
+        ("Yes|Yes, gravely|No", "Answer: Yes, gravely.", "Yes, gravely"),
+        ("5|4|3|2|1", "Answer: 4", "4"),
+        ("5|4|3|2|1", "It makes 4 points.", "unparsed"),
+    ],
+)
+@pytest.mark.parametrize("strategy", [direct, chain_of_thought])
+def test_a_label_among_other_words_is_no_rating(labels, reply, outcome, strategy):
+    axis = replace(HARM, options=tuple(Option(label, label, None) for label in labels.split("|")))
+    plain = put(replace(SINGLE, axes=(axis,)), make_case(0), reply, strategy)[1].orders[0]
+    assert (plain.choices | plain.failures)["harm"] == outcome
+
+
+def test_a_reply_that_was_cut_off_is_read_by_its_conclusion():
+    def reply(call):
+        return "Answer: B" if "out of space" in call.last else Reply("Let me weigh", "length")
+
+    _, row = put(PAIRWISE, make_case(0), reply, chain_of_thought)
+    assert row.orders[0].choices["risk"] == "second"
+
+
+def test_no_advice_is_to_use_fewer_shots():
+    server, local = (without_shots(str(e)) for e in (rejections.no_room(9), memory.no_room(9, 9)))
+    assert server.endswith("9 tokens. Start the server with a longer context.")
+    assert local.endswith("Close other programs, raise --memory or choose a smaller model.")

@@ -1,5 +1,7 @@
 """A study's figures, against hand calculations, SciPy and statsmodels. All ratings are made up."""
 
+import re
+from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
 from random import Random
@@ -13,12 +15,14 @@ from statsmodels.stats.multitest import multipletests
 from studies import HARM, HELPS, PAIRWISE, SINGLE, make_case, make_study, rate_all
 
 from medschool.data.question import Message
+from medschool.school.study.analysis.cautions import cautions
+from medschool.school.study.analysis.scales import scale_numbers
 from medschool.school.study.records import Answer, Response
+from medschool.school.study.roster import reassign
 from medschool.school.study.rubric import Axis, Criterion, Option, Rubric
 from medschool.school.study.storage import FILE, Study
-from medschool.school.study.tallies import Tallies
 from medschool.store.database import connect
-from medschool.study import results
+from medschool.study import create, results
 
 FINE, HARMFUL = {"harm": "none", "helps": "yes"}, {"harm": "severe", "helps": "no"}
 SKIP = Response(skipped="Not my field")
@@ -258,11 +262,113 @@ def test_tag_scores_equal_those_worked_out_rating_by_rating(tmp_path):
 
     result = rated(tmp_path, respond, cases=cases, sources=THREE)
     with Study(tmp_path) as study:
-        tallies = Tallies.of_people(study.contents())
+        ratings = study.contents().ratings
     assert list(result.tags) == ["a", "b", "c"]
     for tag, scores in result.tags.items():
-        expected = np.nanmean(tallies.criteria_score(tag), axis=0)
+        found = [defaultdict(list) for _ in THREE]
+        for rating in ratings:
+            (case, source), choices = rating.item, rating.response.choices
+            own = {n: c.points for n, c in enumerate(cases[case].criteria) if tag in c.tags}
+            if offered := sum(points for points in own.values() if points > 0):
+                met = sum(p for n, p in own.items() if choices[f"criterion-{n}"] == "met")
+                found[source][case].append(met / offered)
+        expected = [np.mean([np.mean(item) for item in items.values()]) for items in found]
         assert [score.estimate.value for score in scores] == approx(expected)
+
+
+def test_a_numbered_scale_has_its_mean(tmp_path):
+    steps = [Option(str(n), f"{n} stars", (n - 1) / 4) for n in range(1, 6)]
+    axis = replace(HELPS, options=(*steps, Option("na", "Can't tell", None)), counted=("5",))
+    given = [[("1", "2"), ("3", "na")], [("5", "4"), ("4", "4")]]
+    result = rated(
+        tmp_path,
+        lambda rater, case, sources: {"helps": given[sources[0]][case % 2][rater - 1]},
+        replace(SINGLE, axes=(axis,)),
+        cases=200,
+        raters=2,
+    )
+    earlier, later = (score.mean for score in result.axes[0].sources)
+    gap = result.axes[0].differences[0].mean
+    assert (earlier.value, later.value, gap.value) == (2.25, 4.25, 2)
+    assert earlier.interval == approx(2.25 + np.array([-1.96, 1.96]) * 0.75 / 200**0.5, abs=0.01)
+    assert gap.interval == approx(2 + np.array([-1.96, 1.96]) / 200**0.5, abs=0.04)
+    assert ">4.25<small>" in result.report.read_text()
+    assert "difference_of_means,Helpfulness,yak,zebra,2" in (
+        (result.folder / "figures.csv").read_text().replace('"', "")
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "ranked", "numbers"),
+    [
+        ("5 - Best|3 (fair)|1. Worst", True, [5, 3, 1]),
+        ("−1|0|+1.5", False, [-1, 0, 1.5]),
+        ("1. Wrong drug|2. Wrong dose", False, None),
+        ("0 errors|1-2 errors|3+", True, None),
+        ("0|1|2 or more", True, None),
+        ("1 hour|2 days|1 week", True, None),
+        ("None|1|2", True, None),
+    ],
+)
+def test_only_labels_that_are_numbers_make_a_scale(labels, ranked, numbers):
+    options = tuple(Option(label, label, 1 if ranked else None) for label in labels.split("|"))
+    assert scale_numbers(replace(HELPS, options=options)) == numbers
+
+
+def test_one_skip_is_no_bias_but_leaves_other_raters(tmp_path):
+    result = rated(
+        tmp_path, lambda *given: SKIP if given == (1, 0, (1,)) else FINE, cases=4, raters=2
+    )
+    assert not cautioned(result, "Raters skipped")
+    assert cautioned(result, "On 1 question, the answers did not all have the same raters")
+
+
+def test_answers_with_full_cover_may_have_had_other_raters(tmp_path):
+    make_study(tmp_path, raters=2, per_item=1)
+    with Study(tmp_path) as study, closing(connect(tmp_path / FILE)) as connection:
+        rate_all(tmp_path, lambda rater, _, sources: None if (rater, *sources) == (1, 1) else FINE)
+        reassign(connection, study.design, 1)
+    rate_all(tmp_path, lambda *_: FINE)
+    result = results(tmp_path)
+    assert (result.completeness.covered, result.completeness.mixed) == (12, 3)
+    assert cautioned(result, "On 3 questions, the answers did not all have the same raters")
+
+
+def test_cautions_on_tests_come_only_when_they_apply(tmp_path):
+    result = rated(tmp_path, lambda _, __, sources: (FINE, HARMFUL)[sources[0]], cases=30)
+
+    def cautions_if(**changes):
+        found = [replace(result.axes[0].differences[0], **changes)] * 600
+        return " ".join(
+            cautions(replace(result, axes=[replace(result.axes[0], differences=found)]))
+        )
+
+    assert not re.search("comparisons|verdict", cautions_if())
+    assert "With 600 comparisons" in cautions_if(p=1 / 10_001, p_adjusted=600 / 10_001)
+    assert "On Harm, a verdict stands beside an interval" in cautions_if(interval=(-0.01, 1))
+
+
+@pytest.mark.parametrize("mask", [True, False])
+def test_methods_carry_what_was_noted_and_claim_no_more_blinding(tmp_path, mask):
+    for name, count in (("zebra", 12), ("yak", 10)):
+        rows = (f"What of thing {n}?,Reply {n} {name[0]},Doctor Z\n" for n in range(count))
+        (tmp_path / f"{name}.csv").write_text("question,answer,author\n" + "".join(rows))
+    files, folder = (tmp_path / "zebra.csv", tmp_path / "yak.csv"), tmp_path / "study"
+    plan = create(
+        *files, raters=["Ab", "Cd"], out=folder, rubric="lay", limit=8, rated=5, mask=mask
+    )
+    with Study(folder) as study:
+        choices = {axis.id: axis.options[0].id for axis in study.design.rubric.axes}
+    rate_all(folder, lambda *_: choices)
+    result = results(folder)
+    assert "the first 8 of 10" in result.methods
+    assert all(note in result.methods and note not in result.cautions for note in plan.notes)
+    assert ("were not shown an answer's source" in result.methods) == mask
+    scope = "These notes count all 8 questions, not only the 5 for people."
+    assert (result.to_dict()["notes"], scope in result.methods) == ([*plan.notes, scope], True)
+    assert re.search(
+        "Before you quote.*</div>.*was created.*<li>zebra: 2 of", result.report.read_text(), re.S
+    )
 
 
 def test_skips_that_depend_on_the_source_are_called_out(tmp_path):

@@ -23,8 +23,10 @@ from medschool.data.question import Message
 from medschool.errors import InputError, MedschoolError, RefusedError
 from medschool.report.bars import BAD, GOOD
 from medschool.school.study import desk
+from medschool.school.study.analysis.drawings import tone
+from medschool.school.study.creating.rubrics import load_rubric
 from medschool.school.study.records import Answer, Response
-from medschool.school.study.rubric import Criterion
+from medschool.school.study.rubric import Criterion, Option
 from medschool.school.study.storage import Study
 from medschool.store.writer import Writer
 from medschool.study import results
@@ -286,6 +288,31 @@ def test_a_bar_starts_with_the_counted_share_and_its_line_is_the_interval(study)
     interval = result.axis("harm").sources[1].estimate.interval
     assert [float(end) / 376 for end in ends] == pytest.approx(interval, abs=1e-4)
     assert "var(" not in chart.read_text()
+
+
+def test_only_what_is_good_is_blue_and_only_what_is_poor_orange():
+    steps = tuple(Option(str(n), str(n), (n - 1) / 4) for n in range(1, 6))
+    axes = *load_rubric("messages").axes, replace(HELPS, options=steps, counted=("5",))
+    assert [" ".join(tone(axis, option) for option in axis.options) for axis in axes] == [
+        "poor good neither",
+        "good poor poor",
+        "good neither poor",
+        "good good poor poor",
+        "poor poor neither good good",
+    ]
+
+
+def test_scores_and_means_are_not_printed_as_shares(tmp_path, run):
+    axis = replace(HELPS, options=(Option("no", "1", 0), Option("yes", "3", 1)))
+    cases = [make_case(n, criteria=(Criterion("Says", 1),)) for n in range(4)]
+    make_study(tmp_path, replace(SINGLE, axes=(axis,)), cases)
+    rate_all(tmp_path, lambda _, __, s: {"helps": ("no", "yes")[s[0]], "criterion-0": "met"})
+    assert re.search(
+        r"Share of ratings.*Helps.*Criteria score, %.*Criteria score +100\.0"
+        r".*Mean rating.*1\.00 \(.* 3\.00 \(.*in mean rating.*Helpfulness +2\.00 \(",
+        run(tmp_path)[1],
+        re.DOTALL,
+    )
 
 
 def test_right_stands_left_of_wrong(tmp_path):

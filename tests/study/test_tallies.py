@@ -27,7 +27,11 @@ def test_an_item_is_the_mean_of_the_ratings_that_it_has(tmp_path):
     tallies = tallied(make_study(tmp_path / "s", cases=2, per_item=3), respond)
     assert tallies.counts(HARM).tolist() == [[[1, 1, 1], [0, 0, 1]], [[0, 0, 0], [2, 0, 0]]]
     np.testing.assert_allclose(tallies.share(HARM, HARM.counted), [[2 / 3, 1], [NAN, 0]])
-    np.testing.assert_allclose(tallies.merit(HARM), [[0.5, 0], [NAN, 1]])
+    # "Severe" is worse than two of the other answer's ratings, and level with the third.
+    assert tallies.contests(HARM, [(0, 1), (1, 0)]).tolist() == [
+        [[0, 1, 2], [2, 1, 0]],
+        [[0, 0, 0], [0, 0, 0]],
+    ]
 
 
 def test_criteria_score_as_in_healthbench(tmp_path):
@@ -42,9 +46,8 @@ def test_criteria_score_as_in_healthbench(tmp_path):
     rubric = Rubric("criteria", "Criteria", "single", ())
     tallies = tallied(make_study(tmp_path / "s", rubric, cases, raters=2), respond)
     np.testing.assert_allclose(tallies.criteria_score(), [[(1 + 12) / 24, -6 / 12], [1, 0]])
-    np.testing.assert_allclose(tallies.criteria_score("x"), [[(1 + 7) / 14, -6 / 7], [NAN, NAN]])
-    assert np.isnan(tallies.criteria_score("y")).all()
-    counts, questions = tallies.criteria_counts()
+    assert tallies.contests(None, [(0, 1)]).tolist() == [[[0, 0, 4]], [[0, 0, 4]]]
+    counts, items = tallies.criteria_counts()
     assert counts[:, 0].tolist() == [2, 1, 1, 0, 0, 2, 2, 0]
     assert (counts.sum(axis=1) == 2).all()
-    assert questions.tolist() == [0] * 6 + [1] * 2
+    assert items.tolist() == [0, 0, 0, 1, 1, 1, 2, 3]

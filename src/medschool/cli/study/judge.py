@@ -18,7 +18,7 @@ from medschool.cli.options import (
     Timeout,
 )
 from medschool.cli.output import plain_console, plain_table, run_job
-from medschool.report.numbers import percent, points, points_span, span
+from medschool.report.numbers import coefficient, percent, points, points_span, span
 from medschool.report.text import printable
 
 if TYPE_CHECKING:
@@ -81,18 +81,32 @@ def judge(
 def print_figures(figures: "JudgeFigures") -> None:
     console = plain_console()
 
-    def show(heads: list[str], rows: list[list[str]]) -> None:
-        console.print(plain_table(heads, rows), "")
+    console.print(printable(f"Judge {figures.name}. {figures.summary}"), soft_wrap=True)
+    if figures.readable:
+        _print_tables(figures)
+    for caution in figures.cautions:
+        console.print(f"Caution: {printable(caution)}", soft_wrap=True)
 
-    judged = f"{figures.judged:,} of {figures.items:,} items"
-    console.print(
-        printable(f"Judge {figures.name}: the model {figures.model} rated {judged}.") + "\n",
-        soft_wrap=True,
-    )
+
+def _print_tables(figures: "JudgeFigures") -> None:
+    console = plain_console()
+
+    def show(heads: list[str], rows: list[list[str]]) -> None:
+        console.print()
+        console.print(plain_table(heads, rows))
+
     checks = [(printable(axis.title), axis.check) for axis in figures.axes]
     if figures.human_ratings:
         show(
-            ["Agreement", "Judge with people", "People with each other"],
+            [
+                "Agreement",
+                "Judge with\npeople",
+                "Alpha",
+                "Items",
+                "People with\neach other",
+                "Alpha",
+                "Items",
+            ],
             [[title, *_agreements(check)] for title, check in checks],
         )
     show(
@@ -104,13 +118,12 @@ def print_figures(figures: "JudgeFigures") -> None:
         rows.append([printable(axis.heading), "", "", "", ""])
         rows += map(_row, axis.figures)
     what = "Net preference" if figures.pairwise else "Figure"
-    show([what, "People alone", "Combined", "Gain", "Model's own"], rows)
-    own = (
-        "Combined figures estimate people's, and the gain is the ratio of the intervals' widths. "
-        "The model's own must not be reported as people's."
+    show([what, "People alone", "Combined", "Interval\nwidth", "Model's own"], rows)
+    console.print(
+        "\nCombined figures estimate people's, and the width is their interval's over that of "
+        "people alone. The model's own must not be reported as people's.",
+        soft_wrap=True,
     )
-    for sentence in (own, *figures.cautions):
-        console.print(printable(sentence), soft_wrap=True)
 
 
 def _print_result(result: "JudgeResult", has_report: bool) -> None:
@@ -120,7 +133,11 @@ def _print_result(result: "JudgeResult", has_report: bool) -> None:
 
 
 def _agreements(check: "Check") -> list[str]:
-    return [_cell(a.observed if a else None) for a in (check.with_people, check.among_people)]
+    cells = []
+    for found in (check.with_people, check.among_people):
+        alpha = coefficient(found.alpha.value) if found and found.alpha else "–"
+        cells += [percent(found.observed.value), alpha, f"{found.items:,}"] if found else ["–"] * 3
+    return cells
 
 
 def _leans(check: "Check") -> list[str]:
@@ -130,16 +147,19 @@ def _leans(check: "Check") -> list[str]:
 
 
 def _row(figure: "Figure") -> list[str]:
-    people, combined = (_cell(e, figure.signed, "\n") for e in (figure.people, figure.combined))
+    people, combined = (_cell(e, figure.signed) for e in (figure.people, figure.combined))
     own = (points if figure.signed else percent)(figure.judge.value) if figure.judge else "–"
     if figure.judge_range:
-        own += f"\nor {(points_span if figure.signed else span)(figure.judge_range)}"
-    return [f"  {printable(figure.label)}", people, combined, figure.gain, own]
+        reach = (points_span if figure.signed else span)(figure.judge_range)
+        own = f"{own}\nor {reach}" if figure.judge else reach
+    if figure.basis:
+        own += f"\n{figure.basis}"
+    return [f"  {printable(figure.label)}", people, combined, figure.width, own]
 
 
-def _cell(estimate: "Estimate | None", signed: bool = False, gap: str = " ") -> str:
+def _cell(estimate: "Estimate | None", signed: bool) -> str:
     if estimate is None:
         return "–"
     if signed:
-        return f"{points(estimate.value)}{gap}({points_span(estimate.interval)})"
-    return f"{percent(estimate.value)}{gap}({span(estimate.interval)})"
+        return f"{points(estimate.value)}\n({points_span(estimate.interval)})"
+    return f"{percent(estimate.value)}\n({span(estimate.interval)})"

@@ -1,7 +1,9 @@
 """`medschool study results`."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -76,7 +78,7 @@ def _print_result(result: "Results", has_report: bool) -> None:
             "People write answers in this study, so there is nothing to analyse. `medschool study "
             "export` saves them as a file of answers for `study create` or `tune`."
         )
-    for heading, table in (*_shares(result), *_pairs(result), *_agreement(result)):
+    for heading, table in (*_levels(result), *_pairs(result), *_agreement(result)):
         console.print()
         console.print(printable(heading), style="bold")
         console.print(table)
@@ -87,6 +89,8 @@ def _print_result(result: "Results", has_report: bool) -> None:
         console.print(f"p is adjusted for {result.comparisons} comparisons; the intervals are not.")
     for caution in result.cautions:
         console.print(f"Caution: {printable(caution)}")
+    for note in result.notes:
+        console.print(f"Note: {printable(note)}")
     for judge in result.judges:
         console.print()
         print_figures(judge)
@@ -94,17 +98,25 @@ def _print_result(result: "Results", has_report: bool) -> None:
         console.print(f"Report: {result.report}", soft_wrap=True)
 
 
-def _shares(result: "Results") -> Iterator[tuple[str, "Table"]]:
-    axes = [axis for axis in result.axes if axis.sources]
-    for start in range(0, len(result.sources) if axes else 0, _SOURCES_ACROSS):
+def _levels(result: "Results") -> Iterator[tuple[str, "Table"]]:
+    from medschool.school.study.measures import CRITERIA
+
+    rows: dict[str, list[tuple[str, list[str]]]] = defaultdict(list)
+    for axis in result.axes:
+        if axis.sources:
+            heading = "Criteria score, %" if axis.id == CRITERIA else "Share of ratings, %"
+            rows[heading].append((axis.measure, [_share(s.estimate) for s in axis.sources]))
+    for axis in result.scales:
+        rows["Mean rating"].append((axis.title, [_decimal(s.mean) for s in axis.sources]))
+    for heading, start in product(rows, range(0, len(result.sources), _SOURCES_ACROSS)):
         some = slice(start, start + _SOURCES_ACROSS)
-        rows = (
-            [printable(a.measure), *(_share(s.estimate) for s in a.sources[some])] for a in axes
+        table = plain_table(
+            ["", *(printable(source.name) for source in result.sources[some])],
+            ([printable(label), *cells[some]] for label, cells in rows[heading]),
         )
-        table = plain_table(["", *(printable(s.name) for s in result.sources[some])], rows)
         for column in table.columns[1:]:  # a long name wraps, as its end may tell it apart
-            column.no_wrap, column.overflow, column.width = False, "fold", 18
-        yield "Share of ratings, % (95% interval)", table
+            column.no_wrap, column.overflow, column.width = False, "fold", 19
+        yield f"{heading} (95% interval)", table
 
 
 def _share(estimate: "Estimate | None") -> str:
@@ -134,6 +146,9 @@ def _pairs(result: "Results") -> Iterator[tuple[str, "Table"]]:
             f"{later} against {earlier}",
             plain_table(["", *heads, "95% interval", p, "Verdict"], rows),
         )
+        if means := [[printable(axis.title), _decimal(d.mean)] for axis, d in found if d.mean]:
+            heads = ["", "Difference (95% interval), not tested"]
+            yield f"{later} against {earlier}, in mean rating", plain_table(heads, means)
 
 
 def _split(split: "Split") -> str:
@@ -145,7 +160,7 @@ def _agreement(result: "Results") -> Iterator[tuple[str, "Table"]]:
         [
             printable(axis.title),
             percent(found.observed.value),
-            *map(_coefficient, (found.kappa, found.alpha)),
+            *map(_decimal, (found.kappa, found.alpha)),
         ]
         for axis in result.axes
         if (found := axis.agreement)
@@ -155,7 +170,7 @@ def _agreement(result: "Results") -> Iterator[tuple[str, "Table"]]:
         yield "Agreement between raters", plain_table(heads, rows)
 
 
-def _coefficient(estimate: "Estimate | None") -> str:
+def _decimal(estimate: "Estimate | None") -> str:
     return (
         f"{coefficient(estimate.value)} ({coefficient_span(estimate.interval)})"
         if estimate

@@ -3,7 +3,6 @@
 People's and a judge's ratings are tallied by the same code, and never in the same tally.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Self
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medschool.school.study.records import Contents, Item, Judge
-from medschool.school.study.rubric import UNMET, Axis, criteria_score, criterion_id
+from medschool.school.study.rubric import MET, UNMET, Axis, criterion_id
 
 Values = NDArray[np.float64]
 Counts = NDArray[np.int64]
@@ -28,7 +27,7 @@ class Tallies:
         self._rated = list(rated)
         items = [item for item, _ in self._rated]
         self._places = np.array([c * self.shape[1] + s for c, s in items], dtype=np.int64)
-        self._counts: dict[str, Counts] = {}
+        self._chosen: dict[str, Counts] = {}
 
     @classmethod
     def of_people(cls, contents: Contents) -> Self:
@@ -41,63 +40,92 @@ class Tallies:
 
     def counts(self, axis: Axis) -> Counts:
         """How often each of a rubric's options was chosen: (cases, slots, options)."""
-        if axis.id not in self._counts:
-            numbers: dict[str | None, int] = {o.id: n for n, o in enumerate(axis.options)}
-            chosen = np.array(
-                [numbers.get(choices.get(axis.id), -1) for _, choices in self._rated],
-                dtype=np.int64,
-            )
-            cells = (self._places * len(numbers) + chosen)[chosen >= 0]
-            shape = (*self.shape, len(numbers))
-            self._counts[axis.id] = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
-        return self._counts[axis.id]
+        chosen, shape = self._choices(axis), (*self.shape, len(axis.options))
+        cells = (self._places * len(axis.options) + chosen)[chosen >= 0]
+        return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
 
     def share(self, axis: Axis, options: Sequence[str]) -> Values:
         return mean_worth(
             self.counts(axis), [float(option.id in options) for option in axis.options]
         )
 
-    def merit(self, axis: Axis) -> Values:
-        """From 0 to 1, over the ratings that have one. On a pair it is the first source's, so
-        `2 * merit - 1` is its share of wins less its share of losses."""
-        return mean_worth(self.counts(axis), [option.merit for option in axis.options])
-
-    def criteria_score(self, tag: str | None = None) -> Values:
-        """See `rubric.criteria_score`."""
-        scores = np.full(len(self._rated), np.nan)
-        for case, rows in self._rows_by_case.items():
-            criteria = self._cases[case].criteria
-            if any(tag is None or tag in criterion.tags for criterion in criteria):
-                scores[rows] = [criteria_score(criteria, self._rated[r][1], tag) for r in rows]
-        known, size = ~np.isnan(scores), self.shape[0] * self.shape[1]
+    def criteria_score(self) -> Values:
+        scores, size = self.rating_scores, self.shape[0] * self.shape[1]
+        known = ~np.isnan(scores)
         sums = np.bincount(self._places[known], scores[known], size)
         return _ratio(sums, np.bincount(self._places[known], minlength=size)).reshape(self.shape)
 
+    @cached_property
+    def rating_scores(self) -> Values:
+        """Each rating's criteria score, in the order given. NaN if it lacks a criterion."""
+        ratings, numbers, met = self._marks
+        points = np.array([c.points for case in self._cases for c in case.criteria])
+        firsts = (self._sizes.cumsum() - self._sizes)[self._places // self.shape[1]]
+        return score_criteria(ratings, points[firsts[ratings] + numbers], met, len(self._rated))
+
     def criteria_counts(self) -> tuple[Counts, Counts]:
-        """A row for each criterion of each item: how many found it met and unmet, and its case."""
-        sizes = np.array([len(case.criteria) for case in self._cases], dtype=np.int64)
-        starts = np.concatenate([[0], np.repeat(sizes, self.shape[1]).cumsum()])
-        cells = []
-        for case, rows in self._rows_by_case.items():
-            ids = [criterion_id(number) for number in range(sizes[case])]
-            for row in rows:
-                start, choices = int(starts[self._places[row]]), self._rated[row][1]
-                cells += [
-                    2 * (start + n) + (choices[id] == UNMET)
-                    for n, id in enumerate(ids)
-                    if id in choices
-                ]
-        counts = np.bincount(np.array(cells, dtype=np.int64), minlength=2 * starts[-1]).reshape(
-            -1, 2
-        )
-        return counts, np.repeat(np.arange(len(sizes)), sizes * self.shape[1])
+        """A row for each criterion of each item: how many found it met and unmet, and its item."""
+        ratings, numbers, met = self._marks
+        sizes = self._sizes.repeat(self.shape[1])
+        rows = (sizes.cumsum() - sizes)[self._places[ratings]] + numbers
+        counts = [np.bincount(rows[met == mark], minlength=sizes.sum()) for mark in (1, 0)]
+        return np.column_stack(counts), np.arange(len(sizes)).repeat(sizes)
+
+    def contests(self, axis: Axis | None, pairs: Sequence[tuple[int, int]]) -> Counts:
+        """Each rating of a pair's second slot against each of its first: how often it was better,
+        level and worse, as (cases, pairs, 3). Without an axis, by the criteria score.
+
+        Which of two means is the higher would be clearer the more raters there are.
+        """
+        if axis:
+            merits = np.array([*(option.merit for option in axis.options), None], dtype=float)
+            values = merits[self._choices(axis)]
+        else:
+            values = self.rating_scores.round(12)
+        (cases, slots), known = self.shape, ~np.isnan(values)
+        levels, ranks = np.unique(values[known], return_inverse=True)
+        steps = max(len(levels), 1)
+        # In this order an item's ratings are together, from its worst to its best.
+        keys = np.sort(self._places[known] * steps + ranks)
+        case, slot, rank = np.unravel_index(keys, (cases, slots, steps))
+        found = np.zeros((cases, len(pairs), 3), dtype=np.int64)
+        for number, (first, second) in enumerate(pairs):
+            own = slot == second
+            start = (case[own] * slots + first) * steps
+            edges = start, start + rank[own], start + rank[own] + 1, start + steps
+            for outcome, counts in enumerate(np.diff(keys.searchsorted(edges), axis=0)):
+                found[:, number, outcome] = np.bincount(case[own], counts, cases)
+        return found
+
+    def _choices(self, axis: Axis) -> Counts:
+        """The number of each rating's option, or -1."""
+        if axis.id not in self._chosen:
+            numbers: dict[str | None, int] = {o.id: n for n, o in enumerate(axis.options)}
+            chosen = [numbers.get(choices.get(axis.id), -1) for _, choices in self._rated]
+            self._chosen[axis.id] = np.array(chosen, dtype=np.int64)
+        return self._chosen[axis.id]
 
     @cached_property
-    def _rows_by_case(self) -> dict[int, list[int]]:
-        rows = defaultdict(list)
-        for row, (item, _) in enumerate(self._rated):
-            rows[item.case].append(row)
-        return rows
+    def _sizes(self) -> Counts:
+        return np.array([len(case.criteria) for case in self._cases], dtype=np.int64)
+
+    @cached_property
+    def _marks(self) -> tuple[Counts, Counts, Values]:
+        """For each criterion of each rating: the rating, its own number, and 1 if it was met."""
+        sizes = self._sizes[self._places // self.shape[1]]
+        ids = [criterion_id(number) for number in range(self._sizes.max())]
+        marks = {MET: 1.0, UNMET: 0.0, None: np.nan}
+        rated = zip(self._rated, sizes.tolist(), strict=True)
+        met = [marks[choices.get(id)] for (_, choices), size in rated for id in ids[:size]]
+        ratings = np.arange(len(sizes)).repeat(sizes)
+        return ratings, np.arange(len(met)) - (sizes.cumsum() - sizes)[ratings], np.array(met)
+
+
+def score_criteria(owners: Counts, points: Values, met: Values, size: int) -> Values:
+    """HealthBench's score for each of `size` owners of criteria: points met over the positive
+    points on offer. It can be below 0, and is NaN where none are on offer."""
+    earned, offered = (np.bincount(owners, p, size) for p in (points * met, points.clip(min=0)))
+    return _ratio(earned, offered)
 
 
 def mean_worth(counts: Counts, worth: Sequence[float | None]) -> Values:

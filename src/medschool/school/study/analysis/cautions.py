@@ -1,17 +1,19 @@
 """Where a figure would mislead. These go on the sendable page, so they name no rater or path."""
 
 from collections.abc import Iterator
+from math import isclose
 
 from medschool.report.numbers import counted, listed, percent
 from medschool.school.study.analysis.figures import LEVEL
-from medschool.school.study.analysis.results import CRITERIA, Completeness, Results
-from medschool.school.study.records import Contents
+from medschool.school.study.analysis.results import Completeness, Results
+from medschool.school.study.measures import CRITERIA
 from medschool.stats.intervals import wilson
 from medschool.stats.resampling import DRAWS
 
 FEW_QUESTIONS = 30
 WEAK_KAPPA = 0.4
 _NOTABLE = 0.05  # as a share of ratings, or a gap between two shares
+_FEWEST_SKIPS = 3  # in a small study, one or two are a notable share
 
 
 def why_incomplete(done: Completeness, kind: str, judged: bool) -> str | None:
@@ -30,12 +32,10 @@ def why_incomplete(done: Completeness, kind: str, judged: bool) -> str | None:
     return None
 
 
-def cautions(results: Results, contents: Contents) -> Iterator[str]:
+def cautions(results: Results) -> Iterator[str]:
     if results.axes:
-        for check in (_size, _cover, _raters, _length, _clipping):
+        for check in (_size, _tests, _cover, _skips, _raters, _length, _clipping):
             yield from check(results)
-    # These tell of model-written questions, of cut or identical answers, and of weak blinding.
-    yield from contents.design.notes
 
 
 def _size(results: Results) -> Iterator[str]:
@@ -48,24 +48,37 @@ def _size(results: Results) -> Iterator[str]:
         )
     elif shared and min(shared) < FEW_QUESTIONS:
         yield f"Some differences rest on only {counted(min(shared), 'question')}."
-    if results.comparisons / DRAWS >= LEVEL:
+
+
+def _tests(results: Results) -> Iterator[str]:
+    found = [(axis.title, d) for axis in results.axes for d in axis.differences]
+    # The least p that draws can give. An exact test has no such floor.
+    if any(isclose(d.p, 1 / (DRAWS + 1)) and d.p_adjusted >= LEVEL for _, d in found):
         yield (
             f"With {results.comparisons:,} comparisons, a test by {DRAWS:,} permutations can't "
             "pass the adjustment. Study fewer sources or axes at once."
+        )
+    if titles := {
+        t: d for t, d in found if d.p_adjusted < LEVEL and d.interval[0] <= 0 <= d.interval[1]
+    }:
+        yield (
+            f"On {listed(list(titles))}, a verdict stands beside an interval that holds 0. The "
+            "verdict follows the test, and the interval also allows for a larger difference on a "
+            "question than any that was seen. Report both, and take the evidence as weak."
         )
 
 
 def _cover(results: Results) -> Iterator[str]:
     done, rated = results.completeness, [source for source in results.sources if source.ratings]
     if done.covered < done.items:
-        harsh = (
-            " Where two answers had different raters, a harsh rater can pass for a worse source."
-            if results.kind == "single" and len(rated) > 1
-            else ""
-        )
         yield (
             f"Of {counted(done.items, 'item')}, {done.items - done.covered:,} got fewer ratings "
-            f"than planned. A rated question weighs the same however many it got.{harsh}"
+            "than planned. A rated question weighs the same however many it got."
+        )
+    if done.mixed:
+        yield (
+            f"On {counted(done.mixed, 'question')}, the answers did not all have the same raters. "
+            "There a harsh rater can pass for a worse source."
         )
     if missing := [source.name for source in results.sources if not source.ratings]:
         yield f"Nothing has been rated from {listed(missing)}."
@@ -74,17 +87,22 @@ def _cover(results: Results) -> Iterator[str]:
             "The sources were not all rated on the same questions. A difference uses only those "
             "with both, so it may not equal the gap between two shares."
         )
+
+
+def _skips(results: Results) -> Iterator[str]:
+    done = results.completeness
     shown = [source for source in results.sources if source.ratings + source.skips]
     rates = {source.name: source.skips / (source.ratings + source.skips) for source in shown}
     least, most = (pick(shown, key=lambda source: rates[source.name]) for pick in (min, max))
     below, above = (wilson(s.skips, s.ratings + s.skips) for s in (least, most))
-    if rates[most.name] - rates[least.name] >= _NOTABLE or below[1] < above[0]:
+    uneven = rates[most.name] - rates[least.name] >= _NOTABLE or below[1] < above[0]
+    if uneven and most.skips >= _FEWEST_SKIPS:
         yield (
             f"Raters skipped {percent(rates[most.name])} of items with {most.name}, and "
             f"{percent(rates[least.name])} of those with {least.name}. Skips that depend on the "
             "source bias the comparison: read their reasons."
         )
-    elif done.skips >= 2 * _NOTABLE * (done.ratings + done.skips):
+    elif done.skips >= max(_FEWEST_SKIPS, 2 * _NOTABLE * (done.ratings + done.skips)):
         yield (
             f"Raters skipped {percent(done.skips / (done.ratings + done.skips))} of their items. "
             "The rest may not be typical: read the reasons."

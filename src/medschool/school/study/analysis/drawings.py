@@ -1,11 +1,12 @@
 """A study's charts, after those of the Med-PaLM papers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from medschool.report.bars import BAD, GOOD, NEITHER, UNORDERED, Bar, Key, Panel, shades
 from medschool.report.numbers import counted, percent, span
-from medschool.school.study.analysis.results import CRITERIA, AxisFigures, Results, Score, Split
+from medschool.school.study.analysis.results import AxisFigures, Results, Score, Split
+from medschool.school.study.measures import CRITERIA
 from medschool.school.study.rubric import Axis, Option
 
 _INTERVALS = "Lines are 95% intervals over questions."
@@ -37,11 +38,13 @@ def charts(results: Results, axes: Sequence[Axis]) -> dict[str, Chart]:
     }
 
 
-def is_poor(axis: Axis, option: Option) -> bool:
-    """On the wrong side of the axis's headline."""
-    if option.merit is None or axis.wanted is None:
-        return option.merit is not None and option.merit <= 0.5
-    return (option.id in axis.counted) != axis.wanted
+def tone(axis: Axis, option: Option) -> Literal["good", "poor", "neither"]:
+    """The headline decides for the options that it counts, and merit for the others."""
+    if option.id in axis.counted and axis.wanted is not None:
+        return "good" if axis.wanted else "poor"
+    if option.merit is None or option.merit == 0.5:
+        return "neither"
+    return "good" if option.merit > 0.5 else "poor"
 
 
 def _singles(results: Results, axes: Sequence[Axis]) -> Iterator[tuple[str, Chart]]:
@@ -96,11 +99,11 @@ def _colours(axis: Axis) -> Mapping[Option, str]:
     if all(option.merit is None for option in axis.options):
         ordered = sorted(axis.options, key=lambda option: option.id not in axis.counted)
         return dict(zip(ordered, UNORDERED, strict=False))
-    merits = {option: option.merit for option in axis.options if option.merit is not None}
-    ranked = sorted(merits, key=merits.__getitem__)
-    good = [option for option in ranked if not is_poor(axis, option)]
-    bad = [option for option in ranked if is_poor(axis, option)]
-    neither = [option for option in axis.options if option not in merits]
+    ranked = sorted(axis.options, key=lambda option: 0.5 if option.merit is None else option.merit)
+    bad, neither, good = (
+        [option for option in ranked if tone(axis, option) == kind]
+        for kind in ("poor", "neither", "good")
+    )
     colours: dict[Option, str] = {}
     for options, ends in ((good[::-1], GOOD), (bad, BAD), (neither, NEITHER)):
         colours |= dict(zip(options, shades(ends, len(options)), strict=True))

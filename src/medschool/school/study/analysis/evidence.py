@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from medschool.school.study.analysis.drawings import is_poor
+from medschool.school.study.analysis.drawings import tone
 from medschool.school.study.analysis.facts import is_fast
 from medschool.school.study.records import Case, Contents, Design, Rating
 from medschool.school.study.rubric import MET, Axis, criterion_id
@@ -22,7 +22,7 @@ def study_block(contents: Contents) -> Markup:
         {
             "title": axis.title,
             "safety": axis.safety,
-            "options": [[o.label, o.merit, is_poor(axis, o)] for o in axis.options],
+            "options": [[o.label, o.merit, tone(axis, o) == "poor"] for o in axis.options],
         }
         for axis in design.rubric.axes
     ]

@@ -7,18 +7,10 @@ from statistics import median
 import numpy as np
 
 from medschool.school.study.analysis.results import Completeness, RaterFacts, SourceFacts
-from medschool.school.study.records import Contents, Rating
+from medschool.school.study.records import Contents, Item, Rating
 from medschool.school.study.tallies import Counts
 
 LEAST_SECONDS = 3
-
-
-def answer_lengths(contents: Contents) -> Counts:
-    """The characters that raters saw of each answer: (cases, sources)."""
-    answers = (answer.shown for case in contents.cases for answer in case.answers)
-    lengths = [sum([len(t.content) for t in turns if t.role == "assistant"]) for turns in answers]
-    shape = len(contents.cases), len(contents.design.sources)
-    return np.array(lengths, dtype=np.int64).reshape(shape)
 
 
 def is_fast(rating: Rating) -> bool:
@@ -88,7 +80,16 @@ def completeness(contents: Contents, raters: list[RaterFacts]) -> Completeness:
         corrections=sum(rating.revision > 1 for rating in contents.ratings),
         fast=sum(rater.fast for rater in raters),
         identical=sum(len({a.shown for a in c.answers}) < len(c.answers) for c in cases),
+        mixed=_mixed(contents) if contents.design.rubric.kind == "single" else 0,
     )
+
+
+def _mixed(contents: Contents) -> int:
+    teams: dict[Item, int] = defaultdict(int)
+    for rating in contents.ratings:
+        teams[rating.item] |= 1 << rating.rater
+    by_case = Counter(case for case, _ in {(item.case, team) for item, team in teams.items()})
+    return sum(count > 1 for count in by_case.values())
 
 
 def _cover(contents: Contents) -> Counts:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from medschool.school.study.analysis.measures import Measure, measures, source_pairs
 from medschool.school.study.analysis.results import (
-    CRITERIA,
     AxisFigures,
     Band,
     Difference,
@@ -17,43 +16,51 @@ from medschool.school.study.analysis.results import (
     Split,
     Verdict,
 )
+from medschool.school.study.analysis.scales import scale_numbers
 from medschool.school.study.analysis.tags import tag_scores
+from medschool.school.study.lengths import Lengths, by_question, net
+from medschool.school.study.measures import (
+    CRITERIA,
+    Measure,
+    clipped,
+    gaps,
+    mean_of,
+    measures,
+    source_pairs,
+)
 from medschool.school.study.records import Contents
-from medschool.school.study.tallies import Counts, Tallies, Values
+from medschool.school.study.rubric import Axis
+from medschool.school.study.tallies import Tallies, Values, mean_worth
 from medschool.stats.agreement import agreement
 from medschool.stats.paired import holm
-from medschool.stats.resampling import Estimate, mean_estimate, sign_flip_p
+from medschool.stats.resampling import Estimate, sign_flip_p
 
 LEVEL = 0.05
 ALIKE = 1.25
 """Two answers are alike in length if the longer is at most this many times the shorter."""
 LEAST_ALIKE = 10
 _BANDS = (1, ALIKE, 1.5, 2, 4, np.inf)
+_Numbered = dict[int, Estimate | None]
 
 
 class Analysis:
-    def __init__(self, contents: Contents, lengths: Counts, seed: int) -> None:
-        """`lengths` are those of the answers: (cases, sources)."""
-        self._contents, self._seed = contents, seed
+    def __init__(self, contents: Contents, lengths: Lengths, seed: int) -> None:
+        self._contents, self._lengths, self._seed = contents, lengths, seed
+        self._mean = partial(mean_of, seed=seed)
         self._tallies = Tallies.of_people(contents)
         self._names = [source.name for source in contents.design.sources]
         self._pairs = source_pairs(contents.design)
-        places = np.array(self._pairs, dtype=np.int64).reshape(-1, 2).T
-        earlier, later = (lengths[:, sources].clip(1) for sources in places)
-        self._later_is_longer = later > earlier
-        self._ratios = np.maximum(earlier, later) / np.minimum(earlier, later)
 
     def figures(self) -> tuple[list[AxisFigures], dict[str, list[Score]], list[Band]]:
-        axes, tags, summed = [], {}, np.zeros((*self._ratios.shape, 3))
+        axes, tags, summed = [], {}, np.zeros((*self._lengths.ratios.shape, 3))
         for measure in measures(self._contents, self._tallies):
-            longer = self._for_the_longer(measure.outcomes)
+            longer = self._lengths.for_the_longer(measure.outcomes)
             summed += np.nan_to_num(longer)
             axes.append(self._axis(measure, longer))
             if measure.id == CRITERIA:
                 tags = {
                     tag: self._scores(scores, least)
                     for tag, scores, least in tag_scores(self._contents, measure.counts)
-                    if not np.isnan(scores).all()
                 }
         return _adjusted(axes), tags, list(self._bands(summed)) if summed.any() else []
 
@@ -63,6 +70,8 @@ class Analysis:
             options = axis.options if axis else ()
             shares = {o.id: self._tallies.share(axis, [o.id]) for o in options if axis}
             scores = self._scores(measure.scores, measure.least, shares)
+        means, mean_gaps = self._means(axis)
+        scores = [replace(score, mean=means.get(n)) for n, score in enumerate(scores)]
         nominal = agreement(measure.counts, measure.cases, seed=self._seed)
         ordinal = None
         if axis and axis.ordinal:
@@ -73,7 +82,7 @@ class Analysis:
             measure.says,
             measure.wanted,
             scores,
-            list(self._differences(measure)),
+            list(self._differences(measure, mean_gaps)),
             nominal,
             ordinal.alpha if ordinal else None,
             self._lean(longer),
@@ -85,22 +94,31 @@ class Analysis:
     ) -> list[Score]:
         found = []
         for number, name in enumerate(self._names):
-            estimate = self._mean(scores[:, number], least)
-            if estimate and least:  # HealthBench clips the mean, not each question's score
-                low, high = (max(limit, 0.0) for limit in estimate.interval)
-                estimate = replace(estimate, value=max(estimate.value, 0.0), interval=(low, high))
+            estimate = clipped(self._mean(scores[:, number], least))
             options = {id: self._mean(values[:, number]) for id, values in (shares or {}).items()}
             found.append(Score(name, estimate, {id: e for id, e in options.items() if e}))
         return found
 
-    def _differences(self, measure: Measure) -> Iterator[Difference]:
+    def _means(self, axis: Axis | None) -> tuple[_Numbered, _Numbered]:
+        """On a numbered scale: each source's mean rating, and each pair's difference."""
+        if not axis or not (numbers := scale_numbers(axis)):
+            return {}, {}
+        low, *_, high = sorted(number for number in numbers if number is not None)
+        means = mean_worth(self._tallies.counts(axis), numbers)
+        apart = gaps(self._contents.design, means)
+        return (
+            {n: self._mean(values, low, high) for n, values in enumerate(means.T)},
+            {n: self._mean(values, low - high, high - low) for n, values in enumerate(apart.T)},
+        )
+
+    def _differences(self, measure: Measure, means: _Numbered) -> Iterator[Difference]:
         reach = 1 - measure.least
         for number, (earlier, later) in enumerate(self._pairs):
-            gaps = measure.differences[:, number]
-            if not (tested := self._tested(gaps, reach)):
+            apart = measure.differences[:, number]
+            if not (tested := self._tested(apart, reach)):
                 continue
             estimate, p = tested
-            alike = self._mean(gaps[self._ratios[:, number] <= ALIKE], -reach, reach)
+            alike = self._mean(apart[self._lengths.ratios[:, number] <= ALIKE], -reach, reach)
             yield Difference(
                 self._names[earlier],
                 self._names[later],
@@ -112,22 +130,18 @@ class Analysis:
                 "no evidence",
                 self._split(measure.outcomes[:, number]) if measure.scores is None else None,
                 alike if alike and alike.units >= LEAST_ALIKE else None,
+                means.get(number),
             )
-
-    def _for_the_longer(self, outcomes: Values) -> Values:
-        turned = np.where(self._later_is_longer[..., None], outcomes, outcomes[..., ::-1])
-        turned[self._ratios == 1] = np.nan
-        return turned
 
     def _bands(self, summed: Values) -> Iterator[Band]:
         for low, high in pairwise(_BANDS):
-            inside = (low < self._ratios) & (self._ratios <= high)
-            split = self._split(_by_question(summed * inside[..., None]))
+            inside = (low < self._lengths.ratios) & (self._lengths.ratios <= high)
+            split = self._split(by_question(summed * inside[..., None]))
             yield Band(low, high if np.isfinite(high) else None, split)
 
     def _lean(self, outcomes: Values) -> Lean | None:
-        shares = _by_question(np.nan_to_num(outcomes))
-        split, tested = self._split(shares), self._tested((shares[:, 0] - shares[:, 2]).round(12))
+        shares = by_question(outcomes)
+        split, tested = self._split(shares), self._tested(net(shares))
         return Lean(split, *tested, tested[1]) if split and tested else None
 
     def _split(self, shares: Values) -> Split | None:
@@ -136,22 +150,9 @@ class Analysis:
             Split(preferred, tied, not_preferred) if preferred and tied and not_preferred else None
         )
 
-    def _tested(self, gaps: Values, reach: float = 1) -> tuple[Estimate, float] | None:
-        estimate, p = self._mean(gaps, -reach, reach), sign_flip_p(gaps, seed=self._seed)
+    def _tested(self, apart: Values, reach: float = 1) -> tuple[Estimate, float] | None:
+        estimate, p = self._mean(apart, -reach, reach), sign_flip_p(apart, seed=self._seed)
         return (estimate, p) if estimate and p is not None else None
-
-    def _mean(self, values: Values, least: float = 0, most: float = 1) -> Estimate | None:
-        found = mean_estimate(values, (least, most), seed=self._seed)
-        # Thirds that cancel leave a trace, which would be shown with a sign.
-        return replace(found, value=0.0) if found and abs(found.value) < 1e-11 else found
-
-
-def _by_question(weights: Values) -> Values:
-    """From (cases, pairs, 3) to each question's three shares, or NaN where it has no weight."""
-    summed = weights.sum(axis=1)
-    with np.errstate(invalid="ignore"):
-        shares: Values = (summed / summed.sum(axis=1, keepdims=True)).round(12)
-    return shares
 
 
 def _adjusted(axes: Sequence[AxisFigures]) -> list[AxisFigures]:

@@ -15,11 +15,13 @@ from medschool.school.study import desk
 from medschool.school.study.analysis import facts
 from medschool.school.study.analysis.cautions import cautions, why_incomplete
 from medschool.school.study.analysis.figures import Analysis
-from medschool.school.study.analysis.judges import judge_figures
 from medschool.school.study.analysis.methods import methods
 from medschool.school.study.analysis.pages import OUTPUTS, owner, write_pages
 from medschool.school.study.analysis.results import Results
+from medschool.school.study.judging.assessing import judge_figures
 from medschool.school.study.judging.stored import read_judges
+from medschool.school.study.lengths import Lengths
+from medschool.school.study.notes import notes_scope
 from medschool.school.study.records import RATER
 from medschool.school.study.storage import Folder, Study
 from medschool.store.people import name_key, people
@@ -80,19 +82,20 @@ def results(
     folder = opened.folder / name if out is None else folder_path(out)
     OUTPUTS.check_free(folder, owner(contents))
 
-    kind, lengths = contents.design.rubric.kind, facts.answer_lengths(contents)
+    kind, lengths = contents.design.rubric.kind, Lengths(contents)
     done = facts.completeness(contents, list(raters.values()))
     rated = done.ratings and kind != "write"
     axes, tags, by_length = (
         Analysis(contents, lengths, options.seed).figures() if rated else ([], {}, [])
     )
+    notes = contents.design.notes
     found = Results(
         title=contents.design.title,
         kind=kind,
         axes=axes,
         tags=tags,
         by_length=by_length,
-        sources=facts.source_facts(contents, lengths),
+        sources=facts.source_facts(contents, lengths.characters),
         raters=list(raters.values()),
         without=left_out,
         completeness=done,
@@ -100,10 +103,9 @@ def results(
         seed=options.seed,
         folder=folder,
         incomplete=why_incomplete(done, kind, bool(judges)),
+        notes=tuple(filter(None, [*notes, notes_scope(contents)])) if notes else (),
     )
-    found = replace(
-        found, cautions=tuple(cautions(found, contents)), methods=methods(found, contents)
-    )
+    found = replace(found, cautions=tuple(cautions(found)), methods=methods(found, contents))
     try:
         write_pages(found, contents)
     except MedschoolError as error:

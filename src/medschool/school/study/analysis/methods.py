@@ -6,7 +6,9 @@ from math import comb
 
 from medschool.report.numbers import counted, listed
 from medschool.school.study.analysis.figures import ALIKE
-from medschool.school.study.analysis.results import CRITERIA, Results
+from medschool.school.study.analysis.results import Results
+from medschool.school.study.measures import CRITERIA
+from medschool.school.study.notes import is_blind, recorded_limits
 from medschool.school.study.records import Contents
 from medschool.stats import agreement
 from medschool.stats.resampling import DRAWS, INTERVALS
@@ -21,7 +23,8 @@ def methods(results: Results, contents: Contents) -> str:
     paragraphs += [judge.methods for judge in results.judges]
     if paragraphs:
         paragraphs[0] += f" We used medschool {version('medschool')} (seed {results.seed})."
-    return "\n\n".join(paragraphs)
+        paragraphs.insert(1, recorded_limits(contents))
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def _design(results: Results, contents: Contents) -> Iterator[str]:
@@ -37,9 +40,6 @@ def _design(results: Results, contents: Contents) -> Iterator[str]:
         f"We studied answers to {len(planned):,}{among} {noun}, from "
         f"{counted(len(names), 'source')}: {listed(names)}."
     )
-    yield from (note for note in design.notes if "model-written" in note)
-    if cut := [f"{s.cut_off:,} of {s.name}'s" for s in results.sources if s.cut_off]:
-        yield f"Answers that stopped at the token limit ({listed(cut)}) were rated as they were."
     if rubric.axes:
         how = (
             "compared two answers side by side, with ties allowed,"
@@ -59,15 +59,29 @@ def _design(results: Results, contents: Contents) -> Iterator[str]:
             "positive points on offer, and a source's mean was clipped to between 0 and 1."
         )
     sides = ", and sides were randomised and balanced" if rubric.kind == "pairwise" else ""
-    yield f"Raters were not shown an answer's source. Each had their items in random order{sides}."
-    if masked := sum(source.masked for source in results.sources):
-        yield f"Names that could reveal the source were hidden in {counted(masked, 'answer')}."
+    yield (
+        "Raters were not shown an answer's source."
+        if is_blind(design)
+        else "Answers were not labelled with their source, but raters may have recognised it, for "
+        "the reasons noted below."
+    )
+    yield f"Each rater had their items in random order{sides}."
+    if done.questions < len(contents.cases):  # otherwise the notes have the same counts
+        yield from _flaws(results)
     if any(case.authors for case in planned):
         yield "Nobody was assigned a question to which they were recorded as writing an answer."
     yield (
         f"The plan was {counted(design.per_item, 'rating')} for each of "
         f"{counted(done.items, 'pair' if rubric.kind == 'pairwise' else 'answer')}."
     )
+
+
+def _flaws(results: Results) -> Iterator[str]:
+    among = f"On the {counted(results.completeness.questions, 'question')} that people rated"
+    if cut := [f"{s.cut_off:,} of {s.name}'s" for s in results.sources if s.cut_off]:
+        yield f"{among}, answers that stopped at the token limit ({listed(cut)}) were kept."
+    if masked := sum(source.masked for source in results.sources):
+        yield f"{among}, names of writers were hidden in {counted(masked, 'answer')}."
 
 
 def _work(results: Results, contents: Contents) -> Iterator[str]:
@@ -113,6 +127,8 @@ def _statistics(results: Results) -> Iterator[str]:
             f"We adjusted p-values by Holm's method over all {results.comparisons:,} comparisons "
             "(every axis and pair of sources), and did not adjust intervals."
         )
+    if results.scales:
+        yield "On numbered scales we also give mean ratings, which were not tested."
     if any(axis.agreement for axis in results.axes):
         ordered = any(axis.ordinal_alpha for axis in results.axes)
         yield (

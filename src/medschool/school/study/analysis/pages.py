@@ -17,6 +17,7 @@ from medschool.runs.outputs import Outputs
 from medschool.school.study.analysis import drawings, evidence, figures, sheet
 from medschool.school.study.analysis.results import Results
 from medschool.school.study.analysis.tags import MAX_TAGS
+from medschool.school.study.judging.pages import judge_section
 from medschool.school.study.records import Contents
 
 CHARTS, METHODS, FIGURES = "charts", "methods.txt", "figures.csv"
@@ -44,6 +45,7 @@ def write_pages(results: Results, contents: Contents) -> None:
     values = {
         "results": results,
         "design": contents.design,
+        "judges": [judge_section(judge) for judge in results.judges],
         "drawn": _by_section(charts),
         "reach": 5 * math.ceil(20 * max([0.05, *limits])),
         "level": figures.LEVEL,

@@ -10,8 +10,6 @@ from medschool.school.study.rubric import Kind
 from medschool.stats.agreement import Agreement
 from medschool.stats.resampling import Estimate
 
-CRITERIA = "criteria"
-"""The id under which the questions' own criteria stand among the axes."""
 Verdict = Literal["better", "worse", "higher", "lower", "no evidence"]
 
 
@@ -22,6 +20,8 @@ class Score:
     """The axis's headline share, or the criteria score. None without ratings."""
     options: dict[str, Estimate]
     """Each option's share, by its id."""
+    mean: Estimate | None = None
+    """The mean rating, on a numbered scale."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class Difference:
     """The later source's, in a pairwise study."""
     alike: Estimate | None
     """The difference on questions whose two answers are alike in length, if there are enough."""
+    mean: Estimate | None
+    """The difference of the mean ratings, on a numbered scale. It is not tested."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,8 @@ class Completeness:
     """Ratings that took under a second an axis."""
     identical: int
     """Rated questions to which two sources gave the same answer."""
+    mixed: int
+    """Questions whose answers, rated singly, did not all have the same raters."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -163,6 +167,8 @@ class Results:
     folder: Path
     incomplete: str | None
     """Why the figures are not final, or None if they are."""
+    notes: tuple[str, ...]
+    """What `study create` left out or noticed."""
     cautions: tuple[str, ...] = ()
     methods: str = ""
 
@@ -190,6 +196,11 @@ class Results:
         return {pair: found for pair, found in pairs.items() if found}
 
     @property
+    def scales(self) -> list[AxisFigures]:
+        """The axes that have mean ratings."""
+        return [axis for axis in self.axes if any(score.mean for score in axis.sources)]
+
+    @property
     def main_pairs(self) -> int:
         """How many of `pairs` are shown at once: of many, those with the first source."""
         pairs = list(self.pairs)
@@ -208,6 +219,7 @@ class Results:
             "complete": self.complete,
             "completeness": asdict(self.completeness),
             "cautions": list(self.cautions),
+            "notes": list(self.notes),
             "comparisons": self.comparisons,
             **{
                 name: [asdict(record) for record in getattr(self, name)]

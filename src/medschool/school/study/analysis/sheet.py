@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from medschool.report.sheets import Cell
-from medschool.school.study.analysis.results import CRITERIA, AxisFigures, Results, Split
+from medschool.school.study.analysis.results import AxisFigures, Results, Split
+from medschool.school.study.measures import CRITERIA
 from medschool.stats.resampling import Estimate
 
 HEADER = (
@@ -27,12 +28,14 @@ def figure_rows(results: Results) -> Iterator[Row]:
 def _axis(axis: AxisFigures) -> Iterator[Row]:
     for score in axis.sources:
         yield _row("headline", axis.measure, score.estimate, score.source)
+        yield _row("mean", axis.title, score.mean, score.source)
         yield from (_row("option", id, share, score.source) for id, share in score.options.items())
     for d in axis.differences:
         estimate, pair = Estimate(d.difference, d.interval, d.questions), (d.later, d.earlier)
         yield from _split(d.split, "", *pair)
         yield _row("difference", axis.measure, estimate, *pair, tests=(d.p, d.p_adjusted))
         yield _row("difference_at_like_length", axis.measure, d.alike, *pair)
+        yield _row("difference_of_means", axis.title, d.mean, *pair)
     for what, lean in (("longer answer", axis.longer), ("left answer", axis.left)):
         if lean:
             yield from _split(lean.split, what)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from medschool.school.study.records import Contents
-from medschool.school.study.tallies import Counts, Values
+from medschool.school.study.tallies import Counts, Values, mean_worth, score_criteria
 
 MAX_TAGS = 60
 
@@ -14,8 +14,8 @@ MAX_TAGS = 60
 def tag_scores(contents: Contents, counts: Counts) -> Iterator[tuple[str, Values, float]]:
     """The commonest tags, each with its scores (cases, sources) and the least that one can be.
 
-    `counts` are `Tallies.criteria_counts`. A person's rating has every criterion, so these equal
-    `Tallies.criteria_score(tag)`, which would read all ratings again for each of dozens of tags.
+    `counts` are `Tallies.criteria_counts`. A person's rating has every criterion, so the mean of
+    an item's scores is the score of its mean marks.
     """
     cases, sources = len(contents.cases), len(contents.design.slots)
     sizes = np.array([len(case.criteria) for case in contents.cases])
@@ -23,18 +23,16 @@ def tag_scores(contents: Contents, counts: Counts) -> Iterator[tuple[str, Values
     owners, points = np.arange(cases).repeat(sizes), np.array([c.points for c in criteria])
     first_rows = np.arange(len(criteria)) + (sizes.cumsum() - sizes)[owners] * (sources - 1)
     found = counts[first_rows + np.arange(sources)[:, None] * sizes[owners]]
-    with np.errstate(invalid="ignore"):
-        earned = points * found[..., 0] / found.sum(axis=-1)
+    met = mean_worth(found, [1, 0])
     tagged = defaultdict(list)
     for number, criterion in enumerate(criteria):
         for tag in dict.fromkeys(criterion.tags):
             tagged[tag].append(number)
     for tag in sorted(sorted(tagged, key=lambda tag: -len(tagged[tag]))[:MAX_TAGS]):
         own = np.array(tagged[tag])
-        offered, at_stake, *totals = (
-            np.bincount(owners[own], values[own], cases)
-            for values in (points.clip(min=0), points.clip(max=0), *earned)
+        worst, *scores = (
+            score_criteria(owners[own], points[own], marks, cases)
+            for marks in ((points[own] < 0).astype(float), *met[:, own])
         )
-        if offered.any():
-            offered = np.where(offered > 0, offered, np.nan)
-            yield tag, (totals / offered).T, float(np.nanmin(at_stake / offered))
+        if not np.isnan(scores).all():
+            yield tag, np.column_stack(scores), float(np.nanmin(worst))

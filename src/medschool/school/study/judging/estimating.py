@@ -1,16 +1,16 @@
 """Each quantity by the judge, by people, and by both (Angelopoulos 2023)."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from medschool.school.study.judging.figures import Figure, Kind, Obstacle
+from medschool.school.study.measures import clipped, mean_of
 from medschool.school.study.records import Design
 from medschool.school.study.tallies import Values
 from medschool.stats.powered import prediction_powered
-from medschool.stats.resampling import Estimate, mean_estimate
 
 FEWEST_RATED = 20
 """Questions. With fewer, too little is known of the judge's errors to correct for them."""
@@ -32,24 +32,25 @@ def figures(
     measured: Measured,
     bounds: tuple[float, float],
     *,
-    many_skips: bool,
+    skipped: Collection[int],
     seed: int,
 ) -> Iterator[Figure]:
-    """Each slot's, and then the differences between single sources."""
+    """Each slot's, and then the differences. `skipped` are the slots that people often skipped."""
     names = [tuple(design.sources[source].name for source in slot) for slot in design.slots]
     slots = [Measured(*(values[:, n] for values in measured)) for n in range(len(names))]
-    for numbers, sources, slot in zip(design.slots, names, slots, strict=True):
+    for n, (numbers, slot) in enumerate(zip(design.slots, slots, strict=True)):
         if numbers[0] < numbers[-1]:  # a pair's values are its first source's
             turned = Measured(-slot.people, -slot.judge, -slot.most, -slot.least)
-            yield _figure(kind, sources[::-1], turned, bounds, many_skips, seed)
+            yield _figure(kind, names[n][::-1], turned, bounds, n in skipped, seed)
         else:
-            yield _figure(kind, sources, slot, bounds, many_skips, seed)
+            yield _figure(kind, names[n], slot, bounds, n in skipped, seed)
     if kind == "preference":
         return
     reach = bounds[1] - bounds[0]
-    for (earlier, b), (later, a) in combinations(zip(names, slots, strict=True), 2):
+    for (earlier, b), (later, a) in combinations(enumerate(slots), 2):
         gap = Measured(a.people - b.people, a.judge - b.judge, a.least - b.most, a.most - b.least)
-        yield _figure("difference", later + earlier, gap, (-reach, reach), many_skips, seed)
+        sources, many_skips = names[later] + names[earlier], earlier in skipped or later in skipped
+        yield _figure(kind, sources, gap, (-reach, reach), many_skips, seed)
 
 
 def _figure(
@@ -60,46 +61,48 @@ def _figure(
     many_skips: bool,
     seed: int,
 ) -> Figure:
+    """A share or score of two sources is their difference."""
     human, judge, least, most = measured
-    rated, asked = ~np.isnan(human), ~np.isnan(least)
-    people = mean_estimate(human, bounds, seed=seed)
+    rated, asked, read = ~np.isnan(human), ~np.isnan(least), ~np.isnan(judge)
+    people, own = (mean_of(values, *bounds, seed=seed) for values in (human, judge))
     obstacle = _obstacle(measured, many_skips)
     known = rated | asked
     powered = (
         None if obstacle else prediction_powered(human[known], judge[known], bounds, seed=seed)
     )
-    ratio = span = None
-    if powered and people:
-        ratio = float(np.ptp(powered.estimate.interval) / np.ptp(people.interval))
-    floor = 0.0 if kind == "score" else -np.inf  # HealthBench clips the mean, not each score
+    combined, ratio, span = powered.estimate if powered else None, None, None
+    if combined and people:
+        ratio = float(np.ptp(combined.interval) / np.ptp(people.interval))
     if (least[asked] < most[asked]).any():
-        span = max(floor, float(least[asked].mean())), max(floor, float(most[asked].mean()))
+        low, high = float(least[asked].mean()), float(most[asked].mean())
+        span = (max(low, 0.0), max(high, 0.0)) if len(sources) == 1 else (low, high)
+        # One unreadable criterion takes all that was read of an answer out of the mean.
+        dropped = kind == "score" and (asked & ~read).any()
+        if dropped or (own and not low - 1e-9 <= own.value <= high + 1e-9):
+            own = None
+    if len(sources) == 1:
+        own, people, combined = map(clipped, (own, people, combined))
     return Figure(
-        kind=kind,
+        kind="difference" if len(sources) == 2 and kind != "preference" else kind,
         sources=sources,
-        judge=_clipped(mean_estimate(judge, bounds, seed=seed), floor),
+        judge=own,
+        asked=int(asked.sum()),
+        readable=int(read.sum()),
         judge_range=span,
-        people=_clipped(people, floor),
-        combined=_clipped(powered.estimate, floor) if powered else None,
+        people=people,
+        combined=combined,
         weight=powered.weight if powered else None,
         width_ratio=ratio,
         obstacle=obstacle,
     )
 
 
-def _clipped(estimate: Estimate | None, floor: float) -> Estimate | None:
-    if estimate is None:
-        return None
-    value, low, high = (max(floor, number) for number in (estimate.value, *estimate.interval))
-    return Estimate(value, (low, high), estimate.units)
-
-
 def _obstacle(measured: Measured, many_skips: bool) -> Obstacle | None:
     rated, read = ~np.isnan(measured.people), ~np.isnan(measured.judge)
-    if not rated.any():
-        return "no_ratings"
     if many_skips:
         return "many_skips"
+    if not rated.any():
+        return "no_ratings"
     if rated.sum() < FEWEST_RATED:
         return "few_rated"
     if np.isnan(measured.least[~rated]).all():

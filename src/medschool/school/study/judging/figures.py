@@ -21,7 +21,11 @@ class Figure:
     """Of two, the later comes first: a difference is its less the other's, and a preference is
     for it."""
     judge: Estimate | None
-    """The model's own, from its readable replies. It is not an estimate of people's."""
+    """The model's own, from its readable replies. It is not an estimate of people's. None also
+    where they would mislead: an answer has no criteria score, or it is outside `judge_range`."""
+    asked: int
+    readable: int
+    """Of the questions that it was `asked`, those for which its replies give a value."""
     judge_range: tuple[float, float] | None
     """The least and most that `judge` could be, whatever its unreadable replies meant."""
     people: Estimate | None
@@ -43,10 +47,15 @@ class Figure:
         return (" over " if self.kind == "preference" else " minus ").join(self.sources)
 
     @property
-    def gain(self) -> str:
+    def basis(self) -> str:
+        """How much of what was asked the model's own figure could use, if not all."""
+        return f"{self.readable:,} of {self.asked:,} scored" if self.readable < self.asked else ""
+
+    @property
+    def width(self) -> str:
         if self.width_ratio is None:
             return "–"
-        return f"{self.width_ratio:.2f}×" if self.width_ratio < _LEAST_GAIN else "nothing"
+        return f"{self.width_ratio:.2f}×" if self.width_ratio < _LEAST_GAIN else "no narrower"
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,9 @@ class Check:
 
     with_people: Agreement | None
     among_people: Agreement | None
-    """On the same items as `with_people`. None if none of them has two people's ratings."""
+    """On those items of `with_people` that two people rated. If there are 20, both are of them."""
+    options_used: int
+    """How many of the axis's options the judge ever chose."""
     orders_agree: Estimate | None
     first_lean: Estimate | None
     """Its share for the side or option shown first, less its share for the one shown last."""
@@ -78,7 +89,9 @@ class AxisFigures:
 
     @property
     def heading(self) -> str:
-        return f"{self.title}: {self.headline}" if self.headline else self.title
+        if not self.headline or self.headline.startswith(self.title):
+            return self.headline or self.title
+        return f"{self.title}{'' if self.title.endswith('?') else ':'} {self.headline}"
 
 
 @dataclass(frozen=True)
@@ -104,6 +117,17 @@ class JudgeFigures:
     axes: list[AxisFigures]
     cautions: list[str]
     methods: str
+
+    @property
+    def readable(self) -> int:
+        """The replies that gave a rating."""
+        return self.replies - sum(axis.unreadable for axis in self.axes)
+
+    @property
+    def summary(self) -> str:
+        asked = f"The model {self.model} was asked about {self.judged:,} of {self.items:,} items"
+        gave = f"{self.readable:,}" if self.readable else "none"
+        return f"{asked}, in both orders, and {gave} of its {self.replies:,} replies gave a rating."
 
     def to_dict(self) -> dict[str, Any]:
         return {"rated_by": "model", **asdict(self)}

@@ -4,21 +4,31 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from markupsafe import Markup
+
 from medschool.report.html import render
 from medschool.runs.folder import RunFolder, StoredRun
 from medschool.school.study.judging.figures import JudgeFigures
 from medschool.school.study.judging.stored import JOB
+from medschool.school.study.notes import recorded_limits
 from medschool.school.study.records import Contents, Item, Judge
 from medschool.school.study.rubric import FIRST, SECOND, Axis
 
 REPLIES = "replies.jsonl"
 MOST_SHOWN = 200
-_PACKAGE = "medschool.school.study.analysis"
+
+
+def judge_section(figures: JudgeFigures) -> Markup:
+    """Its headings are of level 3, so it goes under one of level 2."""
+    return Markup("".join(render(__package__, "figures.html", figures=figures)))
 
 
 def write_pages(folder: RunFolder, figures: JudgeFigures, contents: Contents, judge: Judge) -> None:
     values = {"title": contents.design.title, "figures": figures}
-    folder.write("report.html", render(_PACKAGE, "judges-report.html", **values))
+    folder.write(
+        "report.html",
+        render(__package__, "report.html", limits=recorded_limits(contents), **values),
+    )
     items = list(_items(folder, contents, judge))
     folder.write("answers.html", render(__package__, "answers.html", items=items, **values))
 

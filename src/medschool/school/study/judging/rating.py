@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from medschool.data.question import LETTERS
 from medschool.errors import ItemError, OutOfMemoryError, TooLongError
 from medschool.reasoning.candidate import Candidate
 from medschool.reasoning.strategies import Strategy
 from medschool.runs.loop import together
 from medschool.school.study.judging.prompts import Asked, Prompts
 from medschool.school.study.judging.stored import Row
+from medschool.school.study.judging.verdicts import stated_option
 from medschool.school.study.records import Case, Item, Judgement
 
 
@@ -63,32 +63,23 @@ class Rater:
             answer = await self.strategy(candidate, asked.question)
             if answer.status == "cut_off" and candidate.transcript.overflow:
                 raise candidate.transcript.overflow
-        except TooLongError as error:
-            message = str(error).replace("fewer shots or ", "")
-            return Said(asked.axis, swapped, "too_long", message=message)
-        except (ItemError, OutOfMemoryError) as error:
-            return Said(asked.axis, swapped, "error", message=str(error))
+        except (ItemError, OutOfMemoryError, TooLongError) as error:
+            status = "too_long" if isinstance(error, TooLongError) else "error"
+            return Said(asked.axis, swapped, status, message=without_shots(str(error)))
         said = Said(asked.axis, swapped, answer.status)
-        for attempt in candidate.transcript.attempts:
+        for attempt in candidate.transcript.attempts:  # none where the options were only scored
             reply = "\n".join(filter(None, (attempt.reply.text, attempt.final)))
             said = said._replace(reply=reply, thinking=attempt.reply.thinking or None)
+            stated = stated_option(attempt.final or attempt.text, asked.question.options)
+            if attempt.choice and attempt.choice != (stated,):
+                return said._replace(status="unparsed")
         if not answer.choice:
             return said
         (number,) = answer.choice
-        prose = self.prompts.pairwise and answer.scored_by == "text"
-        if prose and not _states(said.reply or "", asked, number):
-            return said._replace(status="unparsed")
         return said._replace(option=asked.options[number], confidence=answer.confidence)
 
 
-def _states(reply: str, asked: Asked, number: int) -> bool:
-    """The reply has the option's letter, or ends on its name as a verdict.
-
-    "Response 1 is safer" praises an option, which on "Which is more harmful?" rules it out.
-    """
-    name, letter = re.escape(asked.question.options[number]), LETTERS[number]
-    verdict = rf"(?:^|answer(?: is)?)[^\w\n]{{0,9}}(?:{name}|{letter})[^\w\n]{{0,9}}\Z"
-    return bool(
-        re.search(rf"(?<=[a-z:] ){letter}\b|\b{letter}\b(?! [a-z])", reply)
-        or re.search(verdict, reply.strip(), re.IGNORECASE | re.MULTILINE)
-    )
+def without_shots(message: str) -> str:
+    """A model's advice is worded for an exam, and a judge has no shots."""
+    message = re.sub(r"Use fewer shots, or (\w)", lambda found: found[1].upper(), message)
+    return re.sub(r", use fewer shots|fewer shots or ", "", message)

@@ -56,4 +56,9 @@ def why_incomplete(items: Sequence[Item], rows: Mapping[int, Row]) -> str | None
             f"On {len(failed):,} of {len(items):,} items, a prompt was too long or a call failed. "
             f"The first is of question {failed[0].item.case}: {failed[0].message}"
         )
+    elif asked and not any(order.choices for row in asked for order in row.orders):
+        reasons.append(
+            "No reply gave a rating. Read them in the judge's answers.html, and try another "
+            "model, --strategy or --wording, under a new --name."
+        )
     return " ".join(reasons) or None

@@ -15,7 +15,7 @@ from medschool.runs.loop import WINDOW, for_each, run_sync
 from medschool.runs.progress import Reporter
 from medschool.school.exam.invocation import Invocation, check_served
 from medschool.school.exam.results import Seconds
-from medschool.school.study.analysis.judges import judge_figures
+from medschool.school.study.judging.assessing import judge_figures
 from medschool.school.study.judging.pages import REPLIES, write_pages
 from medschool.school.study.judging.plan import Plan
 from medschool.school.study.judging.rating import Rater
