@@ -22,6 +22,9 @@ import medschool
 from medschool.cli import app, main
 from medschool.data.sources import ADVERSARIAL_FILE, load_datasets
 from medschool.errors import InputError, MedschoolError, RefusedError
+from medschool.school.study.creating.rubrics import built_in_text
+from medschool.school.study.creating.saving import claimed
+from medschool.school.study.names import raters_for
 from medschool.school.study.records import Response
 from medschool.school.study.storage import FILE, Study
 from medschool.store.database import connect
@@ -195,6 +198,90 @@ class TestMatching:
         assert all(one == other for _, one, other in texts(contents))
 
 
+class TestPairing:
+    """Every answer ends in the patient whom it is for."""
+
+    def patients(self, contents):
+        return [[answer.text.split()[-1] for answer in case.answers] for case in contents.cases]
+
+    def refills(self, name, header="question,answer", patients="abc", extra=lambda n, p: ()):
+        rows = [(f"Refill {n}?", f"{name} {p}", *extra(n, p)) for n in range(20) for p in patients]
+        return sheet(f"{name}.csv", header, [*rows, ("Gout?", f"{name} z", *extra(20, "z"))])
+
+    @pytest.mark.parametrize("id", ["id", "remark"])
+    @pytest.mark.parametrize("parts", [[""], ["#draft", "#reply"]])
+    def test_columns_come_from_one_row(self, id, parts):
+        rows = [(n, f"Refill {n}?", f"AI {p}", f"RN {p}") for n in range(20) for p in "abc"]
+        rows += [(20, "Results?", "AI a", ""), (20, "Results?", "", "RN b")]
+        file = sheet("a.csv", f"{id},question,draft,reply", rows)
+        plan, contents = create([file + part for part in parts])
+        assert set(map(tuple, self.patients(contents))) == {("a", "a"), ("b", "b"), ("c", "c")}
+        assert (plan.questions, plan.left_out["unanswered"]) == (20, 1)
+
+    def test_rows_on_one_line_of_json_are_apart(self):
+        rows = [{"question": "Refill?", "draft": f"AI {p}", "reply": f"RN {p}"} for p in "abcdef"]
+        Path("a.json").write_text(f"[\n{json.dumps(rows)[1:-1]}\n]\n")
+        for seed in range(5):
+            ((one, other),) = self.patients(create("a.json", seed=seed)[1])
+            assert one == other
+
+    @pytest.mark.parametrize(
+        "id", ["Message ID", "Case ID", "Encounter ID", "conversation_id", "Nr", "Q#"]
+    )
+    def test_ids_by_other_names_link_files(self, id):
+        files = (
+            self.refills(name, f"question,answer,{id}", order, lambda n, p: [f"{p}{n}"])
+            for name, order in (("x", "abc"), ("y", "cab"))
+        )
+        _, contents = create(*files)
+        assert [[case.label[0]] * 2 for case in contents.cases] == self.patients(contents)
+        assert len(contents.cases) == 21
+
+    @pytest.mark.parametrize("column", ["MRN", "Patient ID", "Chart summary"])
+    def test_repeats_that_nothing_links_are_left_out(self, column):
+        x, y = (self.refills(n, f"question,answer,{column}", extra=lambda n, p: p) for n in "xy")
+        plan, contents = create(x, y)
+        assert (self.patients(contents), plan.left_out["ambiguous"]) == ([["z", "z"]], 20)
+        advice = " ".join(plan.advice)
+        assert re.search(r'x.csv, line 2; line 5; line 8 and 17 more: .*"id" or "context"', advice)
+        assert re.search(rf'differ in: {column}\. .* name it "context"', advice)
+
+    def test_so_are_those_in_the_groups_of_one_file(self):
+        rows = [(p + who, "Dose?", who, f"{who} {p}") for p in "ab" for who in ("model", "nurse")]
+        with pytest.raises(InputError, match="nothing says which belong together"):
+            create(sheet("a.csv", "id,question,source,answer", rows))
+
+    def test_an_empty_copy_is_another_patient(self):
+        x = sheet("x.csv", "question,answer", [("Refill?", "x a"), ("Refill?", "")])
+        y = sheet("y.csv", "question,answer", [("Refill?", ""), ("Refill?", "y b")])
+        with pytest.raises(InputError, match="nothing says which belong together"):
+            create(x, y)
+
+    def test_one_wording_under_two_ids_is_two_questions(self):
+        x, y = (
+            sheet(f"{p}.csv", "id,question,answer", [(p, "Results?", p), ("p3", "Gout?", "p3")])
+            for p in ("p1", "p2")
+        )
+        plan, contents = create(x, y)
+        assert (self.patients(contents), plan.left_out["unmatched"]) == ([["p3", "p3"]], 1)
+
+    @pytest.mark.parametrize("kept", [[0, 5, 8], [0, 1, 2, 3, 4, 5, 6, 8, 9], [2, 1, 0]])
+    def test_each_files_own_row_numbers_lose_nothing(self, kept):
+        x, y = (
+            sheet(name, "id,question,answer", [(i, f"Is {n} ok?", n) for i, n in enumerate(ns, 1)])
+            for name, ns in (("x.csv", range(10)), ("y.csv", kept))
+        )
+        assert self.patients(create(x, y)[1]) == [[str(n)] * 2 for n in sorted(kept)]
+
+    def test_any_copy_of_a_run_will_do(self):
+        replies = count()
+        asked = sheet("q.csv", "id,question", [(n, "Refill?") for n in ("p1", "p2")])
+        run = examined(asked, lambda _: f"Reply {next(replies)}")
+        people = sheet("x.csv", "id,question,answer", [(p, "Refill?", p) for p in ("p3", "p4")])
+        (case,) = create(run, people)[1].cases
+        assert case.label == case.answers[1].text
+
+
 class TestFiles:
     ROWS = (("Is 1,5 mg safe?", 'Yes; say "so".\nThen rest.', "Ann Example"), ("Why?", "=1+1", ""))
 
@@ -220,6 +307,36 @@ class TestFiles:
         plan, contents = create(sheet("a.csv", "question,answer", rows))
         assert texts(contents) == [["Three?", "Rest."]]
         assert plan.left_out["unanswered"] == 2
+
+    def test_placeholders_are_no_answers_and_are_pointed_to(self):
+        cells = ["Rest.", "#REF!", "TBD", "[todo]", "???"]
+        plan, contents = create(
+            sheet("a.csv", "question,answer", [(f"Is {n} ok?", c) for n, c in enumerate(cells)])
+        )
+        assert texts(contents) == [["Is 0 ok?", "Rest."]]
+        assert "a.csv, line 3; line 4; line 5 and 1 more: a has no answer." in plan.advice
+
+    def test_half_a_character_in_a_name_or_id(self):
+        rubric = Path("r\udce9.toml")
+        rubric.write_text(built_in_text("lay"))
+        file = lines("r\udce9p.jsonl", [{"id": "m\ud83d", "question": "Why?", "answer": "So."}])
+        plan, contents = create(file, rubric=rubric)
+        assert (contents.cases[0].dataset, contents.cases[0].label, plan.rubric) == (
+            "r?p",
+            "m?",
+            "r?",
+        )
+
+    @pytest.mark.parametrize(
+        ("row", "message"),
+        [
+            ({"question": "Why?", "\x1b[31mx": 1, "\x1b[31mX": 2}, r'named "\?\[31mx"'),
+            ({"messages": [{"role": "tool", "content": "x"}]}, "line 1.* no tool calls"),
+        ],
+    )
+    def test_a_file_without_a_sound_row(self, row, message):
+        with pytest.raises(InputError, match=message):
+            create(lines("a.jsonl", [row]))
 
     @pytest.mark.parametrize(
         "columns",
@@ -284,7 +401,7 @@ class TestFiles:
         [
             ({"question": "", "answer": "SECRET"}, "line 2: the question is empty"),
             ({"question": "SECRET?", "answer": [{}, {}]}, "line 2: the answer is a list"),
-            ({"question": "SECRET?", "answer": "a", "doctor": "SECRET " * 20}, "line 2: .* long"),
+            ({"question": "SECRET?", "answer": "a", "author": "SECRET " * 20}, "line 2: .* long"),
             ({"question": "SECRET?", "answer": "x" * 1_000_000}, "line 2: .* 1,000,000 char"),
             ({"messages": talk("SECRET", "x"), "answer": "a"}, "line 2: the last turn"),
             ({"messages": [{"role": "tool", "content": "SECRET"}]}, "line 2: .* no tool calls"),
@@ -340,7 +457,7 @@ class TestConversations:
     def test_ids_pair_those_that_wording_cannot(self, opening):
         def source(name, ids, key="id"):
             turns = (talk(opening.format(name=name, id=n), name, f"Case {n}", n) for n in ids)
-            return self.source(name, *({key: t[-1]["content"], "messages": t} for t in turns))
+            return self.source(name, *({key: "c" + t[-1]["content"], "messages": t} for t in turns))
 
         _, contents = create(source("a", "123"), source("b", "312"))
         assert [{a.turns[-1].content for a in c.answers} for c in contents.cases] == [
@@ -356,6 +473,31 @@ class TestConversations:
 
         plan, _ = create(source("a", "Rash.", "Cough.", "Gout."), source("b", "Cough.", "X", "Y"))
         assert plan.questions == 1
+        with pytest.raises(InputError, match="row numbers are not trusted"):
+            create(source("a", "Gout?", "Asthma?"), source("b", "Asks: asthma?", "Asks: gout?"))
+
+    def test_shared_system_turns_stay_in_place(self):
+        lab, own = ({"role": "system", "content": text} for text in ("K 6.9", "Be brief"))
+        late, middle = talk("Weak.", "Call."), talk("Tired.", "Since?", "Noon.", "Call.")
+        rows = [late[0], lab, late[1]], [*middle[:2], lab, *middle[2:]]
+        plan, contents = create(self.source("a", *rows))
+        wholes = [["Weak.", "K 6.9", "Call."], ["Tired.", "Since?", "K 6.9", "Noon.", "Call."]]
+        assert [said(c.turns + c.answers[0].turns) for c in contents.cases] == wholes
+        assert not any("system turns" in note or "no author" in note for note in plan.notes)
+        plan, contents = create(
+            "a.jsonl", self.source("b", *([*row[:-1], own, row[-1]] for row in rows))
+        )
+        assert [said(c.turns + c.answers[1].turns) for c in contents.cases] == wholes
+        assert any(note.startswith("For 2 of the questions the sources had") for note in plan.notes)
+
+    def test_a_system_prompt_is_never_the_question(self):
+        def source(name):
+            greeting = {"role": "assistant", "content": f"Hello from {name}."}
+            return self.source(name, [*talk(system="Triage."), greeting, *talk("Pain.", name)])
+
+        (case,) = create(source("a"), source("b"))[1].cases
+        assert (case.context, case.turns) == ("Triage.", ())
+        assert said(case.answers[1].turns) == ["Hello from b.", "Pain.", "b"]
 
 
 class TestCriteria:
@@ -447,6 +589,87 @@ class TestAuthors:
         with pytest.raises(InputError, match="can't get 3 raters"):
             create("people.csv", per_item=3)
 
+    def wrote(self, header, *rows, **options):
+        """Each answer's author, the raters who get nothing, and the sources with a note."""
+        plan, contents = create(
+            sheet("a.csv", f"question,{header}", [("Why?", *r) for r in rows]), **options
+        )
+        return (
+            [answer.author for answer in contents.cases[0].answers],
+            [rater.name for rater in plan.raters if not rater.items],
+            [note.split(":")[0] for note in plan.notes if "no author" in note],
+        )
+
+    @pytest.mark.parametrize(
+        "header",
+        [
+            "answer,author,answer 2,author 2",
+            "nurse answer,nurse,physician answer,physician author",
+            "Answer A,Clinician A,Answer B,Clinician B",
+            "Answer 1,Answer 1 author,Answer 2,Author of answer 2",
+            "Answer (RN),Author (RN),Answer (GP),Author (GP)",
+        ],
+    )
+    def test_each_column_has_its_author(self, header):
+        row = "Rest.", RATERS[0], "Ice.", RATERS[1]
+        assert self.wrote(header, row) == (RATERS[:2], RATERS[:2], [])
+
+    @pytest.mark.parametrize("model", ["AI draft", "Model answer", "ChatGPT response"])
+    def test_one_column_of_authors_is_not_the_models(self, model):
+        row = "Rest.", "Ice.", RATERS[0]
+        assert self.wrote(f"{model},Nurse reply,Author", row) == ([None, RATERS[0]], RATERS[:1], [])
+        assert self.wrote(f"{model},Nurse reply", row[:2])[2] == ["Nurse reply"]
+        assert self.wrote(model, row[:1])[2] == []
+
+    @pytest.mark.parametrize("group", ["physicians", "cardiologists"])
+    def test_people_without_names_are_no_model(self, group):
+        rows = ("nurses", "Rest.", RATERS[0]), (group, "Ice.", "")
+        assert self.wrote("source,answer,author", *rows)[2] == [group]
+
+    def test_a_column_named_after_a_rater(self):
+        header = "Dr Example answer,bo_sample_reply,physician answer,Answer 1"
+        raters = [*RATERS[:2], "Physician 1", "Doctor 1"]
+        assert self.wrote(header, "abcd", raters=raters) == (
+            ["Dr Example", "bo sample", None, None],
+            RATERS[:2],
+            ["physician answer", "Answer 1"],
+        )
+
+    @pytest.mark.parametrize("column", ["Physician", "response_physician"])
+    def test_a_column_of_physicians_that_holds_answers(self, column):
+        rows = [("One?", "Yes", "No it is not safe"), ("Two?", "No", "Call the clinic today")]
+        _, contents = create(sheet("a.csv", f"Question,ChatGPT response,{column}", rows))
+        assert texts(contents) == list(map(list, rows))
+        assert not any(case.authors for case in contents.cases)
+        rows += [(f"Is {n} ok?", "No", "Ann van der Example, nurse lead") for n in range(3)]
+        with pytest.raises(InputError, match=f'line 3: "{column}" holds a sentence') as raised:
+            create(sheet("a.csv", f"Question,ChatGPT response,{column}", rows))
+        assert not re.search("clinic|line 4", str(raised.value))
+
+    def test_a_name_may_be_the_patients(self):
+        rows = [("Pat Visitor", "One?", "Dear Pat Visitor: rest."), ("A. Example", "Two?", "Ice.")]
+        plan, contents = create(sheet("a.csv", "name,question,answer", rows))
+        assert [case.authors for case in contents.cases] == [(), ("Ann Example",)]
+        assert "Visitor" not in str(plan.to_dict())
+
+    @pytest.mark.parametrize(
+        ("one", "other", "same"),
+        [
+            ("Tom O'Example, MD", "Thomas O'Example", True),
+            ("Example, Bill", "William T. Example", True),
+            ("Ann Example, CNM", "Ann M Example", True),
+            ("Ann Example, MD, Cardiology", "Ann K. Example", True),
+            ("Ann Example, CRNP", "Ann Example, RD, Renal", True),
+            ("Dr Example - Cardiology", "Ann Example FNP-BC", True),
+            ("Ann Sample", "Ann Stone", False),
+            ("Ann Example, Cardiology", "Al Sample, Cardiology", False),
+            ("Physician 12", "Physician 1", False),
+        ],
+    )
+    def test_two_spellings(self, one, other, same):
+        assert raters_for([one], [other]) == {one: [other] * same}
+        assert raters_for([other], [one]) == {other: [one] * same}
+
     def test_numbered_raters_could_be_anyone(self):
         with pytest.raises(InputError, match="Give the raters by name"):
             create(self.people("Ann Example"), raters=3)
@@ -499,6 +722,7 @@ class TestRaters:
             ("2", ["Rater 1", "Rater 2"]),
             ("A,B, C,", ["A", "B", "C"]),
             ("Ann Example, MD, Sample, B.", ["Ann Example, MD", "Sample, B."]),
+            ("A Ng, FNP-C, B Ho, CNM, C Li, RD", ["A Ng, FNP-C", "B Ho, CNM", "C Li, RD"]),
         ],
     )
     def test_typed(self, given, names):
@@ -524,7 +748,9 @@ class TestDesign:
         sources = [answers(name) for name in "abc"]
         assert create(sources, rubric="pairwise")[1].design.slots == ((0, 1), (0, 2), (1, 2))
         plan, contents = create(sources, rubric="pairwise", baseline="b", per_item=2)
-        assert contents.design.slots == ((0, 1), (1, 2))
+        assert contents.design.slots == ((0, 1), (0, 2))
+        assert [source.name for source in contents.design.sources] == ["b", "a", "c"]
+        assert [text[0] for text in texts(contents)[0][1:]] == ["b", "a", "c"]
         assert (plan.items, plan.ratings, len(assigned(plan))) == (12, 24, 24)
         assert Counter(name for name, *_ in assigned(plan)) == {
             r.name: r.items for r in plan.raters
@@ -550,6 +776,17 @@ class TestDesign:
         )
         assert dry.to_dict() == one.to_dict() | {"folder": None}
         assert not Path("dry").exists()
+
+    def test_studies_of_one_shape_have_queues_of_their_own(self):
+        one, other = (create(answers(n), answers("z"), rubric="pairwise")[0] for n in "ab")
+        assert assigned(one) != assigned(other)
+
+    def test_advice_before_raters_are_invited(self):
+        people = answers("people")
+        run = examined(people, Said("As an AI, I say take", finish="length"))
+        for words in ("--max-tokens", "shown_as"):
+            assert words in " ".join(create(run, people)[0].advice)
+            assert words not in " ".join(create(people)[0].advice)
 
     def test_a_limit_is_noted(self):
         _, contents = create(answers("a"), limit=2)
@@ -630,6 +867,20 @@ class TestFolder:
         with Study(plan.folder) as study:
             assert study.design.sources[0].name == "a"
 
+    def test_a_kill_does_not_block_a_retry(self):
+        code = (
+            "import os, signal, medschool; from medschool.school.study import storage;"
+            "storage.add_assignments = lambda *_: os.kill(os.getpid(), signal.SIGTERM);"
+            f"medschool.study.create('{answers('a')}', raters=2, out='s')"
+        )
+        assert subprocess.run([sys.executable, "-c", code], check=False).returncode == -15
+        assert create("a.csv", out="s")[0].questions == 6
+        assert [path.name for path in Path("s").iterdir()] == [FILE]
+
+    def test_one_process_at_a_time(self):
+        with claimed(Path("s")), pytest.raises(RefusedError, match="Another process"):
+            create(answers("a"), out="s")
+
     @pytest.mark.parametrize("failure", [OSError(28, "No space"), KeyboardInterrupt()])
     def test_a_failure_leaves_nothing(self, monkeypatch, failure):
         def fail(*_):
@@ -674,6 +925,12 @@ class TestCommand:
         assert re.search(r"Ann +80 +960", out)
         assert re.search(r"can detect a difference of \d+ points", out)
         assert out.endswith("Next: medschool study serve 'my study'\n")
+
+    def test_two_comparisons(self, command):
+        out = command(
+            answers("a", 99), answers("b", 99), "--raters=3", "--rubric=lay", "--dry-run"
+        )[1]
+        assert "allow for both, and" in " ".join(out.split())
 
     def test_json(self, command):
         arguments = answers("a"), "--raters", "A", "--raters", "B", "--out", "s", "--json"

@@ -22,6 +22,7 @@ from medschool.data.folders import (
 from medschool.data.keys import KeyStyle
 from medschool.data.lesson import Course, Lesson
 from medschool.data.lessons import Found, NothingToLearnError, Reading, read_lessons
+from medschool.data.notes import first_few
 from medschool.data.sources import SAMPLE, Source, existing_path
 from medschool.data.standard import BENCHMARKS, BUNDLED
 from medschool.errors import InputError
@@ -157,9 +158,7 @@ def _walk(folder: Path) -> list[Path]:
 
 
 def _listed(folder: Path, files: Sequence[Path]) -> str:
-    names = ", ".join(file.relative_to(folder).as_posix() for file in files[:_FILES_SHOWN])
-    more = len(files) - _FILES_SHOWN
-    return f"{names} and {more:,} more" if more > 0 else names
+    return first_few([file.relative_to(folder).as_posix() for file in files], _FILES_SHOWN, ", ")
 
 
 def _add(pooled: Found, found: Found, file: str) -> None:

@@ -97,11 +97,11 @@ def _answers(row: Row, shape: Shape) -> list[str | list[Turn]]:
         several = isinstance(listed, list) and not shape.chosen and not cells.holds_turns(listed)
         for item in listed if several and isinstance(listed, list) else [value]:
             found.append(text_or_turns(item, column))
-    texts = dict.fromkeys(a for a in found if isinstance(a, str) and not _is_placeholder(a))
+    texts = dict.fromkeys(a for a in found if isinstance(a, str) and not is_placeholder(a))
     return [*texts, *(answer for answer in found if isinstance(answer, list) and answer)]
 
 
-def _is_placeholder(answer: str) -> bool:
+def is_placeholder(answer: str) -> bool:
     if len(answer) >= _LONGEST_PLACEHOLDER:
         return False
     return cells.loose(answer) in NO_REFERENCE or bool(_NOT_WRITTEN_YET.fullmatch(answer.strip()))

@@ -22,12 +22,12 @@ class Placed(Protocol):
 def about(questions: Iterable[Placed], remark: str) -> Iterator[str]:
     """One note that names the rows, or none if there are none."""
     if places := [question.place for question in questions]:
-        more = len(places) - _PLACES_SHOWN
-        yield (
-            "; ".join(places[:_PLACES_SHOWN])
-            + (f" and {more:,} more" if more > 0 else "")
-            + f": {remark}"
-        )
+        yield f"{first_few(places, _PLACES_SHOWN)}: {remark}"
+
+
+def first_few(names: Sequence[str], shown: int, between: str = "; ") -> str:
+    more = len(names) - shown
+    return between.join(names[:shown]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def unused_columns(names: Iterable[str]) -> Iterator[str]:

@@ -11,6 +11,11 @@ from medschool.errors import InputError, RefusedError, writing_to
 from medschool.runs.folder import write_whole
 
 
+def refuse_a_file(folder: Path) -> None:
+    if os.path.lexists(folder) and not os.path.isdir(folder):  # noqa: PTH112 - Path's may raise
+        raise InputError(f"{folder} is a file. --out must name a folder.")
+
+
 @dataclass(frozen=True)
 class Outputs:
     noun: str
@@ -30,8 +35,7 @@ class Outputs:
 
     def check_free(self, folder: Path, owner: Mapping[str, object]) -> None:
         """Refuse to replace anything but outputs that were marked with `owner`."""
-        if os.path.lexists(folder) and not os.path.isdir(folder):  # noqa: PTH112 - Path's may raise
-            raise InputError(f"{folder} is a file. --out must name a folder.")
+        refuse_a_file(folder)
         if any(os.path.lexists(folder / name) for name in ("run.json", "answers.jsonl")):
             raise RefusedError(
                 f"{folder} holds a run, whose pages would be lost. Choose another --out."

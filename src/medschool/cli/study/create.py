@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _RATERS_SHOWN = 20
 _REASONS = {
     "unmatched": "not in every source",
+    "ambiguous": "repeated, with nothing to pair their answers",
     "failed": "on which a model failed",
     "unanswered": "without an answer",
     "without_criteria": "without criteria",
@@ -67,7 +68,7 @@ def create(
         int | None, Option(metavar="N", help="People get N random questions, and a judge all.")
     ] = None,
     baseline: Annotated[
-        str | None, Option(metavar="NAME", help="Pair each source with this one only.")
+        str | None, Option(metavar="NAME", help="Compare each source with this one only.")
     ] = None,
     no_mask: Annotated[
         bool, Option("--no-mask", help="Show introductions and signatures inside answers.")
@@ -116,6 +117,8 @@ def create(
 
 
 def _print_plan(plan: "Plan", _: bool) -> None:
+    from medschool.report.text import printable
+
     console = plain_console()
     console.print(plan.title, style="bold")
     for line in _size(plan):
@@ -136,7 +139,8 @@ def _print_plan(plan: "Plan", _: bool) -> None:
         console.print("Nothing was saved. To make the study, give --out in place of --dry-run.")
     else:
         console.print(
-            f"Next: medschool study serve {shlex.quote(str(plan.folder))}", soft_wrap=True
+            f"Next: medschool study serve {shlex.quote(printable(str(plan.folder)))}",
+            soft_wrap=True,
         )
 
 
@@ -202,8 +206,9 @@ def _power(plan: "Plan") -> str | None:
     if plan.comparisons == 1 or plan.detectable_among_all is None:
         return said
     needed = plan.detectable_among_all.difference
+    every = "both" if plan.comparisons == 2 else f"all {plan.comparisons:,}"
     return (
         f"{said} That is for one comparison, chosen in advance. The report's verdicts allow for "
-        f"all {plan.comparisons:,}, and "
+        f"{every}, and "
         + (f"need up to {100 * needed:.0f} points." if needed else "need more questions.")
     )

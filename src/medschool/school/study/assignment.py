@@ -4,6 +4,7 @@ A rater gets all of a question's items. So each rater sees every source equally 
 rater is as harsh to one source as to another.
 """
 
+import hashlib
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
@@ -54,7 +55,11 @@ def assign(design: Design, cases: Mapping[int, Case], raters: Sequence[Person]) 
     needs = [
         Need(tuple(Item(n, slot) for slot in slots), design.per_item, barred[n]) for n in cases
     ]
-    return share_out(design, needs, {rater.id: 0 for rater in raters}, Random(design.seed))
+    # With the seed alone, one study's key to its sides would open any other of the same shape.
+    digest = hashlib.sha256(str(design.seed).encode())
+    for case in cases.values():
+        digest.update(repr((case.turns, [answer.turns for answer in case.answers])).encode())
+    return share_out(design, needs, {rater.id: 0 for rater in raters}, Random(digest.digest()))
 
 
 def share_out(

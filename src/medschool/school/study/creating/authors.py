@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from medschool.data.notes import first_few
 from medschool.errors import InputError
 from medschool.school.study.creating.matching import Match
 from medschool.school.study.names import name_words, raters_for
@@ -43,29 +44,25 @@ def bar_authors(
     ]
     if near:
         advice.append(
-            f"These authors are taken for raters, and kept from their questions: {_some(near)}."
+            "These authors are taken for raters, and kept from their questions: "
+            f"{first_few(near, _SHOWN)}."
         )
     if others:
         advice.append(
-            f"These authors match no rater: {_some(others)}. If one does rate, spell the name as "
-            "in --raters, or they may get their own answers."
+            f"These authors match no rater: {first_few(others, _SHOWN)}. If one does rate, spell "
+            "the name as in --raters, or they may get their own answers."
         )
     notes = []
-    known = [sum(bool(match.entries[n].authors) for match in matches) for n in range(len(sources))]
-    signed = {source.origin for source, count in zip(sources, known, strict=True) if count}
-    for source, count in zip(sources, known, strict=True):
-        # In a file that names authors, a source without any is a model.
-        by_model = source.model is not None or (not count and source.origin in signed)
-        if (unknown := len(matches) - count) and not by_model:
+    for number, source in enumerate(sources):
+        unknown = sum(match.entries[number].anonymous for match in matches)
+        if unknown and source.model is None:
             notes.append(
                 f"{source.name}: {unknown:,} of its answers name no author, so a rater who wrote "
                 "one may get it to rate."
             )
     if notes:
-        advice.append('If any rater wrote answers, add a column "author" to their file.')
+        advice.append(
+            'If any rater wrote answers, add a column "author" to their file. If a model did, put '
+            '"model" in the name of its source.'
+        )
     return Barred(cases, notes, advice)
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _SHOWN
-    return "; ".join(names[:_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

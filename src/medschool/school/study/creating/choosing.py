@@ -13,7 +13,7 @@ from medschool.school.study.creating.options import Options
 from medschool.school.study.creating.wording import plain
 from medschool.school.study.rubric import Rubric
 
-REASONS = ("unmatched", "failed", "unanswered", "without_criteria", "not_chosen")
+REASONS = ("unmatched", "ambiguous", "failed", "unanswered", "without_criteria", "not_chosen")
 
 
 def choose(offers: Sequence[Offer], rubric: Rubric, options: Options) -> Matching:
@@ -21,7 +21,7 @@ def choose(offers: Sequence[Offer], rubric: Rubric, options: Options) -> Matchin
     matches, left_out = matching.matches, Counter(matching.left_out)
     notes = [f"{offer.source.name}: {note}" for offer in offers for note in offer.notes]
     notes += matching.notes
-    advice = [*(line for offer in offers for line in offer.advice), *matching.advice]
+    advice = list(matching.advice)
     if options.criteria is not None:
         matches, more = with_criteria(matches, options.criteria)
         advice += more
@@ -49,12 +49,7 @@ def drawn(total: int, wanted: int, seed: str) -> list[int]:
 
 
 def _about(matches: Sequence[Match]) -> Iterator[str]:
-    hidden = sum(
-        any(turn.role == "system" for entry in one.entries for turn in entry.turns)
-        and not any(turn.role == "system" for turn in one.case.turns)
-        for one in matches
-    )
-    if hidden:
+    if hidden := sum(one.hidden for one in matches):
         yield (
             f"For {hidden:,} of the questions the sources had different system turns, which "
             "raters are not shown."

@@ -1,46 +1,43 @@
 """Sources from a file of answers or of whole conversations. One file may hold several."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from medschool.data import cells
-from medschool.data.open_ended import NO_REFERENCE
+from medschool.data.exchanges import is_placeholder
 from medschool.data.question import Message
 from medschool.data.rows import Row, RowError, broken_rows
 from medschool.errors import InputError
 from medschool.report.text import printable
-from medschool.school.study.creating.layout import MODELS, PEOPLE, Layout, read_layout
+from medschool.school.study.creating import writers
+from medschool.school.study.creating.layout import MODELS, Layout, read_layout
 from medschool.school.study.creating.offers import MAX_SOURCES, Entry, Offer, reply
 from medschool.school.study.creating.wording import exact, opening
+from medschool.school.study.names import raters_for
 from medschool.school.study.records import Answer, Source
-from medschool.store.people import MAX_NAME, name_key
 
 EXPECTED = (
     'A file of answers needs the columns "question" and "answer", and best also "author". '
     'Whole conversations need a column "messages".'
 )
-_BETWEEN_AUTHORS = re.compile(r"[;&/|+\n]| and ")
 
 
-def read_answers(path: Path, part: str | None) -> list[Offer]:
+def read_answers(path: Path, part: str | None, raters: Sequence[str]) -> list[Offer]:
     """`part` picks one column of answers, or one value of the column that names the source."""
     layout = read_layout(path, EXPECTED)
     picked = [name for name, spelt in layout.names.items() if part and _same(spelt, part)]
-    columns = picked or layout.answers()
+    answers = layout.answers()
+    columns = picked or answers
     if layout.has_options() and not picked:
         raise InputError(f"{path} is a multiple-choice bank, with no answers to rate. {EXPECTED}")
     if part and not picked and (len(columns) > 1 or not layout.source()):
         raise _no_such(path, part, layout.names.values())
-    if len(columns) == 1:
-        layout = replace(layout, rows=list(_a_row_each(layout.rows, columns[0])))
-    authors = [name for name in layout.authors() if name not in columns]
-    reader = _Reader(path, layout, authors)
+    reader = _Reader(path, layout, list(dict.fromkeys(answers + picked)), raters)
     splitter = layout.source() if len(columns) < 2 else None
     if len(columns) > 1:
-        offers = [reader.offer(layout.names[name], name, shared=True) for name in columns]
+        offers = [reader.offer(layout.names[name], name) for name in columns]
     else:
         name = layout.names[picked[0]] if picked else reader.dataset
         whole = reader.offer(name, next(iter(columns), None))
@@ -50,32 +47,64 @@ def read_answers(path: Path, part: str | None) -> list[Offer]:
         names = [offer.source.name for offer in offers]
         if not (offers := [offer for offer in offers if _same(offer.source.name, part)]):
             raise _no_such(path, part, [*layout.names.values(), *names])
-    used = {*columns, *authors, splitter}
-    unused = [s for name, s in layout.names.items() if name not in used and not layout.asks(name)]
+    only = [layout.names[name] for name in columns if len(columns) == 1 and not splitter]
+    for offer in offers:
+        writers.credit(offer, [offer.source.name, *only], raters)
+    used = {*answers, *picked, *reader.used, splitter}
+    unused = [name for name in layout.names if name not in used and not layout.asks(name)]
     offers[0].advice += layout.notes
-    if 2 * len(set(map(exact, offers[0].entries))) <= len(offers[0].entries):
-        offers[0].advice.append(
-            f"{path} has several answers to a question, which are taken as one source's. If a "
-            'column says which source gave each, name that column "source".'
-        )
+    alone = len(offers) == 1 and not part
+    offers[0].advice += _about_repeats(path, layout, offers[0].entries, unused, alone=alone)
     if unused and not part:
-        offers[0].advice.append(f"{path}: these columns are not used: {', '.join(unused[:20])}.")
+        listed = ", ".join(layout.names[name] for name in unused[:20])
+        offers[0].advice.append(f"{path}: these columns are not used: {listed}.")
     return offers
 
 
-class _Reader:
-    def __init__(self, path: Path, layout: Layout, authors: Sequence[str]) -> None:
-        self._path, self._layout, self._authors = path, layout, authors
-        self.dataset = Path(path.name.removesuffix(".gz")).stem
+def _about_repeats(
+    path: Path, layout: Layout, entries: Sequence[Entry], unused: Sequence[str], *, alone: bool
+) -> Iterator[str]:
+    firsts: dict[object, Row] = {}
+    rows = [layout.rows[entry.row] for entry in entries]
+    pairs = [(firsts.setdefault(exact(e), row), row) for e, row in zip(entries, rows, strict=True)]
+    if alone and 2 * len(firsts) <= len(entries):
+        yield (
+            f"{path} has several answers to a question, which are taken as one source's. If a "
+            'column says which source gave each, name that column "source".'
+        )
+    if apart := [n for n in unused if any(a.values.get(n) != b.values.get(n) for a, b in pairs)]:
+        yield (
+            f"{path} has rows with the same question that differ in: "
+            f"{', '.join(layout.names[name] for name in apart[:20])}. If one of these holds facts "
+            'about the patient, name it "context": raters then see it, and each row is rated.'
+        )
 
-    def offer(self, name: str, column: str | None, *, shared: bool = False) -> Offer:
-        """An entry for each row. With `shared`, its authors may have written another column."""
+
+class _Reader:
+    def __init__(
+        self, path: Path, layout: Layout, answers: Sequence[str], raters: Sequence[str]
+    ) -> None:
+        self._path, self._layout, self._raters = path, layout, raters
+        self.dataset = Path(path.name.removesuffix(".gz")).stem
+        people = [name for name in answers if not writers.is_machine(layout.names[name])]
+        others = [name for name in layout.names if name not in answers]
+        authors = list(filter(writers.AUTHOR.fullmatch, others))
+        self._doubtful = list(filter(writers.MAYBE_AUTHOR.fullmatch, [] if authors else others))
+        self._wrote = {
+            name: writers.written_columns(name, answers, people)
+            for name in (*authors, *self._doubtful)
+        }
+        self.used = set(authors)
+
+    def offer(self, name: str, column: str | None) -> Offer:
         entries, problems = [], []
-        for row in self._layout.rows:
+        for number, row in enumerate(self._layout.rows):
             try:
-                entries.append(self._entry(row, column, shared))
+                entries += [replace(e, row=number) for e in self._entries(row, column)]
             except RowError as error:
                 problems.append((row, str(error)))
+        if problems:
+            raise broken_rows(self._path, problems)
         if column is None and not any(entry.answer for entry in entries):
             listed = ", ".join(list(self._layout.names.values())[:20])
             raise InputError(
@@ -83,55 +112,58 @@ class _Reader:
                 f"another column, give {self._path}#COLUMN. To have answers written, add "
                 "--rubric write."
             )
-        if problems:
-            raise broken_rows(self._path, problems)
-        return Offer(Source(name, origin=str(self._path)), entries)
+        source = Source(name, origin=str(self._path))
+        return Offer(source, entries, table=(self._path.resolve(), ""))
 
-    def _entry(self, row: Row, column: str | None, shared: bool) -> Entry:
+    def _entries(self, row: Row, column: str | None) -> Iterator[Entry]:
         entry = self._layout.question(row, self.dataset)
         turns = [reply(t.content) if t.role == "assistant" else t for t in entry.turns]
         roles = [turn.role for turn in turns]
         if "user" not in roles:
             raise RowError("the conversation has no turn of the user's. Add it, or delete the row.")
-        said: list[Message] = []
+        answers: list[list[Message]] = []
         if column:
             if roles[-1] != "user":
                 raise RowError("the last turn before an answer must be the user's question.")
-            said = [reply(text)] if (text := _text(row.values.get(column))) else []
+            answers = [[reply(text)] for text in _texts(row.values.get(column)) if text]
         elif "assistant" in roles[roles.index("user") :]:
             replied = max(n for n, role in enumerate(roles) if role == "assistant")
             cut = max(n for n in range(replied) if roles[n] == "user") + 1
-            turns, said = turns[:cut], [turn for turn in turns[cut:] if turn.role != "system"]
+            turns, answers = turns[:cut], [turns[cut:]]
         entry = replace(entry, turns=tuple(turns), conversation=column is None)
-        if not said:
-            return entry
-        authors = self._written_by(row)
-        answer = Answer(tuple(said), author=None if shared else next(iter(authors), None))
-        return replace(entry, answer=answer, state="answered", authors=authors)
+        if not answers:
+            yield entry
+            return
+        named = {name: self._names(row, name) for name in self._wrote}
+        mine = [name for name in named if named[name] and column in (None, *self._wrote[name])]
+        own = (named[name][0] for name in mine if len(self._wrote[name]) < 2)
+        authors = tuple(dict.fromkeys(name for names in named.values() for name in names))
+        entry, author = replace(entry, authors=authors, anonymous=not mine), next(own, None)
+        for said in answers:
+            yield replace(entry, answer=Answer(tuple(said), author=author), state="answered")
 
-    def _written_by(self, row: Row) -> tuple[str, ...]:
-        found = []
-        for column in self._authors:
-            value = cells.unpacked(row.values.get(column))
-            for item in value if isinstance(value, list) else [value]:
-                found += _BETWEEN_AUTHORS.split(_text(item, "an author"))
-            if any(len(name) > MAX_NAME for name in found):
-                spelt = self._layout.names[column]
-                raise RowError(
-                    f'"{spelt}" is too long for an author\'s name. If that column holds answers, '
-                    f'rename it "{spelt} answer".'
-                )
-        return tuple(dict.fromkeys(" ".join(name.split()) for name in found if name_key(name)))
+    def _names(self, row: Row, column: str) -> list[str]:
+        value = cells.unpacked(row.values.get(column))
+        texts = [_text(v, "an author") for v in (value if isinstance(value, list) else [value])]
+        names = [name for t in texts if not writers.is_sentence(t) for name in writers.names_in(t)]
+        if column in self._doubtful:
+            # Only the raters' own spellings are kept, so that no patient's name is.
+            names = [name for some in raters_for(names, self._raters).values() for name in some]
+            self.used.update([column] if names else ())
+        elif any(map(writers.is_sentence, texts)):
+            spelt = self._layout.names[column]
+            raise RowError(
+                f'"{spelt}" holds a sentence, or is too long for an author\'s name. Give only the '
+                'name. If that column holds answers, end its heading in "answer".'
+            )
+        return names
 
 
-def _a_row_each(rows: Sequence[Row], column: str) -> Iterator[Row]:
+def _texts(value: object) -> list[str]:
     """LiveQA lists a question's several answers in one cell."""
-    for row in rows:
-        value = row.values.get(column)
-        if value and isinstance(value, list) and all(isinstance(item, str) for item in value):
-            yield from (replace(row, values={**row.values, column: item}) for item in value)
-        else:
-            yield row
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return list(map(_text, value))
+    return [_text(value)]
 
 
 def _text(value: object, what: str = "the answer") -> str:
@@ -143,7 +175,7 @@ def _text(value: object, what: str = "the answer") -> str:
     elif isinstance(value, list):
         raise RowError(f"{what} is a list. Give each answer a row of its own.")
     text = cells.tidy(cells.as_text(value, what))
-    return "" if len(text) < 20 and cells.loose(text) in NO_REFERENCE else text
+    return "" if is_placeholder(text) else text
 
 
 def _split(whole: Offer, layout: Layout, column: str | None, *, wanted: bool) -> list[Offer]:
@@ -151,8 +183,8 @@ def _split(whole: Offer, layout: Layout, column: str | None, *, wanted: bool) ->
     if column is None:
         return [whole]
     groups, spellings = defaultdict(list), dict[str, str]()
-    for row, entry in zip(layout.rows, whole.entries, strict=True):
-        value = " ".join(str(row.values.get(column) or "").split())
+    for entry in whole.entries:
+        value = " ".join(str(layout.rows[entry.row].values.get(column) or "").split())
         groups[spellings.setdefault(cells.loose(value), value)].append(entry)
     named = [group for name, group in groups.items() if name]
     if not named or not (wanted or column in MODELS or _share_questions(named)):
@@ -162,11 +194,12 @@ def _split(whole: Offer, layout: Layout, column: str | None, *, wanted: bool) ->
             f'{whole.source.origin}, {groups[""][0].place}: "{layout.names[column]}" is empty. '
             "Say whose answer it is, or delete the row."
         )
-    models = {
-        name: printable(name) for name in groups if column in MODELS and not PEOPLE.search(name)
-    }
-    origin = whole.source.origin
-    return [Offer(Source(name, models.get(name), origin), group) for name, group in groups.items()]
+    origin, offers = whole.source.origin, []
+    for name, group in groups.items():
+        model = printable(name) if column in MODELS and not writers.PEOPLE.search(name) else None
+        table = Path(origin).resolve(), name
+        offers.append(Offer(Source(name, model, origin), group, table=table))
+    return offers
 
 
 def _share_questions(groups: Sequence[Sequence[Entry]]) -> bool:

@@ -16,6 +16,7 @@ from medschool.school.study.creating.authors import bar_authors
 from medschool.school.study.creating.choosing import REASONS, choose, drawn
 from medschool.school.study.creating.criteria import ALONE
 from medschool.school.study.creating.masking import Masker
+from medschool.school.study.creating.offers import Offer
 from medschool.school.study.creating.options import Options
 from medschool.school.study.creating.plan import Plan, Workload
 from medschool.school.study.creating.raters import Raters, count_of, read_raters
@@ -27,7 +28,7 @@ from medschool.school.study.creating.sources import (
     read_questions,
     read_sources,
 )
-from medschool.school.study.creating.tells import blinding_notes, source_figures
+from medschool.school.study.creating.tells import SourceFigures, blinding_notes, source_figures
 from medschool.school.study.records import RATER, Assignment, Case, Design, Source
 from medschool.school.study.rubric import Rubric
 from medschool.school.study.storage import Folder, write_study
@@ -37,6 +38,7 @@ from medschool.store.people import Person
 
 PER_ITEM = 3
 MAX_RATINGS = 1_000_000
+_MANY_CUT_OFF = 0.05
 
 
 def create(
@@ -73,7 +75,9 @@ def create(
         check_free(folder)
     names, form = read_raters(raters), _rubric(options)
     writing = form.kind == "write"
-    offers = [read_questions(named)] if writing else read_sources(named)
+    offers = [read_questions(named)] if writing else read_sources(named, names)
+    if options.baseline is not None:
+        offers.insert(0, offers.pop(_baseline(offers, options.baseline)))
     origins = () if writing else tuple(offer.source for offer in offers)
     slots = _slots(form, origins, options.baseline)
 
@@ -120,6 +124,7 @@ def create(
 
     workloads = _workloads(design, cases, names, assignments)
     advice = [*chosen.advice, *advice, *_cautions(design, options, workloads)]
+    advice += _before_inviting(figures, len(cases))
     pairs = len(slots) if form.kind == "pairwise" else comb(len(origins), 2)
     comparisons = pairs * (len(form.axes) + any(case.criteria for case in cases))
     return Plan(
@@ -167,14 +172,17 @@ def _slots(
         return tuple((number,) for number in range(len(sources))) or ((),)
     if len(sources) < 2:
         raise InputError("A pairwise rubric compares sources, so name at least two.")
-    pairs = tuple(combinations(range(len(sources)), 2))
-    if baseline is None:
-        return pairs
-    names = [source.name for source in sources]
-    for number, source in enumerate(sources):
-        if baseline.rstrip("/").casefold() in (source.name.casefold(), source.origin.casefold()):
-            return tuple(pair for pair in pairs if number in pair)
-    raise InputError(f"--baseline must name one of the sources: {', '.join(names)}.")
+    pairs = combinations(range(len(sources)), 2)
+    return tuple(pair for pair in pairs if baseline is None or pair[0] == 0)
+
+
+def _baseline(offers: Sequence[Offer], name: str) -> int:
+    """It goes first, as results are given for a later source against an earlier."""
+    for number, source in enumerate(offer.source for offer in offers):
+        if name.rstrip("/").casefold() in (source.name.casefold(), source.origin.casefold()):
+            return number
+    names = ", ".join(offer.source.name for offer in offers)
+    raise InputError(f"--baseline must name one of the sources: {names}.")
 
 
 def _most_per_item(cases: Mapping[int, Case], raters: Sequence[Person]) -> int:
@@ -197,6 +205,19 @@ def _workloads(
         items[rater] += 1
         choices[rater] += len(design.rubric.axes) + len(cases[item.case].criteria)
     return tuple(Workload(name, items[n], choices[n]) for n, name in enumerate(names))
+
+
+def _before_inviting(sources: Sequence[SourceFigures], questions: int) -> Iterator[str]:
+    if short := [source.name for source in sources if source.cut_off >= _MANY_CUT_OFF * questions]:
+        yield (
+            f"Many answers of {', '.join(short)} are cut off, and will be rated down for it. Run "
+            "`medschool exam` again with a higher --max-tokens."
+        )
+    if any(source.masked for source in sources):
+        yield (
+            "Proofread the masking before you invite raters: `medschool study export STUDY` writes "
+            "answers.csv, whose column shown_as has the answers as they will see them."
+        )
 
 
 def _cautions(design: Design, options: Options, raters: Sequence[Workload]) -> Iterator[str]:

@@ -20,22 +20,29 @@ from medschool.data.transcripts import UnusableError, read_turns
 from medschool.errors import InputError
 from medschool.report.text import printable
 from medschool.school.study.creating.offers import Entry, asked
+from medschool.school.study.creating.writers import ANSWER, AUTHOR, ROLE, is_sentence
 
 _TURNS = ("messages", "conversation", "conversations")
 _MESSAGE = ("patientmessage", "message", "usermessage", "instruction", "input")
-_PERSON = "(author|clinician|physician|doctor|writer|provider|responder|respondent|expert|nurse)"
-_AUTHOR = re.compile(rf"(answer|reply)?{_PERSON}s?(name|id|email|initials)?|(written|answered)by")
-_ANSWER = "(answer|response|reply|output|completion|draft)"
+# Those that `exam` has no need of. A patient's id is none, as a patient may ask many things.
+_IDS = (
+    *(
+        f"{what}{id}"
+        for what in ("message", "msg", "question", "q", "item", "prompt", "query", "case")
+        for id in ("id", "no", "nr", "num", "number")
+    ),
+    *(f"{what}id" for what in ("encounter", "conversation", "thread", "chat", "visit", "scenario")),
+    "nr",
+)
 # Only the first kind that a file has is read: beside "answer", "reference" is often a citation.
 _ANSWERS = (
-    re.compile(rf".*{_ANSWER}(s|text|[a-z]|\d+)?|replies"),
-    re.compile(rf"{_ANSWER}(?!.*(id|date|time|by|source|note|comment|score|rating|type)s?$).+"),
+    re.compile(rf".*{ANSWER}(s|text|[a-z]|\d+)?|replies"),
+    re.compile(rf"{ANSWER}(?!.*(id|date|time|by|source|note|comment|score|rating|type)s?$).+"),
     re.compile(r"references?\d*|gold|groundtruth|assistant|a|答案|antwort|respuesta|réponse"),
 )
 _NOT_PROSE = re.compile(r"[\d\W_]*(T[\d\W]+Z?|s|ms|min|h|hours?|days?)?|yes|no|true|false", re.I)
 MODELS = ("model", "modelname")
 _SOURCE = (*MODELS, "arm", "answersource", "answertype", "source", "type", "group", "variant")
-PEOPLE = re.compile(rf"{_PERSON}|human|people|reference|gold|\b(dr|gp|md)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,17 +58,17 @@ class Layout:
         return next((name for name in candidates if name in self.names), None)
 
     def answers(self) -> list[str]:
-        free = [name for name in self.names if not self.asks(name) and not _AUTHOR.fullmatch(name)]
+        free = [name for name in self.names if not self.asks(name) and not AUTHOR.fullmatch(name)]
+        found: list[str] = []
         for kind in _ANSWERS:
             named = [name for name in free if kind.fullmatch(name)]
             alone = len(named) == 1 and not self.first(_TURNS)
             if found := named if alone else list(filter(self._holds_prose, named)):
-                return found
-        return []
-
-    def authors(self) -> list[str]:
-        return [name for name in self.names if _AUTHOR.fullmatch(name)] or [
-            name for name in ("name", "rater") if name in self.names
+                break
+        return [
+            name
+            for name in self.names
+            if name in found or (ROLE.fullmatch(name) and self._holds_sentences(name))
         ]
 
     def source(self) -> str | None:
@@ -96,6 +103,10 @@ class Layout:
     def _asking(self) -> set[str]:
         return set(filter(self.asks, self.names))
 
+    def _holds_sentences(self, name: str) -> bool:
+        texts = [text for row in self.rows if (text := str(row.values.get(name) or "").strip())]
+        return 2 * sum(map(is_sentence, texts)) >= len(texts) > 0
+
     def _holds_prose(self, name: str) -> bool:
         """Unlike "time to reply" or "has answer"."""
         texts = (str(row.values.get(name) or "").strip() for row in self.rows)
@@ -121,12 +132,14 @@ def _in_plain_names(path: Path, table: Table, expected: str) -> Layout:
         if message is None:
             raise InputError(f"{path} has no questions. {expected}")
         plain[message] = "question"
+    if not any(find_columns((name,)).id for name in plain.values()):
+        plain |= [(n, "id") for wanted in _IDS for n in written if plain[n] == wanted][:1]
     rows = []
     for row in table.rows:
         values = {plain[name]: value for name, value in row.values.items()}
         if len(values) < len(row.values):
             counts = Counter(plain[name] for name in row.values)
-            twice = next(name for name in row.values if counts[plain[name]] > 1)
+            twice = printable(next(name for name in row.values if counts[plain[name]] > 1))
             raise InputError(f'{path}: two columns are named "{twice}". Rename or remove one.')
         rows.append(replace(row, values=values))
     names: dict[str, str] = {}
@@ -139,7 +152,7 @@ def _plain(name: str) -> str:
     """Brackets tell "Answer (GPT-4)" from "Answer (nurse)"."""
     plain = plain_name(name)
     inside = re.fullmatch(r"(.*)\((.+)\)\s*", name)
-    if inside and re.fullmatch(_ANSWER, plain):
+    if inside and re.fullmatch(f"{ANSWER}|author", plain):
         return plain_name(inside[2]) + plain
     return plain or name
 

@@ -2,19 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import takewhile
+from dataclasses import dataclass
+from itertools import chain
 from random import Random
 
-from medschool.data.question import Message, folded
+from medschool.data.notes import about
+from medschool.data.question import folded
 from medschool.errors import InputError
+from medschool.report.text import printable
 from medschool.school.study.creating.offers import Entry, Offer
+from medschool.school.study.creating.pairing import Copies, Pairer, has_row_numbers
+from medschool.school.study.creating.parting import parted, whole
 from medschool.school.study.creating.wording import exact, opening, plain, spoken
-from medschool.school.study.records import Answer, Case
+from medschool.school.study.records import Case
 
 MAX_CHARACTERS = 1_000_000
-Copies = list[Entry]
-"""One source's rows for one question."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Match:
     case: Case
     entries: tuple[Entry, ...]
     """The row that was taken from each source."""
+    hidden: bool = False
+    """Raters are not shown one of its system turns."""
 
 
 @dataclass(frozen=True)
@@ -43,23 +47,36 @@ def match(offers: Sequence[Offer], seed: int) -> Matching:
         for offer, rest in zip(offers, sources, strict=True)
         if rest
     ]
-    advice = list(_near_misses(offers, sources))
-    random, matches, lacking, repeats = Random(f"{seed} copies"), [], Counter[tuple[int, str]](), 0
+    advice = [*(line for offer in offers for line in offer.advice), *_near_misses(offers, sources)]
+    if all(sources) and all(e.conversation for offer in offers for e in offer.entries):
+        advice.append(_CONVERSATIONS)
+    pairer, random, matches, repeats = Pairer(offers, groups), Random(f"{seed} copies"), [], 0
+    lacking, unpaired = defaultdict(list), defaultdict(list)
     for group in groups:
         if states := {n: state for n, c in enumerate(group) if (state := _lack(c))}:
-            lacking.update(states.items())
+            for number, state in states.items():
+                lacking[number, state].append(group[number][0])
             left_out["failed" if "failed" in states.values() else "unanswered"] += 1
+        elif isinstance(paired := pairer.paired(group, random), str):
+            unpaired[paired].append(group[0][0])
+            left_out["unanswered" if paired == "apart" else paired] += 1
         else:
-            matches.append(_match(offers, group, random))
+            matches.append(_match(offers, group, paired))
             repeats += any(len(copies) > 1 for copies in group)
-    notes += [
-        f"{offers[n].source.name}: {_LACKS[state].format(count)}. All sources lose them."
-        for (n, state), count in sorted(lacking.items())
-    ]
-    if not matches:
-        raise InputError(
-            " ".join(["No question has an answer from every source.", *notes, *advice])
+    for (number, state), entries in sorted(lacking.items()):
+        offer = offers[number]
+        notes.append(
+            f"{offer.source.name}: {_LACKS[state].format(len(entries))}. All sources lose them."
         )
+        if offer.table:
+            advice += _at(offer, entries, f"{offer.source.name} has no answer.")
+    for reason, entries in unpaired.items():
+        why, fix = _UNPAIRED[reason]
+        notes.append(f"{len(entries):,} of the questions are left out, as {why}.")
+        advice += _at(offers[0], entries, fix)
+    if not matches:
+        lines = ["No question has an answer from every source.", *notes, *advice]
+        raise InputError(printable(" ".join(lines)))
     if repeats:
         notes.append(
             f"{repeats:,} of the questions came more than once in a source. Each is used once, "
@@ -74,6 +91,29 @@ _LACKS = {
     "failed": "the model failed on {:,} of the questions (an error, or too long)",
     "unanswered": "there is no answer to {:,} of the questions",
 }
+_UNPAIRED = {
+    "apart": (
+        "they came more than once, and no one copy has an answer from every source",
+        "the answers are to different copies of the question.",
+    ),
+    "unmatched": (
+        "the sources have them under different ids",
+        "another source has this question under another id. If it is one patient's, mend the id.",
+    ),
+    "ambiguous": (
+        "two sources each have several answers, and nothing says which belong together",
+        'the question is repeated, perhaps by different patients. Add a column "id" or "context" '
+        "that is the same for the answers that belong together.",
+    ),
+}
+_CONVERSATIONS = (
+    "Conversations are paired by the user's first turn. Where that repeats or differs, give them "
+    'the same "id" in each source, such as case-1: row numbers are not trusted.'
+)
+
+
+def _at(offer: Offer, entries: Sequence[Entry], remark: str) -> list[str]:
+    return [f"{offer.source.origin}, {line}" for line in about(entries, remark)]
 
 
 def _by_wording(offer: Offer) -> dict[Hashable, Copies]:
@@ -110,8 +150,10 @@ def _grouped(sources: list[dict[Hashable, Copies]]) -> tuple[list[list[Copies]],
     if conversations:
         pair_by(lambda entry: entry.id and (entry.id, opening(entry)))
         pair_by(opening)
-        # Ids that are mere row numbers show themselves by disagreeing with the wording.
-        if all(len({copies[0].id for copies in group}) == 1 for group in groups.values()):
+        # Row numbers pair nothing, unless the wording bears them out.
+        numbered = any(has_row_numbers(chain(*source.values())) for source in everything)
+        agree = all(len({copies[0].id for copies in group}) == 1 for group in groups.values())
+        if agree and (groups or not numbered):
             by_id = pair_by(lambda entry: entry.id and (entry.id, plain(entry.context)))
     return [groups[key] for key in order if key in groups], by_id
 
@@ -133,50 +175,20 @@ def _lack(copies: Copies) -> str | None:
     return "failed" if "failed" in states else "unanswered"
 
 
-def _match(offers: Sequence[Offer], group: list[Copies], random: Random) -> Match:
-    usable = [[e for e in copies if e.state in ("answered", "refused")] for copies in group]
-    # Two patients may ask the same thing, and then the id says whose answers belong together.
-    if ids := sorted(set.intersection(*({e.id for e in copies if e.id} for copies in usable))):
-        id = random.choice(ids)
-        usable = [[entry for entry in copies if entry.id == id] for copies in usable]
-    entries = tuple(map(random.choice, usable))
+def _match(offers: Sequence[Offer], group: list[Copies], entries: tuple[Entry, ...]) -> Match:
     for offer, entry in zip(offers, entries, strict=True):
-        if len(entry.context) + sum(len(t.content) for t in _whole(entry)) > MAX_CHARACTERS:
+        if len(entry.context) + sum(len(t.content) for t in whole(entry)) > MAX_CHARACTERS:
             raise InputError(
                 f"{offer.source.origin or entry.dataset}, {entry.place}: the question and answer "
                 f"have over {MAX_CHARACTERS:,} characters. Shorten them, or delete the row."
             )
-    turns, answers = _parted(entries)
-    first = entries[0]
-    label = next((entry.id for entry in entries if entry.id), first.place)
+    context, turns, answers, hidden = parted(entries)
+    # A file's id says whose question it is. A run's copy may be another patient's.
+    filed = (entry for offer, entry in zip(offers, entries, strict=True) if offer.table)
+    label = next((entry.id for entry in (*filed, *entries) if entry.id), entries[0].place)
     authors = dict.fromkeys(name for copies in group for e in copies for name in e.authors)
-    return Match(
-        Case(first.dataset, label, turns, answers, first.context, (), (*authors,)), entries
-    )
-
-
-def _whole(entry: Entry) -> tuple[Message, ...]:
-    return entry.turns + (entry.answer.turns if entry.answer else ())
-
-
-def _parted(entries: Sequence[Entry]) -> tuple[tuple[Message, ...], tuple[Answer, ...]]:
-    """What all sources were given, and what is each one's own."""
-    answers = [entry.answer for entry in entries if entry.answer]
-    given = [entry.turns for entry in entries]
-    alone = len(entries) == 1 and entries[0].conversation
-    if not alone and (len(set(given)) == 1 or len(set(map(exact, entries))) == 1):
-        return given[0], tuple(answers)
-    systems = [tuple(turn for turn in turns if turn.role == "system") for turns in given]
-    talks = [tuple(turn for turn in turns if turn.role != "system") for turns in given]
-    alike = takewhile(
-        lambda turns: len({(t.role, plain(t.content)) for t in turns}) == 1,
-        zip(*talks, strict=False),
-    )
-    ends = [n for n, turns in enumerate(alike, 1) if turns[0].role == "user"] or [0]
-    cut = ends[0] if alone else ends[-1]
-    shared = systems[0] if len(set(systems)) == 1 else ()
-    own = (replace(a, turns=talk[cut:] + a.turns) for a, talk in zip(answers, talks, strict=True))
-    return shared + talks[0][:cut], tuple(own)
+    names = printable(entries[0].dataset), printable(label)
+    return Match(Case(*names, turns, answers, context, (), (*authors,)), entries, hidden)
 
 
 def _near_misses(offers: Sequence[Offer], rests: Sequence[dict[Hashable, Copies]]) -> Iterator[str]:

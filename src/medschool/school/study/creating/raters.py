@@ -56,11 +56,18 @@ def _split(text: str) -> list[str]:
         return [name for name in re.split(r"[;\n]", text) if name.strip()]
     names: list[str] = []
     for part in filter(str.strip, text.split(",")):
-        if names and (not name_words(part) or re.fullmatch(r"\s*(\w\.\s*)+", part)):
+        if names and _belongs_to(names[-1], part.strip()):
             names[-1] += f",{part}"
         else:
             names.append(part)
     return names
+
+
+def _belongs_to(name: str, part: str) -> bool:
+    # No list holds every degree, but after a full name capitals are one.
+    in_full = len(name.split()) > 1 and not name.isupper()
+    degree = in_full and re.fullmatch(r"[A-Z]{2,6}(-[A-Z]{1,3})?", part)
+    return bool(degree or not name_words(part) or re.fullmatch(r"(\w\.\s*)+", part))
 
 
 def _read_file(path: Path) -> list[tuple[str, str]]:

@@ -10,6 +10,7 @@ from typing import get_args
 from medschool.data.cells import loose
 from medschool.data.tables import read_text
 from medschool.errors import InputError
+from medschool.report.text import printable
 from medschool.school.study.creating.axes import read_axis
 from medschool.school.study.creating.sections import Section
 from medschool.school.study.rubric import Axis, Kind, Rubric
@@ -35,8 +36,8 @@ def load_rubric(name_or_path: str | os.PathLike[str]) -> Rubric:
     axes = [read_axis(values, path, number, kind) for number, values in enumerate(sections, 1)]
     _check_together(axes, rubric)
     return Rubric(
-        name=path.stem,
-        title=rubric.text("title") or path.stem,
+        name=printable(path.stem),
+        title=rubric.text("title") or printable(path.stem),
         kind=kind,
         axes=tuple(axes),
         instructions=rubric.text("instructions", long=True),

@@ -15,6 +15,7 @@ from medschool.school.study.creating.from_runs import read_run
 from medschool.school.study.creating.from_studies import read_written
 from medschool.school.study.creating.from_tables import read_answers
 from medschool.school.study.creating.offers import MAX_SOURCES, Entry, Offer, asked
+from medschool.school.study.creating.writers import credit
 from medschool.school.study.records import Source
 from medschool.school.study.storage import FILE, Folder, is_study
 from medschool.store.people import MAX_NAME
@@ -40,18 +41,20 @@ def parse_sources(given: Sequence[Given]) -> list[Named]:
     return named
 
 
-def read_sources(named: Sequence[Named]) -> list[Offer]:
+def read_sources(named: Sequence[Named], raters: Sequence[str]) -> list[Offer]:
     offers, seen = [], set()
     for source in named:
         path = _existing(source.path)
         if (identity := (path.resolve(), source.part)) in seen:
             raise InputError(f"{path} is given twice. Name each source once.")
         seen.add(identity)
-        found = _read(path, source.part)
+        found = _read(path, source.part, raters)
         for offer in found:
             if source.name is not None:
                 own = f" {offer.source.name}" if len(found) > 1 else ""
                 offer.source = replace(offer.source, name=source.name + own)
+                if offer.table and not own:
+                    credit(offer, [source.name], raters)
         offers += found
     if len(offers) > MAX_SOURCES:
         raise InputError(
@@ -109,11 +112,11 @@ def _existing(path: str) -> Path:
     )
 
 
-def _read(path: Path, part: str | None) -> list[Offer]:
+def _read(path: Path, part: str | None, raters: Sequence[str]) -> list[Offer]:
     if path.name == "answers.jsonl" and (path.parent / "run.json").exists():
         path = path.parent
     if not path.is_dir() and path.name != FILE:
-        return read_answers(path, part)
+        return read_answers(path, part, raters)
     if part:
         raise InputError(f"#{part} picks from a file of answers, but {path} is none. Remove it.")
     return [read_written(path) if path.name == FILE or is_study(path) else read_run(path)]
