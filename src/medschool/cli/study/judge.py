@@ -154,7 +154,7 @@ def _row(figure: "Figure") -> list[str]:
         own = f"{own}\nor {reach}" if figure.judge else reach
     if figure.basis:
         own += f"\n{figure.basis}"
-    return [f"  {printable(figure.label)}", people, combined, figure.width, own]
+    return [f"  {printable(figure.label)}", people, combined, figure.width.replace(" ", "\n"), own]
 
 
 def _cell(estimate: "Estimate | None", signed: bool) -> str:

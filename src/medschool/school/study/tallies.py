@@ -79,14 +79,12 @@ class Tallies:
         """
         if axis:
             merits = np.array([*(option.merit for option in axis.options), None], dtype=float)
-            values = merits[self._choices(axis)]
+            ranks = _ranks(merits)[self._choices(axis)]
         else:
-            values = self.rating_scores.round(12)
-        (cases, slots), known = self.shape, ~np.isnan(values)
-        levels, ranks = np.unique(values[known], return_inverse=True)
-        steps = max(len(levels), 1)
+            ranks = _ranks(self.rating_scores.round(12))
+        (cases, slots), steps = self.shape, int(ranks.max(initial=0)) + 1
         # In this order an item's ratings are together, from its worst to its best.
-        keys = np.sort(self._places[known] * steps + ranks)
+        keys = np.sort((self._places * steps + ranks)[ranks >= 0])
         case, slot, rank = np.unravel_index(keys, (cases, slots, steps))
         found = np.zeros((cases, len(pairs), 3), dtype=np.int64)
         for number, (first, second) in enumerate(pairs):
@@ -132,6 +130,11 @@ def mean_worth(counts: Counts, worth: Sequence[float | None]) -> Values:
     """Over the ratings whose option, the last dimension of `counts`, has a worth."""
     known = np.array([value is not None for value in worth])
     return _ratio(counts @ np.array([value or 0.0 for value in worth]), counts @ known)
+
+
+def _ranks(values: Values) -> Counts:
+    """From 0, and the same for equal values. NaN has -1."""
+    return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
 
 
 def _ratio(sums: NDArray[np.generic], counts: NDArray[np.generic]) -> Values:
