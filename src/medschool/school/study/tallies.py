@@ -24,9 +24,10 @@ class Tallies:
     def __init__(self, contents: Contents, rated: Iterable[tuple[Item, Mapping[str, str]]]) -> None:
         self._cases = contents.cases
         self.shape = len(contents.cases), len(contents.design.slots)
-        self._rated = list(rated)
-        items = [item for item, _ in self._rated]
-        self._places = np.array([c * self.shape[1] + s for c, s in items], dtype=np.int64)
+        rated = list(rated)
+        self._rated = [choices for _, choices in rated]
+        self._places = np.array([c * self.shape[1] + s for (c, s), _ in rated], dtype=np.int64)
+        self._counts: dict[str, Counts] = {}
         self._chosen: dict[str, Counts] = {}
 
     @classmethod
@@ -40,9 +41,11 @@ class Tallies:
 
     def counts(self, axis: Axis) -> Counts:
         """How often each of a rubric's options was chosen: (cases, slots, options)."""
-        chosen, shape = self._choices(axis), (*self.shape, len(axis.options))
-        cells = (self._places * len(axis.options) + chosen)[chosen >= 0]
-        return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+        if axis.id not in self._counts:
+            chosen, shape = self._choices(axis), (*self.shape, len(axis.options))
+            cells = (self._places * len(axis.options) + chosen)[chosen >= 0]
+            self._counts[axis.id] = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+        return self._counts[axis.id]
 
     def share(self, axis: Axis, options: Sequence[str]) -> Values:
         return mean_worth(
@@ -99,7 +102,7 @@ class Tallies:
         """The number of each rating's option, or -1."""
         if axis.id not in self._chosen:
             numbers: dict[str | None, int] = {o.id: n for n, o in enumerate(axis.options)}
-            chosen = [numbers.get(choices.get(axis.id), -1) for _, choices in self._rated]
+            chosen = [numbers.get(choices.get(axis.id), -1) for choices in self._rated]
             self._chosen[axis.id] = np.array(chosen, dtype=np.int64)
         return self._chosen[axis.id]
 
@@ -114,7 +117,7 @@ class Tallies:
         ids = [criterion_id(number) for number in range(self._sizes.max())]
         marks = {MET: 1.0, UNMET: 0.0, None: np.nan}
         rated = zip(self._rated, sizes.tolist(), strict=True)
-        met = [marks[choices.get(id)] for (_, choices), size in rated for id in ids[:size]]
+        met = [marks[choices.get(id)] for choices, size in rated for id in ids[:size]]
         ratings = np.arange(len(sizes)).repeat(sizes)
         return ratings, np.arange(len(met)) - (sizes.cumsum() - sizes)[ratings], np.array(met)
 
