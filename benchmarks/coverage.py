@@ -50,11 +50,19 @@ def means(random, seeds):
     cases["Score, skewed"] = (lambda random, n: random.beta(5, 1, n)), (), 5 / 6, 0
     truth = 0.97 * 0.85 - 0.03 * 0.4
     cases["Score of 85%, but −40% for 3%"] = simulated.scores, (0.03, -0.4), truth, -0.5
+    cases["That score minus one that never fails"] = (
+        (lambda r, n: simulated.scores(r, n, 0.03, -0.4) - simulated.scores(r, n, 0, 0)),
+        (),
+        truth - 0.85,
+        -1.5,
+    )
     for label, (draw, settings, truth, least) in cases.items():
         cells = []
         for size in SIZES:
             studies = [draw(random, size, *settings) for _ in seeds]
-            ours = (mean_estimate(studies[n], (least, 1), seed=n).interval for n in seeds)
+            ours = (
+                mean_estimate(studies[n], (least, max(1, -least)), seed=n).interval for n in seeds
+            )
             usual = (plain(values, random) for values in studies)
             cells.append(f"{cover(ours, truth)} ({cover(usual, truth)})")
         yield label, *cells

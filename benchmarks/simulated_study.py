@@ -25,7 +25,6 @@ def simulated_study(folder, questions, rated, rubric="physician", sources=2):
             {
                 "question": f"{real[n % len(real)]['Question']} ({n})",
                 "answer": random.choice(real)["Free_form_answer"],
-                "author": f"Writer {number}",
             }
             for n in range(questions)
         )

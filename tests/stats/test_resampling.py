@@ -137,7 +137,7 @@ def test_differences_cover_and_seldom_contradict_the_test(random):
     clear_of_zero = intervals.prod(axis=1) > 0
     assert 0.92 <= simulated.covered(intervals, 0.2) <= 0.985
     assert not (clear_of_zero & ~significant).any()
-    assert (significant & ~clear_of_zero).mean() < 0.08 < significant.mean()
+    assert (significant & ~clear_of_zero).mean() < 0.06 < significant.mean()
 
 
 @pytest.mark.parametrize("count", [12, 100])

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from medschool.stats.resampling import (
     Estimate,
     Floats,
+    extremes,
     generator,
     mean_draws,
     mean_estimate,
@@ -48,10 +49,10 @@ def prediction_powered(
     # standing in its mean for them is one more error of the judge's, which the people correct.
     centre = model[readable].mean()
     scores = np.where(readable, model - centre, 0)
-    ends = np.array(widened(bounds, model[readable])) - centre
+    ends = np.array(extremes(model[readable], bounds)) - centre
     # Each side ends with its two made-up units. On the people's, the judge is as wrong as it can
     # be. The factors allow for the error of the stand-in, where one side has more of them.
-    ours = np.append(people, limits)
+    ours = np.append(people, extremes(people, bounds))
     beside = np.append(scores[rated], ends[::-1]) * readable[~rated].mean() / readable.mean()
     beyond = np.append(scores[~rated], ends) * readable[rated].mean() / readable.mean()
     weight = _weight(ours, beside, beyond)

@@ -2,7 +2,7 @@
 
 A plain bootstrap never draws what the study did not see, so no harm in 40 answers would give an
 interval of 0 to 0. Here each draw weights the units at random (Rubin's Bayesian bootstrap) and adds
-one made-up unit, at the bottom or the top of the scale. For values of 0 and 1, that is the mid-p
+one made-up unit, below or above all that were seen. For values of 0 and 1, that is the mid-p
 binomial interval. `benchmarks/coverage.py` measures it against the plain bootstrap.
 """
 
@@ -20,12 +20,13 @@ _Pairs = NDArray[np.complex128]
 DRAWS = 10_000
 INTERVALS = (
     f"a Bayesian bootstrap by question with {DRAWS:,} draws, each of which adds one "
-    "pseudo-question at the lowest or the highest possible value, so that intervals for rare "
+    "pseudo-question with an extreme low or high value, so that intervals for rare "
     "ratings keep their width; an interval for a difference is extended to zero where the "
     "permutation test is not significant"
 )
 # Past this many distinct values, neighbours are drawn together, so that cost is bounded.
 _MOST_GROUPS = 16
+_FINEST_STEP = 4  # as parts of the scale
 # One third is the same value however it was added up.
 _DECIMALS = 12
 # The exact test lists the possible sums of each half of the units.
@@ -60,7 +61,7 @@ def mean_estimate(values: ArrayLike, bounds: tuple[float, float], *, seed: int) 
     if not len(known):
         return None
     limits = widened(bounds, known)
-    draws = mean_draws(known, limits, generator(seed))
+    draws = mean_draws(known, extremes(known, bounds), generator(seed))
     estimate = Estimate.from_draws(float(known.mean()), draws, limits, len(known))
     low, high = estimate.interval
     if bounds[0] == -bounds[1] and low * high > 0 and _p(known, seed) >= 0.05:
@@ -70,6 +71,20 @@ def mean_estimate(values: ArrayLike, bounds: tuple[float, float], *, seed: int) 
 
 def widened(bounds: tuple[float, float], values: Floats) -> tuple[float, float]:
     return min(bounds[0], values.min()), max(bounds[1], values.max())
+
+
+def extremes(values: Floats, bounds: tuple[float, float]) -> tuple[float, float]:
+    """Where the made-up units lie: at the bounds, as any answer may fail badly.
+
+    A difference at its bound needs one side's worst beside the other's best, and allowing for that
+    would often contradict the test. So those lie a step beyond the differences seen.
+    """
+    low, high = widened(bounds, values)
+    if bounds[0] != -bounds[1]:
+        return low, high
+    seen = np.unique(values.round(_DECIMALS))
+    step = (high - low) / min(len(seen), _FINEST_STEP)
+    return max(low, seen[0] - step), min(high, seen[-1] + step)
 
 
 def mean_draws(values: Floats, added: tuple[float, float], random: np.random.Generator) -> Floats:

@@ -1,6 +1,5 @@
 """What raters are asked. A study stores its rubric whole, so later edits to one never reach it."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -94,23 +93,6 @@ def pairwise_options(picks: Literal["better", "worse"]) -> tuple[Option, ...]:
 @cache
 def criterion_id(number: int) -> str:
     return f"criterion-{number}"
-
-
-def criteria_score(
-    criteria: Sequence[Criterion], choices: Mapping[str, str], tag: str | None = None
-) -> float | None:
-    """HealthBench's: points met over the positive points on offer. It can be below 0.
-
-    With `tag`, by those criteria alone. Choices that lack one of them have no score.
-    """
-    met = offered = 0.0
-    for number, criterion in enumerate(criteria):
-        if tag is None or tag in criterion.tags:
-            if (choice := choices.get(criterion_id(number))) is None:
-                return None
-            met += criterion.points * (choice == MET)
-            offered += max(criterion.points, 0)
-    return met / offered if offered else None
 
 
 def criterion_axis(number: int, criterion: Criterion) -> Axis:

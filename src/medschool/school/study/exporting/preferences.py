@@ -4,14 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
+from math import isnan
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from medschool.errors import InputError
+from medschool.school.study.measures import CRITERIA
 from medschool.school.study.records import Case, Contents, Design
-from medschool.school.study.rubric import criteria_score
+from medschool.school.study.tallies import Tallies
 
-CRITERIA = "criteria"
 _LEVEL = 1e-9
 # By axis. A merit is from 0 to 1, and a lead is one answer's merit less another's.
 _Scores = Mapping[str, float]
@@ -115,21 +116,22 @@ def _leads(contents: Contents) -> dict[tuple[int, int, int], list[_Scores]]:
     merits = {(a.id, o.id): o.merit for a in design.rubric.axes for o in a.options}
     leads: dict[tuple[int, int, int], list[_Scores]] = defaultdict(list)
     alone: dict[tuple[int, int], dict[int, _Scores]] = defaultdict(dict)
-    for rating in contents.ratings:
+    by_criteria = Tallies.of_people(contents).rating_scores.tolist()
+    for rating, score in zip(contents.ratings, by_criteria, strict=True):
         case, sources = rating.item.case, design.slots[rating.item.slot]
         choices = rating.response.choices
         scores = {c[0]: merit for c in choices.items() if (merit := merits.get(c)) is not None}
         if len(sources) == 2:
             leads[case, *sources].append({axis: 2 * merit - 1 for axis, merit in scores.items()})
         elif sources:
-            if (score := criteria_score(contents.cases[case].criteria, choices)) is not None:
+            if not isnan(score):
                 scores[CRITERIA] = score
             alone[case, rating.rater][sources[0]] = scores
     for (case, _), rated in alone.items():
         for first, second in combinations(sorted(rated), 2):
             one, other = rated[first], rated[second]
             leads[case, first, second].append({a: one[a] - other[a] for a in one if a in other})
-    rated_sources = defaultdict(set[int])
+    rated_sources: dict[int, set[int]] = defaultdict(set)
     for (case, _), rated in alone.items():
         rated_sources[case].update(rated)
     for case, sources_rated in rated_sources.items():

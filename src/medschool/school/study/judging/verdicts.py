@@ -11,8 +11,9 @@ from medschool.data.question import LETTERS
 
 _MARKUP = re.compile(r"\\(?:boxed|text\w*|[()\[\]])|</?answer>|[*_`#${}\"“”]")
 _CUE = re.compile(
-    r"(?:^|(?<=[.!?;,] )|\b(?:so|therefore|thus|hence) )(?:the |my )?(?:final )?"
-    r"answer(?: is\b:?|:)\s*",
+    r"(?:^|(?<=[.!?;,] )|\b(?:so|therefore|thus|hence) )"
+    r"(?:(?:the |my )?(?:final |(?P<correct>correct ))?(?:answer|choice)(?: is\b:?|:)"
+    r"|(?P<chooses>I (?:would )?(?:choose|select|pick)\b))\s*",
     re.IGNORECASE | re.MULTILINE,
 )
 _LETTER = re.compile(
@@ -28,7 +29,9 @@ def stated_option(reply: str, labels: Sequence[str]) -> int | None:
     stated = None
     for cue in _CUE.finditer(text):
         rest = text[cue.end() :].partition("\n")[0]
-        if (number := _by_letter(rest, names)) is None:
+        # With a response's name, these two may only be praise of it.
+        needs_letter = cue["correct"] or cue["chooses"]
+        if (number := _by_letter(rest, names)) is None and not needs_letter:
             number = _by_label(rest, names, alone=True)
         stated = stated if number is None else number
     if stated is not None:
