@@ -12,8 +12,14 @@ from benchmarks.simulated_study import simulated_study
 
 STUDY = [sys.executable, "-m", "medschool", "study"]
 # Rubric, sources and questions. Three people rate each item.
-LARGE = [("physician", 2, 16_667), ("pairwise", 2, 33_334), ("pairwise", 4, 5_556)]
-USUAL = ("physician", 2, 140)
+STUDIES = [
+    ("physician", 2, 140),
+    ("physician", 2, 2_000),
+    ("physician", 2, 16_667),
+    ("pairwise", 2, 33_334),
+    ("pairwise", 4, 5_556),
+]
+MOST_FOR_SCIPY = 2_000  # it takes minutes on more
 
 
 def timed(command, rounds):
@@ -45,7 +51,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     rounds = parser.parse_args().rounds
-    for rubric, sources, questions in (USUAL, *LARGE):
+    for rubric, sources, questions in STUDIES:
         with tempfile.TemporaryDirectory() as folder:
             study = simulated_study(Path(folder), questions, 1, rubric, sources)
             seconds, ours = timed([*STUDY, "results", study, "--json"], rounds)
@@ -54,7 +60,7 @@ def main():
                 f"{rubric}, {sources} sources, {exported['ratings']:,} ratings: "
                 f"results {seconds:.2f} s, export {exporting:.1f} s"
             )
-            if rubric == "physician":
+            if questions <= MOST_FOR_SCIPY:
                 script = [sys.executable, "-m", "benchmarks.scipy_side", exported["folder"]]
                 peer, theirs = timed(script, rounds if questions < 1_000 else 1)
                 print(f"  SciPy {peer:.2f} s, {peer / seconds:.1f}×")
