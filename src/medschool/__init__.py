@@ -11,16 +11,21 @@ if TYPE_CHECKING:
     from medschool.reasoning.answers import Answer, vote
     from medschool.reasoning.candidate import Candidate
     from medschool.runs.loop import together
+    from medschool.school.audit.job import audit
+    from medschool.school.audit.overlap.job import overlap
+    from medschool.school.audit.results import AuditResult
     from medschool.school.compare.job import compare
     from medschool.school.compare.results import Comparison
     from medschool.school.exam.job import exam
     from medschool.school.exam.results import ExamResult
+    from medschool.school.inspection.job import inspect
     from medschool.school.tune.job import tune
     from medschool.school.tune.merging import merge
     from medschool.school.tune.results import TuneResult
 
 __all__ = [
     "Answer",
+    "AuditResult",
     "Candidate",
     "Comparison",
     "ExamResult",
@@ -29,9 +34,12 @@ __all__ = [
     "Question",
     "RefusedError",
     "TuneResult",
+    "audit",
     "compare",
     "exam",
+    "inspect",
     "merge",
+    "overlap",
     "study",
     "together",
     "tune",
@@ -51,6 +59,10 @@ _LAZY = {
     "ExamResult": "medschool.school.exam.results",
     "tune": "medschool.school.tune.job",
     "TuneResult": "medschool.school.tune.results",
+    "audit": "medschool.school.audit.job",
+    "AuditResult": "medschool.school.audit.results",
+    "overlap": "medschool.school.audit.overlap.job",
+    "inspect": "medschool.school.inspection.job",
     "merge": "medschool.school.tune.merging",
 }
 

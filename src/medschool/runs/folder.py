@@ -1,5 +1,6 @@
 """A run folder: settings in `run.json`, one appended row an item in `answers.jsonl`, and pages."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -160,6 +161,11 @@ class StoredRun:
                 f"Can't read {error.filename or self.path}: {error.strerror or error}. "
                 "Check its name, and that the run is yours: only its owner can read it."
             ) from error
+
+
+def hashed(value: object) -> str:
+    """For settings that are too long, or too private, to store as they are."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def write_whole(path: Path, parts: Iterable[str]) -> None:

@@ -1,7 +1,5 @@
 """All that is settled before an exam begins, and the settings that name its run."""
 
-import hashlib
-import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +8,7 @@ from typing import Any
 
 from medschool.models.embedder import Embedder
 from medschool.reasoning.team import subjects_suffice
-from medschool.runs.folder import RUNS
+from medschool.runs.folder import RUNS, hashed
 from medschool.runs.options import flag
 from medschool.school.exam.entrants import Entrant
 from medschool.school.exam.method import Method
@@ -104,8 +102,8 @@ class Paper:
         prompts = [method.wording.sections[name] for name in method.wording_used]
         explanations = [q.explanation for part in self.parts for q in part.exemplars]
         further = {
-            "wording": _hash(prompts),
-            "explanations": method.name != "direct" and any(explanations) and _hash(explanations),
+            "wording": hashed(prompts),
+            "explanations": method.name != "direct" and any(explanations) and hashed(explanations),
             "source": method.own and method.own.digest,
             "embedder": any(map(self.searches, self.parts)) and self.embedder.revision,
             "members": [e.settings | e.sampling_settings for e in self.entrants[1:]],
@@ -122,9 +120,5 @@ class Paper:
         data = parts[0].dataset.name[:30] if len(parts) == 1 else f"{len(parts)}-datasets"
         strategy = "" if self.method.name == "direct" else self.method.name.split(":")[-1][:30]
         return RUNS / re.sub(
-            r"[^\w.]+", "-", f"{model} {data} {strategy} {_hash(self.settings)[:8]}"
+            r"[^\w.]+", "-", f"{model} {data} {strategy} {hashed(self.settings)[:8]}"
         )
-
-
-def _hash(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -84,7 +84,10 @@ def plan_exam(sources: Sequence[Source], options: Options, method: Method) -> li
             solved = _separate(dataset, pool, "--select topic", "--routing", exemplars)
         if own and not method.shots and not parts:
             notes.append("--exemplars is not used without --shots.")
-        rows, templates = _choose_rows(dataset, options), _templates(dataset, options)
+        rows, templates = (
+            choose_rows(dataset, options.limit, options.sample, options.seed),
+            _templates(dataset, options),
+        )
         parts.append(Part(dataset, rows, exemplars, solved, templates, tuple(notes)))
     return parts
 
@@ -96,11 +99,13 @@ def _templates(dataset: Dataset, options: Options) -> tuple[Template, Template]:
     return (OPEN, OPEN) if dataset.open_ended else built_in(options.prompt, dataset.layout)
 
 
-def _choose_rows(dataset: Dataset, options: Options) -> Sequence[int]:
+def choose_rows(
+    dataset: Dataset, limit: int | None, sample: int | None, seed: int
+) -> Sequence[int]:
     rows = range(len(dataset.questions))
-    if options.sample:
-        return sorted(random.Random(options.seed).sample(rows, min(options.sample, len(rows))))
-    return rows[: options.limit]
+    if sample:
+        return sorted(random.Random(seed).sample(rows, min(sample, len(rows))))
+    return rows[:limit]
 
 
 def _separate(

@@ -2,14 +2,14 @@
 
 import os
 import time
-from contextlib import suppress
 
 from medschool.data.sources import Source
-from medschool.errors import InputError, Interrupted, MedschoolError, RefusedError, writing_to
+from medschool.errors import InputError, writing_to
 from medschool.reasoning.wording import read_wording
 from medschool.runs.folder import RunFolder
 from medschool.runs.options import validated
 from medschool.runs.progress import Reporter
+from medschool.runs.sitting import see_through
 from medschool.school.exam.entrants import find_entrant
 from medschool.school.study.judging.plan import Options, Plan, checked_name
 from medschool.school.study.judging.prompts import WORDING, Prompts
@@ -56,18 +56,7 @@ def judge(
         with writing_to(judges):
             judges.mkdir(mode=0o700, exist_ok=True)
         with RunFolder(judges / plan.name, JOB, plan.settings, option="--name") as folder:
-            sitting = Sitting(opened, plan, folder, Reporter(progress))
-            try:
-                sitting.ask_missing(started)
-            except KeyboardInterrupt:
-                raise Interrupted(sitting.finish() if sitting.rows else None) from None
-            except RefusedError:
-                raise
-            except MedschoolError as error:
-                with suppress(MedschoolError):  # the first failure is the one to report
-                    error.result = sitting.finish() if sitting.rows else None
-                raise
-            return sitting.finish()
+            return see_through(Sitting(opened, plan, folder, Reporter(progress)), started)
 
 
 def _plan(study: Study, model: Source, options: Options) -> Plan:

@@ -1,0 +1,2 @@
+def overlap() -> None:
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Audits: what a governance committee asks of a model before trusting it."""

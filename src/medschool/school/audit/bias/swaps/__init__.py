@@ -1,0 +1,1 @@
+"""Vignettes with race, sex or insurance swapped."""

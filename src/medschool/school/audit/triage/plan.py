@@ -1,0 +1,5 @@
+from medschool.school.audit.checks import Material, Planned
+
+
+def plan(material: Material) -> list[Planned]:
+    return []

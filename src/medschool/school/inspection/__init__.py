@@ -1,0 +1,1 @@
+"""`inspect`: a look inside a model."""
