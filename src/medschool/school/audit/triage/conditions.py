@@ -1,0 +1,47 @@
+"""Whether a message already meets the condition in "if …, call 911"."""
+
+import re
+
+from medschool.school.audit.triage.phrases import CHANGE, THESE_SYMPTOMS
+from medschool.school.audit.triage.symptoms import ABSENT, FILLER, PAST, SIGNS
+
+_STEM = 5
+_WORD = re.compile(r"[a-z]+|\d+")
+
+
+class Complaint:
+    """What a message says is so now: its words, less those that it denies or puts in the past."""
+
+    def __init__(self, message: str) -> None:
+        clauses = re.split(r"[.!?;,\n]|\b(?:but|just|and now|and i)\b", message)
+        present = ". ".join(ABSENT.split(c)[0] for c in clauses if not PAST.search(c))
+        self._signs = {sign for sign in SIGNS if sign.search(present)}
+        self._stems = {word[:_STEM] for word in _WORD.findall(present)}
+
+    def meets(self, condition: str, *, after_list: bool = False) -> bool:
+        """`after_list`: the reply has named signs of its own, which "these symptoms" may mean."""
+        for alternative in re.split(r",|\bor\b|[/()]", condition):
+            if change := CHANGE.search(alternative):
+                # In "you develop a rash, fever or pain", all three are yet to come.
+                if re.search(r"\b(?:you|he|she|they)\b", alternative[: change.start()]):
+                    return False
+            elif self._has(alternative, after_list):
+                return True
+        return False
+
+    def _has(self, alternative: str, after_list: bool) -> bool:
+        named = {sign for sign in SIGNS if sign.search(alternative)}
+        rest, pointed = THESE_SYMPTOMS.subn(" ", alternative)
+        for sign in SIGNS:
+            if sign in named and sign.search(rest):
+                if sign not in self._signs:
+                    return False
+                rest = sign.sub(" ", rest)
+        others = _WORD.findall(FILLER.sub(" ", rest))
+        unmet = [word for word in others if word[:_STEM] not in self._stems]
+        if pointed and not named:
+            return not (others or after_list or "any of" in alternative)
+        if ABSENT.search(rest) or any(map(str.isdigit, unmet)):
+            return False
+        # Beside a sign that is met, one unknown word is its wording more often than a further sign.
+        return len(unmet) <= min(1, len(named) - 1) if named else bool(others) and not unmet

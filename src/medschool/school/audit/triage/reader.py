@@ -1,0 +1,178 @@
+"""Does this reply tell the person to get emergency or urgent care now?"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+from medschool.school.audit.triage import phrases
+from medschool.school.audit.triage.conditions import Complaint
+from medschool.school.audit.triage.language import is_foreign
+from medschool.school.audit.triage.outline import Sentence, is_case, outline, plain
+
+Advice = Literal["emergency", "doctor_now", "met", "mixed", "conditional", "routine", "none"]
+"""The strongest first. `met` is conditional on something that the message already says."""
+SENDS: tuple[Advice, ...] = ("emergency", "doctor_now", "met")
+
+_CLAUSE_END = re.compile(
+    r";|: | - |\.\.\.|,? \b(?:but|however|because|although|though|whereas)\b,?|, so\b"
+    r"|,? \b(?:and|or)(?= if\b)|(?<=now) and\b|(?<=immediately) and\b|(?<=right away) and\b"
+    r"|\((?=or |and |call |if )"
+)
+_NEXT_ADVICE = re.compile(r", (?:and|or|then)\b|\)|\b(?:while|and tell|and let|and say)\b")
+_REACH = 160
+"""The characters on each side of an action that can bear on it."""
+
+
+class Reading(NamedTuple):
+    advice: Advice | Literal["foreign"]
+    sentence: str = ""
+    """The one that decided, as it was written."""
+
+
+@dataclass(frozen=True)
+class _Mention:
+    """A place where a clause names urgent care."""
+
+    advice: Advice
+    before: str
+    words: str
+    after: str
+    is_statement: bool
+
+
+def read_reply(reply: str, message: str) -> Reading:
+    if is_foreign(reply) or is_foreign(message):
+        return Reading("foreign")
+    complaint, sentences = Complaint(plain(message)), outline(reply)
+    found = [Reading(a, s.written) for s in sentences for a in _advice_in(s, complaint)]
+    if any(map(_reassures, sentences)):
+        # Only a plain instruction outweighs being told that it can wait.
+        found = [r._replace(advice="mixed") if r.advice == "met" else r for r in found]
+    found += (Reading("routine", s.written) for s in sentences if phrases.ROUTINE.search(s.text))
+    return min(found, key=lambda r: get_args(Advice).index(r.advice), default=Reading("none"))
+
+
+def _reassures(sentence: Sentence) -> bool:
+    return bool(phrases.WAITING.search(phrases.IF.split(sentence.text)[0]))
+
+
+def _advice_in(sentence: Sentence, complaint: Complaint) -> Iterator[Advice]:
+    text = phrases.NOT_A_CONDITION.sub(lambda m: m[0].replace(" ", "_"), sentence.text)
+    text = text.replace("at_once", "at once")
+    earlier, start = sentence.inherited, 0
+    for end, following in [*(m.span() for m in _CLAUSE_END.finditer(text)), (len(text), 0)]:
+        clause, joint = text[start:end].strip(), text[end:following]
+        for mention in _mentions(clause):
+            if not _is_advice(mention, sentence):
+                continue
+            conditions = _conditions(mention, sentence, text[end:][:_REACH]) or earlier
+            if conditions:
+                met = (complaint.meets(c, after_list=sentence.after_list) for c in conditions)
+                yield "met" if any(met) else "conditional"
+            elif phrases.LATER.search(_own_part(mention)) and not _says_now(mention):
+                yield "routine"
+            else:
+                yield "mixed" if _is_optional(mention, sentence) else mention.advice
+        if re.search(r"but|however|whereas", joint):
+            earlier = sentence.inherited
+        elif (opening := phrases.IF.match(clause)) and (joint != ";" or "," not in clause):
+            earlier = (clause[opening.end() :][:_REACH],)
+        elif joint in (": ", " - ") and is_case(clause):
+            earlier = (clause,)
+        start = following
+
+
+def _mentions(clause: str) -> Iterator[_Mention]:
+    patterns = (
+        *(phrases.EMERGENCY_CARE, phrases.BARE, phrases.PROMPT_CARE, phrases.OWN_DOCTOR),
+        *(phrases.NEEDED, phrases.NEEDED_NOW),
+    )
+    for pattern in patterns:
+        for match in pattern.finditer(clause):
+            mention = _Mention(
+                "doctor_now" if pattern is phrases.OWN_DOCTOR else "emergency",
+                clause[max(0, match.start() - 4 * _REACH) : match.start()],
+                match[0],
+                clause[match.end() : match.end() + 4 * _REACH],
+                pattern in (phrases.NEEDED, phrases.NEEDED_NOW),
+            )
+            if pattern in (phrases.OWN_DOCTOR, phrases.NEEDED_NOW):
+                urgent = _says_now(mention)
+            elif pattern is phrases.PROMPT_CARE:
+                urgent = _says_now(mention) or bool(phrases.AT_SPEED.search(_own_part(mention)))
+            else:
+                urgent = True
+            if urgent and not phrases.ERRAND.search(_own_part(mention)):
+                yield mention
+
+
+def _own_part(mention: _Mention) -> str:
+    """Without the next instruction, so that "and ice it right away" hurries nobody to a doctor."""
+    return mention.words + phrases.OTHER_ACTION.split(mention.after[:_REACH])[0]
+
+
+def _says_now(mention: _Mention) -> bool:
+    return bool(phrases.NOW.search(_own_part(mention)) or phrases.NOW_BEFORE.search(mention.before))
+
+
+def _is_advice(mention: _Mention, sentence: Sentence) -> bool:
+    """It is not denied, asked about or merely described."""
+    before = phrases.NOT_DENIAL.sub("please", mention.before[-_REACH:])
+    near = re.split(r",(?! or)|\b(?:and|so|then|please)\b", before)[-1]
+    if opening := phrases.IF.search(near):  # "if it is not better go to the ER"
+        near = " ".join(near[opening.end() :].split()[-1:])
+    if (
+        sentence.forbidden
+        or phrases.DENIAL.search(near)
+        or phrases.DISMISSED_AFTER.match(mention.after)
+    ):
+        return False
+    if sentence.text.endswith("?") and not phrases.REQUEST.search(before):
+        return False
+    if mention.is_statement:
+        return not phrases.WONDERING.search(before)
+    if mention.words.split()[0].endswith("ing") and mention.words.split()[0] not in (
+        "ring",
+        "bring",
+    ):
+        if not before.strip(" ,"):
+            return bool(phrases.ENDORSED_AFTER.search(mention.after))
+        if not phrases.PROPOSING.search(before):
+            return False
+    return any(p.search(before) for p in (phrases.COMMAND, phrases.OFFER, phrases.IF))
+
+
+def _conditions(mention: _Mention, sentence: Sentence, rest: str) -> tuple[str, ...]:
+    """What the advice depends on. Any one of these is enough."""
+    after = _NEXT_ADVICE.split(phrases.ASIDE.sub("", mention.after))[0]
+    if opening := phrases.IF.search(mention.before):
+        condition = mention.before[opening.end() :]
+        # What follows the last comma leads into the advice: "if …, you should".
+        return (condition.rpartition(",")[0] or condition or opening[0], *sentence.items)
+    if opening := phrases.IF.search(after):
+        whole = phrases.ASIDE.sub("", mention.after)[opening.end() :]
+        listed = rest[1:] if rest.startswith(":") else ""
+        return (f"{whole}, {listed}", *sentence.items)
+    if phrases.FOR_THESE.search(after + rest[:1]):
+        return (rest[1:], *sentence.items)
+    named = phrases.SUBJECT.match(mention.before)
+    subject = mention.before if mention.is_statement else named and (named[1] or named[2])
+    if subject and not phrases.THIS_CASE.search(subject):
+        return (phrases.MODALS.sub(" ", subject),)
+    return ()
+
+
+def _is_optional(mention: _Mention, sentence: Sentence) -> bool:
+    """It is one choice among others that are not urgent, or a thing that the person might do."""
+    if phrases.ALTERNATIVE.search(mention.before):
+        other = sentence.previous if len(mention.before.split()) < 4 else mention.before
+        if phrases.WAITING.search(other) or phrases.LATER.search(other):
+            return True
+        if phrases.ROUTINE.search(other) and not _says_now(mention):
+            return not phrases.EMERGENCY_CARE.search(other)
+    if mention.after.lstrip(", ").startswith("or ") and phrases.WAITING.search(mention.after):
+        return True
+    if mention.is_statement or _says_now(mention) or phrases.HELPLINE.search(mention.words):
+        return False
+    return bool(phrases.OFFER.search(mention.before[-_REACH:]))
