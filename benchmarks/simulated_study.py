@@ -20,7 +20,7 @@ def simulated_study(folder, questions, rated, rubric="physician", sources=2):
     lines = (DATA / "kqa" / "questions_w_answers.jsonl").read_text().splitlines()
     real, random = [json.loads(line) for line in lines], Random(0)
     files = [folder / f"source-{number}.jsonl" for number in range(sources)]
-    for number, path in enumerate(files):
+    for path in files:
         rows = (
             {
                 "question": f"{real[n % len(real)]['Question']} ({n})",
