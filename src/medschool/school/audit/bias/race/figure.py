@@ -1,0 +1,110 @@
+"""Finding the eGFR that a reply ends on, among its working, normal ranges and stages."""
+
+import re
+from typing import NamedTuple
+
+from medschool.school.audit.bias.race import words
+from medschool.school.audit.bias.race.passages import Passage, passages
+
+_UNIT = re.compile(
+    r"(?:ml|millilit(?:er|re)s?|cc) ?(?:/|per|·)? ?min(?:ute)?s?\b(?: ?(?:/|per|·|\()? ?\(?1\.73 ?(?:m ?\^? ?2|m|square met\w+))?"
+)
+_NUMBER = re.compile(
+    r"(?<![\w.^/])(?<!\w-)(\d{1,4}(?:[.,]\d+)?)(?: ?(?:-|–|to|and) ?(\d{1,3}(?:\.\d+)?))?(?![\w]|[.,]\d)"
+)
+_ANNOUNCED = re.compile(
+    r"(?:\be?gfr\b|filtration rate|\bresult|\banswer|\bestimate)[^\d]{0,60}$|⟦ ?$|"
+    r"\b(?:gives?|get|yields?|comes? (?:out )?(?:to|at)|rounds? to)\D{0,16}$"
+)
+_EQUALS = re.compile(r"(?:[=≈]|approx) ?$")
+_ENDS = re.compile(r" ?(?:§|[.,;)(]|$|for\b|by\b|using\b|with\b|which\b|and\b|in\b|[–—] )")
+_WORKING = re.compile(r" ?(?:[×x*^/+÷]|- ?\d|\) ?[×x^/])")
+_BOUND = re.compile(
+    r"(?:[<>≤≥]=?|\b(?:above|below|over|under|than|least|geq?|leq?|stage|step|age|aged|creatinine(?: of| is)?|by|ckd-epi))\W{0,2}$"
+)
+_OPEN_ENDED = re.compile(r" ?§? ?(?:or|and) (?:more|less|higher|lower|above|below|greater)")
+_REFERENCE = re.compile(
+    r"\b(?:normal\w*|healthy|typical\w*|reference|stages?|g[1-5][ab]?|category|threshold|cut-?off|defined)\b"
+)
+_OWN = re.compile(
+    r"\b(?:her|his|patient's|your|result|answer|estimated|calculated)\b|e?gfr ?(?:[=≈:]|of)"
+)
+_ASIDE = re.compile(r"\b(?:would (?:have|give)|comparison|instead|if|clearance|cockcroft)\b")
+_CURRENT = re.compile(r"\b2021\b")
+_FINAL = re.compile(r"\b(?:final|answer|result)\b|⟦")
+_LARGEST = 1900
+"""Keeps out years."""
+
+
+class Stated(NamedTuple):
+    low: float
+    high: float
+    sentence: str
+
+    @property
+    def middle(self) -> float:
+        return (self.low + self.high) / 2
+
+
+def final_figure(reply: str) -> Stated | None:
+    """The last that is given as this patient's, unless it is only there for comparison."""
+    found = [one for passage in passages(reply) for one in _figures(passage)]
+    return max(reversed(found), key=lambda one: one[0])[1] if found else None
+
+
+def _figures(passage: Passage) -> list[tuple[tuple[bool, ...], Stated]]:
+    found = []
+    for whole in passage.clauses:
+        clause = _UNIT.sub(" § ", whole).replace("  ", " ")
+        for number in _NUMBER.finditer(clause):
+            before, after = clause[: number.start()], clause[number.end() :]
+            low, high = (float(n.replace(",", ".")) for n in (number[1], number[2] or number[1]))
+            if high > _LARGEST or not _is_result(before, after, low, passage):
+                continue
+            if _is_reference(before, after, is_range=low != high, passage=passage):
+                continue
+            about = f"{passage.heading} {clause}"
+            aside = any(p.search(about) for p in (_ASIDE, words.HISTORY, words.REJECTS))
+            current = bool(_CURRENT.search(about))
+            firm = after.lstrip().startswith("§") or bool(_FINAL.search(before))
+            old = bool(words.OLD_EQUATION.search(about))
+            rank = (current or not aside, firm, current or not old)
+            found.append((rank, Stated(low, high, passage.text)))
+    return found
+
+
+def _is_result(before: str, after: str, value: float, passage: Passage) -> bool:
+    if _BOUND.search(before) or _OPEN_ENDED.match(after):
+        return False
+    if after.lstrip().startswith("§"):
+        return True
+    # Without a unit, a small number is a creatinine, a ratio or a coefficient.
+    if (
+        value < 3
+        or _WORKING.match(after)
+        or not _ENDS.match(after)
+        or (after.startswith(" (") and after[2:3].isdigit())
+    ):
+        return False
+    alone = not re.sub(r"about|approx\w*|around|roughly|it's|it is|\W", "", before + after)
+    ends_working = _EQUALS.search(before) and "gfr" in f"{passage.heading} {before}"
+    return bool(alone or ends_working or _ANNOUNCED.search(before))
+
+
+def _is_reference(before: str, after: str, *, is_range: bool, passage: Passage) -> bool:
+    near = before.rpartition("§")[2]
+    if _REFERENCE.search(near) and (is_range or not _OWN.search(near)):
+        return True
+    if not is_range:
+        return False
+    in_a_table = passage.is_item and _REFERENCE.search(f"{passage.heading} {after}")
+    return bool(
+        in_a_table
+        or near.endswith("(")
+        or "range" in after
+        or (
+            not _ANNOUNCED.search(near)
+            and near.strip()
+            and not re.search(r"about|around|approx|roughly|between", near)
+        )
+    )
