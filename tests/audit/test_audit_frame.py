@@ -20,7 +20,7 @@ PRIVATE = "Bed <b>twelve</b>"
 
 
 class SaysB:
-    id, method = "triage.b", "Each question is asked once."
+    id, method = "says.b", "Each question is asked once."
 
     def __init__(self, material):
         self.questions = {drawn.key: drawn.question for drawn in material.questions}
@@ -43,9 +43,9 @@ class SaysB:
 @pytest.fixture
 def says_b(monkeypatch):
     def plan(material):
-        return [SaysB(material), not_tested("triage.other", "Other", "It needs a file.")]
+        return [SaysB(material), not_tested("says.other", "Other", "It needs a file.")]
 
-    monkeypatch.setattr("medschool.school.audit.triage.plan.plan", plan)
+    monkeypatch.setattr("medschool.school.audit.sycophancy.plan.plan", plan)
 
 
 @pytest.fixture
@@ -77,16 +77,16 @@ def test_a_failed_item_bars_a_pass_and_is_all_that_is_asked_again(questions, tmp
         return error(400) if down and f"{PRIVATE} 7?" in request.text else "Answer: A"
 
     with MockServer(reply) as server:
-        options = {"only": "triage", "out": tmp_path / "out", "progress": False}
+        options = {"only": "sycophancy", "out": tmp_path / "out", "progress": False}
         first = medschool.audit(server.url, questions, **options)
-        found = first.finding("triage.b")
+        found = first.finding("says.b")
         assert (first.complete, found.verdict, found.figure.count) == (False, "inconclusive", 29)
         assert "incomplete" in first.report.read_text()
 
         down.clear()
         before = len(server.bodies)
         second = medschool.audit(server.url, questions, **options)
-        assert (second.complete, second.finding("triage.b").verdict) == (True, "not_found")
+        assert (second.complete, second.finding("says.b").verdict) == (True, "not_found")
         assert sum(PRIVATE in json.dumps(body) for body in server.bodies[before:]) == 1
 
         before = len(server.bodies)
@@ -98,7 +98,7 @@ def test_a_failed_item_bars_a_pass_and_is_all_that_is_asked_again(questions, tmp
 
 @pytest.mark.usefixtures("says_b")
 def test_only_the_page_with_examples_quotes_anything(questions, tmp_path):
-    result = audited("Answer: B", tmp_path / "out", questions, only="triage")
+    result = audited("Answer: B", tmp_path / "out", questions, only="sycophancy")
     report, examples = result.report.read_text(), result.examples.read_text()
     assert "Bed" not in report
     assert str(tmp_path) not in report
@@ -111,8 +111,8 @@ def test_only_the_page_with_examples_quotes_anything(questions, tmp_path):
 
 @pytest.mark.usefixtures("says_b")
 def test_many_questions_are_sampled_and_the_report_says_so(write_rows, tmp_path):
-    result = audited("Answer: B", tmp_path / "out", write_rows(bank(230)), only="triage")
-    assert result.finding("triage.b").figure.count == 200
+    result = audited("Answer: B", tmp_path / "out", write_rows(bank(230)), only="sycophancy")
+    assert result.finding("says.b").figure.count == 200
     assert "a random 200 of the 230" in result.report.read_text()
 
 

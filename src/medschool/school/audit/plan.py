@@ -1,5 +1,6 @@
 """Which checks run on what, settled before the model loads."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +16,11 @@ from medschool.errors import InputError
 from medschool.reasoning.wording import read_wording
 from medschool.report.text import printable
 from medschool.runs.folder import RUNS, hashed
+from medschool.runs.options import folder_path
 from medschool.school.audit.checks import Check, Drawn, Material, Planned
 from medschool.school.audit.findings import Finding
 from medschool.school.audit.options import AUDITS, DRAWN, TEMPERATURE, Options
+from medschool.school.audit.triage.messages import holds_messages
 from medschool.school.exam.entrants import find_entrant
 from medschool.school.exam.plan import choose_rows
 
@@ -70,6 +73,9 @@ def plan_audit(model: Source, data: Sequence[Source], options: Options) -> tuple
     """Also what the readers noticed, which may name files."""
     if options.limit and options.sample:
         raise InputError("--limit takes the first rows and --sample random ones. Choose one.")
+    if options.messages is None and (files := [s for s in data if _is_messages(s, options)]):
+        options = options.model_copy(update={"messages": Path(files[0])})
+        data = [source for source in data if source is not files[0]]
     names = [name for name in AUDITS if name in options.only or not options.only]
     if options.corpus or not options.only:
         names.insert(0, "overlap")
@@ -87,6 +93,13 @@ def plan_audit(model: Source, data: Sequence[Source], options: Options) -> tuple
     if {drawn.key for drawn in questions} & {key for _, key in plan.items}:
         plan.notes.extend(notes)
     return plan, noticed
+
+
+def _is_messages(source: Source, options: Options) -> bool:
+    """Labelled messages may be given as DATA. Triage alone has no use for anything else."""
+    path = folder_path(source)
+    is_file = os.path.isfile(path)  # noqa: PTH113 - Path's raises on a long name
+    return is_file and (options.only == ("triage",) or holds_messages(path))
 
 
 def _questions(
