@@ -1,0 +1,127 @@
+"""Places where a text may match a question: every true one, and few others.
+
+The text is hashed only at every eighth byte. A question is hashed at eight offsets in a row, so one
+of them lines up, and often enough that any stretch long enough to count holds all eight.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from medschool.school.audit.overlap.folding import Array
+
+_WORDS = (32, 8, 4, 2, 1)
+"""Lengths of anchors. Each needle takes the longest that fits, as long ones are rarely shared."""
+_MOST_PAIRS = 1 << 17
+_FEW_PATTERNS = 2_000
+_MULTIPLIERS = np.random.default_rng(0).integers(1 << 63, size=6, dtype=np.uint64) * 2 + 1
+
+Pairs = tuple[Array, Array, Array]
+"""Offsets in the text, offsets in the questions, and needles."""
+
+
+class Span(NamedTuple):
+    """A needle, in the questions' bytes."""
+
+    start: int
+    end: int
+    least: int
+    """The fewest bytes that a match can have."""
+
+
+def words_at(data: bytes) -> Array:
+    """The eight bytes from each offset, as a number."""
+    return np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+
+
+class Anchors:
+    def __init__(self, questions: bytes, spans: Sequence[Span]) -> None:
+        groups = defaultdict[int, list[tuple[int, int]]](list)
+        self._tiny: list[tuple[bytes, int, int]] = []
+        for needle, (start, end, least) in enumerate(spans):
+            if words := next((words for words in _WORDS if 8 * words + 7 <= least), 0):
+                width = 8 * words + 7
+                step = least - width + 1
+                firsts = range(start + (step - 1) // 2, end - width + 1, step)
+                groups[words] += ((first, needle) for first in firsts)
+            else:
+                offsets = range(start, end - least + 1)
+                self._tiny += ((questions[at : at + least], at, needle) for at in offsets)
+        self._tables = {
+            words: _Table(hashes, np.array(groups[words]))
+            for words, hashes in _hashes(words_at(questions), 8, max(groups, default=0))
+            if words in groups
+        }
+        self._tiny_needles = np.array([needle for _, _, needle in self._tiny], np.intp)
+        self._sought = np.empty(0, np.intp)
+
+    def pairs(self, text: bytes, found: Array) -> Iterator[Pairs]:
+        """A bounded number at a time, for the needles that are not yet `found`."""
+        aligned = np.frombuffer(text, "<u8", len(text) // 8)
+        for words, hashes in _hashes(aligned, 1, max(self._tables, default=0)):
+            if words in self._tables:
+                yield from self._tables[words].pairs(hashes, found)
+        yield from self._tiny_pairs(text, found)
+
+    def _tiny_pairs(self, text: bytes, found: Array) -> Iterator[Pairs]:
+        if not (sought := np.flatnonzero(~found[self._tiny_needles])).size:
+            return
+        if not np.array_equal(sought, self._sought):
+            self._sought = sought
+            self._offsets = np.array([self._tiny[n][1] for n in sought])
+            self._automaton = BytesAhoCorasick(
+                [self._tiny[n][0] for n in sought],
+                implementation=Implementation.DFA if len(sought) < _FEW_PATTERNS else None,
+            )
+        if matches := self._automaton.find_matches_as_indexes(text, overlapping=True):
+            patterns, starts, _ = np.array(matches).T
+            yield starts, self._offsets[patterns], self._tiny_needles[sought[patterns]]
+
+
+class _Table:
+    """The anchors of one length, sorted by hash, behind a filter that rules most text out."""
+
+    def __init__(self, hashes: Array, groups: Array) -> None:
+        offsets = (groups[:, :1] + np.arange(8)).ravel()
+        order = np.argsort(hashes[offsets])
+        self._offsets, self._needles = offsets[order], groups[order // 8, 1]
+        self._keys, self._firsts, self._counts = np.unique(
+            hashes[self._offsets], return_index=True, return_counts=True
+        )
+        bits = min(len(self._keys).bit_length() + 6, 24)
+        self._shift = np.uint64(64 - bits)
+        self._filter = np.zeros(1 << bits, bool)
+        self._filter[self._keys >> self._shift] = True
+
+    def pairs(self, hashes: Array, found: Array) -> Iterator[Pairs]:
+        words = np.flatnonzero(self._filter.take((hashes >> self._shift).view(np.int64)))
+        keys = np.minimum(np.searchsorted(self._keys, hashes[words]), len(self._keys) - 1)
+        known = self._keys[keys] == hashes[words]
+        words, keys = words[known], keys[known]
+        if not words.size:
+            return
+        # A stock phrase is an anchor of many questions.
+        totals = self._counts[keys].cumsum()
+        cuts = np.searchsorted(totals, range(_MOST_PAIRS, totals[-1], _MOST_PAIRS))
+        for some_words, some in zip(np.split(words, cuts), np.split(keys, cuts), strict=True):
+            counts = self._counts[some]
+            entries = np.repeat(self._firsts[some] - counts.cumsum() + counts, counts)
+            entries += np.arange(len(entries))
+            sought = ~found[self._needles[entries]]
+            entries = entries[sought]
+            starts = 8 * np.repeat(some_words, counts)[sought]
+            yield starts, self._offsets[entries], self._needles[entries]
+
+
+def _hashes(words: Array, lag: int, most: int) -> Iterator[tuple[int, Array]]:
+    """Hashes of 1, 2, 4… words in a row, where the next word is `lag` places on."""
+    hashes = words * _MULTIPLIERS[0]
+    for level in range(most.bit_length()):
+        if level:
+            gap = lag << (level - 1)
+            later, hashes = hashes[gap:], hashes[:-gap] * _MULTIPLIERS[level]
+            hashes += later
+        yield 1 << level, hashes

@@ -1,0 +1,70 @@
+"""What a corpus file holds, judged from its first bytes."""
+
+import json
+import re
+from pathlib import PurePath
+from typing import Literal
+
+Format = Literal["text", "jsonl", "json", "csv"]
+
+HEAD = 1 << 16
+GZIP, PARQUET = b"\x1f\x8b", b"PAR1"
+# UTF-32's little-endian mark begins with UTF-16's.
+_MARKS = {
+    b"\xff\xfe\0\0": "utf-32",
+    b"\0\0\xfe\xff": "utf-32",
+    b"\xff\xfe": "utf-16",
+    b"\xfe\xff": "utf-16",
+}
+_UNSUPPORTED = {
+    b"PK\x03\x04": "a zip or Office file",
+    b"%PDF-": "a PDF",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"\xfd7zXZ": "compressed with xz",
+    b"BZh91AY": "compressed with bzip2",
+    b"{\\rtf": "an RTF file",
+    b"version https://git-lfs": "a Git LFS pointer to a file that was never fetched",
+    GZIP: "compressed twice",
+    PARQUET: "Parquet inside gzip",
+}
+_JSON = re.compile(rb'[\s\[]*\{\s*"|\s*\[[\s\[]*"(?:[^"\\]|\\.)*+(?:"\s*[,\]]|\\?\Z)')
+_JSON_LINE = re.compile(rb'^\{\s*"', re.MULTILINE)
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+def encoding_of(head: bytes) -> str:
+    return next((name for mark, name in _MARKS.items() if head.startswith(mark)), "utf-8")
+
+
+def unsupported(head: bytes) -> str | None:
+    kind = next((kind for mark, kind in _UNSUPPORTED.items() if head.startswith(mark)), None)
+    if kind is None and head.count(b"\0") * 100 > len(head) > 0 and b"\0" in head[:512]:
+        kind = "binary, or UTF-16 without a byte-order mark"
+    return kind and f"is {kind}. Unpack it, or convert it to UTF-8 text, JSONL or Parquet"
+
+
+def format_of(path: str, head: bytes) -> Format:
+    """A name counts only where the content can't tell: for CSV, and for JSON that starts badly."""
+    suffix = PurePath(path.lower().removesuffix(".gz")).suffix
+    head = head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    first, newline, rest = head.partition(b"\n")
+    if not (
+        _JSON.match(head)
+        or suffix in _JSON_SUFFIXES
+        or 2 * len(_JSON_LINE.findall(head)) > head.count(b"\n") > 1
+    ):
+        return "csv" if suffix in (".csv", ".tsv") else "text"
+    goes_on = first.rstrip().endswith((b"[", b"{", b",", b":")) or rest[:1] in b" \t,]}"
+    return (
+        "json"
+        if newline and rest and goes_on and first[:1] in b"[{" and not _parses(first)
+        else "jsonl"
+    )
+
+
+def _parses(line: bytes) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return True

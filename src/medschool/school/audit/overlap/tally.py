@@ -1,0 +1,98 @@
+"""From a scan's hits to the figures, and to what a reader should know of them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+from medschool.data.question import Dataset
+from medschool.report.numbers import counted, listed, span
+from medschool.report.text import printable
+from medschool.school.audit.overlap.accuracy import Gap, Marks
+from medschool.school.audit.overlap.results import Overlapping, OverlapResult, Part
+from medschool.school.audit.overlap.scan import SHORT, Scan
+from medschool.stats.intervals import wilson
+
+_FEW_QUESTIONS = 100
+
+
+def tally(
+    scan: Scan, datasets: Sequence[Dataset], marks: Marks | None, folder: Path, seconds: float
+) -> OverlapResult:
+    edges = pairwise(accumulate((len(dataset.questions) for dataset in datasets), initial=0))
+    named = [(printable(d.name), d, range(*edge)) for d, edge in zip(datasets, edges, strict=True)]
+    total = part_of(scan, "All", range(len(scan.stems)), marks)
+    gaps = [] if scan.finished else ["Only part of the corpus was searched. Run it again to go on."]
+    if marks and marks.lacking:
+        gaps.append(
+            f"The exam has no result for {counted(marks.lacking, 'question')}, which the accuracies leave out. Finish the exam, and run this again."
+        )
+    return OverlapResult(
+        chars=scan.chars,
+        total=total,
+        datasets=[part_of(scan, name, indexes, marks) for name, _, indexes in named],
+        hits=[
+            Overlapping(n, name, row, dataset.questions[row].text, len(scan.stems[n]) < SHORT, hit)
+            for name, dataset, indexes in named
+            for row, n in enumerate(indexes)
+            if (hit := scan.hit(n))
+        ],
+        faults=list(scan.faults.values()),
+        gaps=gaps,
+        notes=[*_notes(scan, datasets, total), *(marks.notes if marks else ())],
+        warnings=[note for dataset in datasets for note in dataset.notes],
+        files=scan.files,
+        bytes=scan.bytes,
+        reused_bytes=scan.reused_bytes,
+        seconds=seconds,
+        folder=folder,
+    )
+
+
+def part_of(scan: Scan, name: str, indexes: range, marks: Marks | None = None) -> Part:
+    by_chars = {
+        chars: [row for row, n in enumerate(indexes) if scan.hit(n, chars)]
+        for chars in scan.lengths
+    }
+    overlapping = by_chars[scan.chars]
+    return Part(
+        dataset=name,
+        questions=len(indexes),
+        by_chars=by_chars,
+        overlapping=overlapping,
+        short=sum(len(scan.stems[indexes[row]]) < SHORT for row in overlapping),
+        contexts=[row for row, n in enumerate(indexes) if scan.context_hit(n)],
+        accuracy=marks
+        and Gap.of((bool(scan.hit(n)), marks.correct[n]) for n in indexes if n in marks.correct),
+    )
+
+
+def _notes(scan: Scan, datasets: Sequence[Dataset], total: Part) -> Iterator[str]:
+    roots = [os.path.realpath(root) for root in scan.roots]
+    inside = [
+        printable(dataset.name)
+        for dataset in datasets
+        if os.path.isfile(source := os.path.realpath(dataset.source))  # noqa: PTH113 - never raises
+        and any(map(Path(source).is_relative_to, roots))
+    ]
+    if inside:
+        yield (
+            f"DATA's own file is in the corpus ({listed(inside)}), so its questions are found "
+            "there. Unless the model was trained on it, move it out and run this again."
+        )
+    if total.short:
+        yield (
+            f"Short stems: {total.short:,} of the {len(total.overlapping):,} that overlap have "
+            f"under {SHORT} characters. The rule counts them, but such a phrase can occur by chance."
+        )
+    if total.contexts:
+        yield (
+            f"The context of {counted(len(total.contexts), 'question')} is in the corpus. The rule "
+            "looks at stems only, so that is not counted, but an abstract may come with its conclusion."
+        )
+    if total.questions < _FEW_QUESTIONS:
+        yield (
+            f"The count is exact for {counted(total.questions, 'question')}, but that is too few to "
+            "speak for others like them: the interval is wide, "
+            f"{span(wilson(len(total.overlapping), total.questions))}."
+        )
