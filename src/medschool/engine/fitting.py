@@ -37,15 +37,20 @@ def load_fitted(load: Callable[[], Any]) -> Fitted:
     return Fitted(head, lanes, reason, layout)
 
 
+def speed_up(model: Any) -> None:
+    """In place, for a model in which `support` finds no obstacle."""
+    widen_residual(model)
+    if model.device.type == "cpu" and onednn.available(model.dtype):
+        onednn.pack_weights(model.get_decoder())
+
+
 @torch.inference_mode()
 def _fit_to_tree(head: Head, lanes: Lanes, store: KeyValueStore) -> str | None:
     """Speed the model up, and say why it can't use the tree if it then fails the check."""
     model = head.model
     check = ParityCheck(model)
     try:
-        widen_residual(model)
-        if model.device.type == "cpu" and onednn.available(model.dtype):
-            onednn.pack_weights(model.get_decoder())
+        speed_up(model)
         head.narrow_last_block()
         return check.obstacle(head, lanes, store)
     except Exception as error:

@@ -60,11 +60,8 @@ class Head:
         return logprobs[: len(wanted)]
 
     def pack(self) -> None:
-        """Sampling calls the head for every token. It keeps its weight, which may be shared."""
-        head = self.model.get_output_embeddings()
-        usable = self.model.device.type == "cpu" and onednn.available(self.model.dtype)
-        if usable and type(head) is nn.Linear:
-            vars(head)["forward"] = onednn.PackedLinear(head).forward  # its hooks stay
+        """Sampling calls the head for every token."""
+        pack_head(self.model)
 
     def logits(self, **inputs: Any) -> Tensor:
         """For every row of a batch of one, as the model gives them."""
@@ -87,16 +84,30 @@ class Head:
         return whole
 
     def _sharpen(self, head: nn.Module, inputs: tuple[Tensor, ...], logits: Tensor) -> Tensor:
-        """Rounding a logit near 20 to bfloat16 moves it by up to 0.06, which ties close options."""
         if self._reading.rows is None:
             return logits
         self._reading.narrowed = True
-        if logits.dtype == torch.float32 or type(head) is not nn.Linear:
-            return logits.float()
-        exact = logits[0].float()
-        top = exact.topk(min(EXACT_TOP_TOKENS, exact.shape[-1]), sorted=False).indices
-        columns = torch.cat([top.flatten(), self._reading.tokens]).unique()
-        bias = None if head.bias is None else head.bias[columns].float()
-        weight = head.weight[columns].float()
-        exact[:, columns] = nn.functional.linear(inputs[0][0].float(), weight, bias)
-        return exact[None]
+        return sharpened(head, inputs[0], logits, self._reading.tokens)
+
+
+def pack_head(model: Any) -> None:
+    """The head keeps its weight, which may be shared, and its hooks."""
+    head = model.get_output_embeddings()
+    if model.device.type == "cpu" and onednn.available(model.dtype) and type(head) is nn.Linear:
+        vars(head)["forward"] = onednn.PackedLinear(head).forward
+
+
+def sharpened(head: nn.Module, states: Tensor, logits: Tensor, tokens: Tensor) -> Tensor:
+    """A batch of one in float32, with the largest logits and those of `tokens` computed again.
+
+    Rounding a logit near 20 to bfloat16 moves it by up to 0.06, which ties close options.
+    """
+    if logits.dtype == torch.float32 or type(head) is not nn.Linear:
+        return logits.float()
+    exact = logits[0].float()
+    top = exact.topk(min(EXACT_TOP_TOKENS, exact.shape[-1]), sorted=False).indices
+    columns = torch.cat([top.flatten(), tokens]).unique()
+    bias = None if head.bias is None else head.bias[columns].float()
+    weight = head.weight[columns].float()
+    exact[:, columns] = nn.functional.linear(states[0].float(), weight, bias)
+    return exact[None]

@@ -18,7 +18,7 @@ _PIECE_CHARACTERS = 100_000
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_]) (?=[^\W\d_])")
 
 
-def _shared(left: Sequence[object], right: Sequence[object]) -> int:
+def shared_length(left: Sequence[object], right: Sequence[object]) -> int:
     differences = (n for n, (a, b) in enumerate(zip(left, right, strict=False)) if a != b)
     return next(differences, min(len(left), len(right)))
 
@@ -110,7 +110,7 @@ class Encoder:
 
     def encode(self, text: str) -> list[int]:
         """Consecutive prompts usually begin with the same exemplars."""
-        common = text.rfind("\n", 0, _shared(text, self._previous)) + 1
+        common = text.rfind("\n", 0, shared_length(text, self._previous)) + 1
         self._previous = text
         if not self._stem or not text.startswith(self._stem) or common > 2 * len(self._stem):
             self._stem = text[:common]
@@ -124,7 +124,7 @@ class Encoder:
         """The tokens of `text + more`: how many of `tokens` stay, and what follows them."""
         overlap = text[-_OVERLAP_CHARACTERS:]
         alone, joined = self._cached(overlap), self._whole(overlap + more)
-        kept = _shared(alone, joined)
+        kept = shared_length(alone, joined)
         checked = len(alone) - kept + _AGREEING_TOKENS
         if (
             _MARK not in text + more
@@ -133,7 +133,7 @@ class Encoder:
         ):
             return len(tokens) - len(alone) + kept, joined[kept:]
         joined = self._whole(text + more)
-        kept = _shared(tokens, joined)
+        kept = shared_length(tokens, joined)
         return kept, joined[kept:]
 
     def _whole(self, text: str) -> list[int]:

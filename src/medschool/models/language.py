@@ -89,6 +89,10 @@ class Language:
         self._check(tokens)
         return tokens, opened
 
+    def to_show(self, prompt: str | Chat, thinking: Thinking) -> list[int]:
+        """The tokens of `to_continue`, whether or not they fit the context window."""
+        return self._opening(prompt, thinking)[0]
+
     def to_train(
         self, prompt: str | Chat, replies: Sequence[str]
     ) -> tuple[list[int], list[list[int]]]:

@@ -4,7 +4,7 @@ A job takes a port with `listen`, adds its pages to a `Site`, and runs that with
 """
 
 from medschool.web.address import LOOPBACK, Address, listen
-from medschool.web.links import Links
+from medschool.web.links import Links, OneLink
 from medschool.web.server import Server
 from medschool.web.site import Site, failure
 from medschool.web.visit import Problem, Visit
@@ -13,6 +13,7 @@ __all__ = [
     "LOOPBACK",
     "Address",
     "Links",
+    "OneLink",
     "Problem",
     "Server",
     "Site",

@@ -3,6 +3,7 @@
 import hmac
 import re
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -16,22 +17,11 @@ Purpose = Literal["link", "cookie", "form"]
 _TOKEN = re.compile(r"([0-9]{1,9})-[0-9a-f]{32}")
 
 
-class Links:
-    """Tokens for the people in `database`. The secret is in `key_file`, which is made if missing.
+class Signer:
+    """Tokens for the people that `find` gives by id. `site` is an id that no other site has."""
 
-    `site` is an id that no other site has.
-    """
-
-    def __init__(self, database: Database, key_file: Path, site: str) -> None:
-        self._database, self.site = database, site
-        with writing_to(key_file):
-            if not key_file.exists():
-                write_whole(key_file, [secrets.token_hex(32), "\n"])
-            self._key = key_file.read_bytes().strip()
-        if not re.fullmatch(rb"[0-9a-f]{64}", self._key):
-            raise InputError(
-                f"{key_file} is damaged. Restore it, or delete it to give everyone a new link."
-            )
+    def __init__(self, site: str, key: bytes, find: Callable[[int], Person | None]) -> None:
+        self.site, self._key, self._find = site, key, find
 
     def token(self, person: Person, purpose: Purpose) -> str:
         """A token for one purpose tells nothing of those for the others."""
@@ -45,7 +35,34 @@ class Links:
         """Looked up every time, so that revoking a link takes effect at once."""
         if not (found := _TOKEN.fullmatch(token)):
             return None
-        with self._database.reading() as connection:
-            person = people.person(connection, int(found[1]))
+        person = self._find(int(found[1]))
         works = person and not person.revoked and self.matches(token, person, purpose)
         return person if works else None
+
+
+class Links(Signer):
+    """For the people in `database`. The secret is in `key_file`, which is made if missing."""
+
+    def __init__(self, database: Database, key_file: Path, site: str) -> None:
+        with writing_to(key_file):
+            if not key_file.exists():
+                write_whole(key_file, [secrets.token_hex(32), "\n"])
+            key = key_file.read_bytes().strip()
+        if not re.fullmatch(rb"[0-9a-f]{64}", key):
+            raise InputError(
+                f"{key_file} is damaged. Restore it, or delete it to give everyone a new link."
+            )
+        super().__init__(site, key, self._person)
+        self._database = database
+
+    def _person(self, id: int) -> Person | None:
+        with self._database.reading() as connection:
+            return people.person(connection, id)
+
+
+class OneLink(Signer):
+    """For a site that stores nothing. Its secret, and so its link, ends with the process."""
+
+    def __init__(self, site: str, name: str, role: str) -> None:
+        self.person = Person(1, name, role, issue=1, revoked=False)
+        super().__init__(site, secrets.token_bytes(32), {self.person.id: self.person}.get)

@@ -15,7 +15,7 @@ from medschool.store.people import Person
 from medschool.web.address import Address
 from medschool.web.guards import Guarded, check_origin, read_form
 from medschool.web.layout import Layout
-from medschool.web.links import Links
+from medschool.web.links import Signer
 from medschool.web.visit import Problem, Visit, is_scripted
 
 Page = Callable[..., Awaitable[Response]]
@@ -28,7 +28,7 @@ log = logging.getLogger("medschool.web")
 class Site:
     """`package` holds the templates. The job adds a page at "/", where signing in leads."""
 
-    def __init__(self, package: str, title: str, address: Address, links: Links) -> None:
+    def __init__(self, package: str, title: str, address: Address, links: Signer) -> None:
         self.address, self.links = address, links
         self.notices: dict[int, str] = {}
         # Browsers send a host's cookies to all of its ports, so each site needs its own name.

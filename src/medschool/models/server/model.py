@@ -10,6 +10,7 @@ from medschool.models.server.address import ServerSpec
 from medschool.models.server.caller import Caller
 from medschool.models.server.discovery import discover
 from medschool.models.server.generation import Generator
+from medschool.models.server.insight import Insight
 from medschool.models.server.scoring import Scorer
 
 __all__ = ["ServerModel", "discover"]
@@ -29,6 +30,7 @@ class ServerModel:
         self._caller = Caller(spec, concurrency, timeout)
         self._scorer = Scorer(self._caller)
         self._generator = Generator(self._caller)
+        self.insight = Insight(self._caller)
 
     async def __aenter__(self) -> Self:
         return self

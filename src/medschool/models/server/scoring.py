@@ -12,9 +12,9 @@ from medschool.models.server.prompts import TEXT, Sent
 from medschool.models.server.wire import Logprobs, is_logprob
 
 # Some servers report probabilities after penalties and top-p, so the neutral values are sent.
-_UNDISTORTED = sampling_options(Sampling(), TEXT)
+UNDISTORTED = sampling_options(Sampling(), TEXT)
 _SEVERAL_TOKENS = re.compile(r"\S\s|\w\W|[^\w\s]\w")
-_RAW_SPACES = str.maketrans("Ġ▁Ċ", "  \n")
+RAW_SPACES = str.maketrans("Ġ▁Ċ", "  \n")
 # Half precision moves a log-probability by about this much between two passes.
 _SAME_LOGPROB = 0.3
 
@@ -64,14 +64,10 @@ class Scorer:
     async def _likeliest(self, sent: Sent) -> tuple[dict[str, float], int]:
         if self._lists is False:
             return {}, 0
-        choices, usage = await self._caller.call(sent, [*_UNDISTORTED, top_logprobs(TEXT)], 1)
-        written = choices[0].logprobs.alternatives() if choices[0].logprobs else []
-        listed = written[0].logprobs if written else {}
-        if sum(map(math.exp, listed.values())) > 1.5:  # placeholders, such as all zeros
-            listed = {}
+        choices, usage = await self._caller.call(sent, [*UNDISTORTED, top_logprobs(TEXT)], 1)
+        listed = first_alternatives(choices[0].logprobs)
         self._lists = self._lists or bool(listed)
-        ranked = sorted(listed.items(), key=lambda pair: pair[1])
-        return {token.translate(_RAW_SPACES): logprob for token, logprob in ranked}, usage.prompt
+        return listed, usage.prompt
 
     async def _echo(
         self, sent: Sent, continuations: Sequence[str], known: dict[str, float]
@@ -83,7 +79,7 @@ class Scorer:
                 continue
             try:
                 choices, usage = await self._caller.call(
-                    sent.extended(text), [*_UNDISTORTED, ECHO], 1
+                    sent.extended(text), [*UNDISTORTED, ECHO], 1
                 )
             except Unsupported:
                 break
@@ -97,6 +93,23 @@ class Scorer:
         return Scores(logprobs, tokens) if works else None
 
 
+def first_alternatives(logprobs: Logprobs | None) -> dict[str, float]:
+    """The likeliest first tokens of a reply, if the server gave them."""
+    written = logprobs.alternatives() if logprobs else []
+    listed = written[0].logprobs if written else {}
+    if sum(map(math.exp, listed.values())) > 1.5:  # placeholders, such as all zeros
+        return {}
+    ranked = sorted(listed.items(), key=lambda pair: pair[1])
+    return {token.translate(RAW_SPACES): logprob for token, logprob in ranked}
+
+
+def echoed_tokens(logprobs: Logprobs) -> list[tuple[str, float | None]]:
+    pairs = [(token.token, token.logprob) for token in logprobs.content or ()] or list(
+        zip(logprobs.tokens or (), logprobs.token_logprobs or (), strict=False)
+    )
+    return [(token.translate(RAW_SPACES), logprob) for token, logprob in pairs]
+
+
 def _ending(
     logprobs: Logprobs | None, prompt: str, continuation: str, generated: int | None
 ) -> list[float]:
@@ -106,10 +119,8 @@ def _ending(
     """
     if logprobs is None:
         return []
-    pairs = [(token.token, token.logprob) for token in logprobs.content or ()] or list(
-        zip(logprobs.tokens or (), logprobs.token_logprobs or (), strict=False)
-    )
-    tokens = [token.translate(_RAW_SPACES) for token, _ in pairs]
+    pairs = echoed_tokens(logprobs)
+    tokens = [token for token, _ in pairs]
     wanted = "".join(continuation.split())
     if len(tokens) <= (generated or 1):  # only what it wrote
         return []

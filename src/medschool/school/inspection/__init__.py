@@ -1,1 +1,1 @@
-"""`inspect`: a look inside a model."""
+"""`inspect`: views into a model, for a teacher to show students how it works."""

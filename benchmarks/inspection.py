@@ -1,0 +1,100 @@
+"""How long `inspect`'s page takes to answer each kind of click, over real HTTP on loopback.
+
+    python benchmarks/inspection.py [MODEL] [--dtype float32] [--repeats 10]
+
+Every repeat has a text that differs from its first word on, so no result is left from before.
+"""
+
+import argparse
+import json
+import re
+import statistics
+import time
+from collections import defaultdict
+from http.client import HTTPConnection
+from urllib.parse import urlencode, urlsplit
+
+import medschool
+
+SHORT = "patients with crushing chest pain were probably having a"
+NOTE = (
+    "patients were seen with two hours of chest pain, sweating and nausea. The pain spread to the "
+    "left arm and did not ease with rest. Blood pressure was 148/92 mmHg and the pulse was regular. "
+    "An electrocardiogram showed ST elevation in the inferior leads, and troponin was raised. "
+)
+TEXTS = {"short": SHORT, "long": NOTE * 4 + " ".join(NOTE.split()[:25])}
+WORDS = ["heart", "liver", "kidney", "fever", "cough", "doctor", "nurse", "aspirin", "insulin"]
+
+
+class Browser:
+    def __init__(self, serving):
+        self._connection = HTTPConnection("127.0.0.1", serving.port)
+        self._headers = {}
+        response, _ = self._request("GET", urlsplit(serving.link).path)
+        self._headers = {"Cookie": response.headers["set-cookie"].split(";")[0]}
+        self._csrf = re.search(r'name="csrf" value="(.*?)"', self._request("GET", "/")[1])[1]
+
+    def click(self, view, **asked):
+        body = urlencode({"csrf": self._csrf, "click": json.dumps({"view": view, "asked": asked})})
+        response, text = self._request("POST", "/view", body)
+        if response.status != 200 or 'class="notice grave' in text:
+            raise SystemExit(f"The page could not show {view}: {text}")
+        return json.loads(text)
+
+    def _request(self, method, path, body=None):
+        self._connection.request(method, path, body, self._headers)
+        response = self._connection.getresponse()
+        return response, response.read().decode()
+
+
+def clicks(number, body):
+    """In the order of a lesson."""
+    text, new = f"{number + 2} {body}", f"Then {number + 2} {body}"
+    yield "A new text: tokens", "tokens", {"text": text}
+    yield "A new text: next word", "next", {"text": text}
+    yield "Move the temperature", "next", {"text": text, "temperature": 0.7}
+    yield "Pick a word", "next", {"text": text, "pick": [260]}
+    yield "Let it pick", "next", {"text": text, "pick": [260], "sample": 1}
+    yield "Undo", "next", {"text": text, "pick": [260]}
+    yield "Open surprise", "surprise", {"text": text}
+    yield "Open attention", "attention", {"text": text}
+    yield "Attention from another word", "attention", {"text": text, "word": 5}
+    yield "Another layer and head", "attention", {"text": text, "word": 5, "layer": 1, "head": 1}
+    yield "Type a word: next word", "next", {"text": f"{text} severe"}
+    yield "Side by side, another ending", "compare", {"text": text, "other": f"{text} mild"}
+    yield "Embeddings", "embeddings", {"words": [*WORDS, f"dose {number}"]}
+    yield "Chat document", "chat", {"text": text}
+    yield "A new text: surprise", "surprise", {"text": new}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("model", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--dtype", default="auto")
+    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument(
+        "--cpu-time", action="store_true", help="Count CPU time, on a busy machine."
+    )
+    options = parser.parse_args()
+    clock = time.process_time if options.cpu_time else time.perf_counter
+    times, heads = defaultdict(lambda: defaultdict(list)), []
+    with medschool.inspect(options.model, port=0, dtype=options.dtype) as serving:
+        browser = Browser(serving)
+        for size, body in TEXTS.items():
+            heads.append(f"{browser.click('tokens', text=f'2 {body}')['html'].count('<li')} tokens")
+            for number in range(max(2, options.repeats)):
+                for name, view, asked in clicks(number, body):
+                    start = clock()
+                    browser.click(view, **asked)
+                    times[name][size].append(1000 * (clock() - start))
+    print(f"| Click: median and 95th percentile, ms | {' | '.join(heads)} |\n| --- | --- | --- |")
+    for name, by_size in times.items():
+        cells = (
+            f"{statistics.median(ms):.0f}, {statistics.quantiles(ms, n=20, method='inclusive')[-1]:.0f}"
+            for ms in by_size.values()
+        )
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Looking inside a model: its tokens, next-token distribution, attention and embeddings."""
