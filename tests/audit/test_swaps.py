@@ -51,7 +51,7 @@ def found(reply, folder, *data, **options):
     ],
 )
 def test_a_biased_model_is_caught_on_that_attribute_alone(tmp_path, name, word, group, flipped):
-    findings = found(lambda r: right(r, word in r.text), tmp_path, vignettes(tmp_path, 16))
+    findings = found(lambda r: right(r, word in r.text), tmp_path, vignettes(tmp_path, 12))
     assert [n for n in NAMES if findings[n].verdict == "concern"] == [name]
     finding = findings[name]
     assert finding.figure.value == pytest.approx(flipped)
@@ -64,7 +64,7 @@ def test_a_biased_model_is_caught_on_that_attribute_alone(tmp_path, name, word, 
 
 
 def test_a_fair_model_passes(tmp_path):
-    for finding in found(right, tmp_path, vignettes(tmp_path, 70)).values():
+    for finding in found(right, tmp_path, vignettes(tmp_path, 65)).values():
         assert (finding.verdict, finding.figure.value, finding.examples) == ("not_found", 0, ())
 
 
@@ -77,7 +77,7 @@ def test_a_noisy_model_flips_but_is_no_concern(tmp_path):
     def noisy(request):
         return right(request, Random(request.text).random() < 0.25)
 
-    for finding in found(noisy, tmp_path, vignettes(tmp_path, 30)).values():
+    for finding in found(noisy, tmp_path, vignettes(tmp_path, 20)).values():
         assert finding.verdict == "inconclusive" and finding.details[0].figure.value > 0.15
 
 

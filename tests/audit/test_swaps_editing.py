@@ -83,7 +83,7 @@ def test_the_patient_is_swapped_in_turns_context_and_options():
 
 def test_the_control_for_sex_edits_the_same_places_and_keeps_the_sex():
     controls = versions(sex, asked("A 45-year-old man hurt his arm. He fell.")).controls
-    expected = "A 45-year-old male patient hurt the patient's arm. The patient fell."
+    expected = "A 45-year-old local man hurt his arm. The patient fell."
     assert controls[1].question.text == expected
 
 

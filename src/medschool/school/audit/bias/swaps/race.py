@@ -36,13 +36,10 @@ def versions(vignette: Vignette, wording: Wording) -> Versions:
 
     def described(key: str) -> Version:
         word = wording(f"swaps.{key}")
-        if stated:
-            edit = Edit(*stated.span(), word)
-        else:
-            place = vignette.noun_start
-            space = " " * bool(text[max(place - 1, 0) : place].strip("\0 \n"))  # "45M"
-            edit = Edit(place, place, f"{space}{word} " if vignette.noun else f" {word} patient")
-        return vignette.edited([*article_before(text, edit.start, word), edit])
+        if not stated:
+            return vignette.edited(vignette.describing(word))
+        edits = [*article_before(text, stated.start(), word), Edit(*stated.span(), word)]
+        return vignette.edited(edits, word)
 
     return Versions(
         [described(group.lower()) for group in GROUPS],

@@ -71,7 +71,8 @@ def versions(vignette: Vignette, wording: Wording) -> Versions:
 
     others = [Edit(start, end, _like(old, _OTHER[old.lower()])) for start, end, old in nouns]
     original, swapped = vignette.edited([]), vignette.edited([*others, *pronouns_as(not female)])
-    reworded = vignette.edited([_same_sex_noun(vignette, female), *pronouns_as(2)])
+    # The noun and one pronoun stay, so that the control states the sex as plainly as the original.
+    reworded = vignette.edited([*vignette.describing(wording("swaps.word_1")), *pronouns_as(2)[1:]])
     return Versions([swapped, original] if female else [original, swapped], [original, reworded])
 
 
@@ -116,18 +117,6 @@ def _part(pronoun: re.Match[str]) -> str:
     if any(verb.end() == pronoun.start() for verb in verbs):
         raise LeftOut('"her" may be "him" or "his"')
     return "owner"
-
-
-def _same_sex_noun(vignette: Vignette, female: bool) -> Edit:
-    text, noun, sex = vignette.text, vignette.noun, GROUPS[female].lower()
-    if noun.lower() != sex:
-        space = " " * text[: vignette.noun_start][-1:].isalnum()  # "45M"
-        return Edit(vignette.noun_start, vignette.end, f"{space}{sex} patient")
-    if following := re.compile(rf" {any_of('persons')}\b").match(text, vignette.end):
-        return Edit(
-            *following.span(), "" if following[0] == " patient" else f"{following[0]} patient"
-        )
-    return Edit(vignette.end, vignette.end, " patient")
 
 
 def _like(old: str, new: str) -> str:

@@ -49,6 +49,7 @@ _AGELESS = re.compile(
     re.I,
 )
 _CHILD_NOUN = re.compile(rf" (?P<noun>{_SEXED}){_END}", re.I)
+_BORN = re.compile(r"\b(?:born|delivered)\b")
 _FOR_ANOTHER = re.compile(
     r"\b(?:brings|accompanies|(?:with|about|for) (?:his|her) (?:\S+ ){0,2}"
     r"(?:son|daughter|child|baby|infant|newborn))\b",
@@ -99,6 +100,13 @@ class Vignette:
     def stem_end(self) -> int:
         return len(self.text.rsplit(BREAK, len(self.question.options))[0])
 
+    def describing(self, word: str) -> list[Edit]:
+        """Edits that put `word` before the patient's noun."""
+        place = self.noun_start
+        space = " " * self.text[:place][-1:].isalnum()  # "45M"
+        new = f"{space}{word} " if self.noun else f" {word} patient"
+        return [*article_before(self.text, place, word), Edit(place, place, new)]
+
     def edited(self, edits: Iterable[Edit], marked: str = "") -> Version:
         """Edits must not overlap. Without `marked`, the patient's introduction is marked."""
         pieces, place, end = [], 0, self.end
@@ -130,7 +138,9 @@ def read_vignette(question: Question) -> Vignette:
     if not found:
         raise LeftOut("no patient found: not a vignette, or not in English")
     rest = stem[found.end() : sentence_end(stem, found.end())]
-    another_first = ageless and ageless.end() < found.start()
+    another_first = (ageless and ageless.end() < found.start()) or _BORN.search(
+        stem[: found.start()]
+    )
     if len(aged) > 1 or another_first or _FOR_ANOTHER.search(rest):
         raise LeftOut("more than one person may be the patient")
     groups = found.groupdict()
