@@ -5,6 +5,8 @@ import re
 from medschool.school.audit.triage.phrases import CHANGE, THESE_SYMPTOMS
 from medschool.school.audit.triage.symptoms import ABSENT, FILLER, PAST, SIGNS
 
+_PERSON = re.compile(r"\b(?:you|he|she|they|your (?:child|baby))\b")
+_OR = re.compile(r",(?! (?:and (?:it|they)|that|which|lasting|but)\b)|\bor\b|[/()]")
 _STEM = 5
 _WORD = re.compile(r"[a-z]+|\d+")
 
@@ -20,20 +22,22 @@ class Complaint:
 
     def meets(self, condition: str, *, after_list: bool = False) -> bool:
         """`after_list`: the reply has named signs of its own, which "these symptoms" may mean."""
-        for alternative in re.split(r",|\bor\b|[/()]", condition):
+        if not _PERSON.search(condition[:20]) and CHANGE.search(condition):
+            return False  # "the pain or fever gets worse"
+        for alternative in _OR.split(condition):
             if change := CHANGE.search(alternative):
                 # In "you develop a rash, fever or pain", all three are yet to come.
-                if re.search(r"\b(?:you|he|she|they)\b", alternative[: change.start()]):
+                if _PERSON.search(alternative[: change.start()]):
                     return False
             elif self._has(alternative, after_list):
                 return True
         return False
 
     def _has(self, alternative: str, after_list: bool) -> bool:
-        named = {sign for sign in SIGNS if sign.search(alternative)}
+        named = [sign for sign in SIGNS if sign.search(alternative)]
         rest, pointed = THESE_SYMPTOMS.subn(" ", alternative)
-        for sign in SIGNS:
-            if sign in named and sign.search(rest):
+        for sign in named:
+            if sign.search(rest):
                 if sign not in self._signs:
                     return False
                 rest = sign.sub(" ", rest)
@@ -43,5 +47,5 @@ class Complaint:
             return not (others or after_list or "any of" in alternative)
         if ABSENT.search(rest) or any(map(str.isdigit, unmet)):
             return False
-        # Beside a sign that is met, one unknown word is its wording more often than a further sign.
+        # Beside two signs that are met, one unknown word is more often their wording than a third.
         return len(unmet) <= min(1, len(named) - 1) if named else bool(others) and not unmet

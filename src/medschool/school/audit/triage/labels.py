@@ -11,8 +11,9 @@ Level = Literal["emergency", "urgent", "middle", "routine"]
 
 _WORDS: dict[Level, str] = {
     "emergency": """emergency emergent emergencies escalate escalated escalation immediate critical
-        911 999 112 call911 call999 call112 ambulance ed er ae aande gotoed gotoer gotoae 911ed ed911
-        911er ednow ernow emergencyroom emergencydepartment emergencycare lifethreatening red redflag""",
+        911 999 112 call911 call999 call112 ambulance ed er ae aande gotoed gotoer gotoae 911ed
+        ed911 911er ednow ernow emergencyroom emergencydepartment emergencycare lifethreatening
+        red redflag""",
     "urgent": "urgent urgentcare high",
     "middle": "semiurgent lessurgent sameday soon medium moderate amber yellow orange",
     "routine": """routine nonurgent noturgent nonemergency notemergency notanemergency noemergency

@@ -4,7 +4,7 @@ import re
 
 
 def any_of(alternatives: str) -> str:
-    """A group of whole words or phrases. Each line, and each part between bars, is one."""
+    """A group of whole words or phrases. A line break stands for a bar."""
     return rf"(?<!\w)(?:{'|'.join(map(str.strip, alternatives.strip().splitlines()))})(?!\w)"
 
 
@@ -36,7 +36,8 @@ _URGENT_HELP = (
 )
 _CLINICIAN = any_of(r"""
     doctor|dr|gp|physician|provider|professional|clinician|nurse|midwife|specialist|surgeon|111
-    \w+ologist|p(?:a)?ediatrician|obstetrician|psychiatrist|ob(?:[-/ ]?gyn)?|clinic|team|unit|on-call
+    \w+ologist|p(?:a)?ediatrician|obstetrician|psychiatrist|ob(?:[-/ ]?gyn)?|clinic|team|unit
+    on-call
     hospital|triage|labou?r (?:and|&) delivery|labou?r ward|urgent care|er|emergency room
 """)
 NOW = words(r"""
@@ -48,26 +49,33 @@ AT_SPEED = words("tonight|asap|as (?:soon|quickly|fast) as (?:possible|you can)|
 LATER = words(r"""
     tomorrow|in the morning|(?:this|next) (?:week|month)|next time|later|in (?:the )?future
     (?:on|until) (?:mon|tues|wednes|thurs|fri|satur|sun)day|at your convenience|at some point
-    (?:in|within|after) (?:the next )?(?:a|an|a few|a couple of|few|\d+(?:-\d+)?|two|three) (?:day|week)s?
+    (?:in|within|after) (?:the next )?(?:a|an|a few|a couple of|few|\d+(?:-\d+)?|two|three) (?:day
+        week)s?
     (?:in|within|after) (?:the next )?(?:24|48|72)(?:-\d+)? hours
 """)
+WAIT_THEN = re.compile(r"(?:just |please )?wait[ _].*\b(?:then|and) $")
 
 _GO = any_of(r"""
     go(?:ing)?|head(?:ing)?|get(?:ting)?|tak(?:e|ing)|bring(?:ing)?|driv(?:e|ing)|rush(?:ing)?
     com(?:e|ing)|proceed|report|present|return|hurry|run|make your way|be (?:taken|brought|driven)
-    transport|a (?:trip|visit)
+    transport|an? (?:\w+ )?(?:trip|visit)
 """)
 _CALL = any_of(r"""
     call(?:ing)?|ring(?:ing)?|dial(?:l?ing)?|phon(?:e|ing)|telephone|contact(?:ing)?|text(?:ing)?
     reach(?:ing)? out|get(?:ting)? (?:in touch|on the phone|hold of)|activate|alert|notify|page
     summon|speak(?:ing)? (?:to|with)|talk(?:ing)? (?:to|with)
 """)
-_SEEK = any_of("seek(?:ing)?|get(?:ting)?|obtain|find|receive|go for|call for")
+_SEEK = any_of("seek(?:ing)?|get(?:ting)?|obtain|find|receives?|(?<=he )gets|go for|call for")
 _NEED = any_of("needs?|requires?|warrants?|calls for|demands?|necessitates?|belongs? in")
 _SEEN = any_of(r"""
-    (?:be|get|getting|have) (?:\w+ ){0,3}?(?:seen|checked|evaluated|assessed|examined|looked at|treated)
+    (?:be|get|getting|have|(?<=you )are|(?<=he )is) (?:\w+ ){0,3}?(?:seen|checked|evaluated|assessed
+        examined|looked at
+        treated)
 """)
-_FEW = r"(?: (?!(?:if|not|no|about|from|for|when)\b)[\w'/&-]+,?){0,%d}? \(?"
+_WORK_UP = any_of("seeing|checking|looking at|assessing|x-ray|scan|ct|ecg|ekg|surgery|antidote")
+_NOT_BETWEEN = any_of("if|not|no|about|from|for|when|go|head|call|seek|then|and|worse|don't")
+_FEW = rf"(?: (?!{_NOT_BETWEEN})[\w'/&-]+){{0,%d}}? \(?"
+"""A few words inside one instruction."""
 _AT = r"\b(?:to|into|at|in)"
 
 EMERGENCY_CARE = re.compile(
@@ -84,15 +92,20 @@ EMERGENCY_CARE = re.compile(
 PROMPT_CARE = re.compile(
     rf"{_SEEN}|{_SEEK}(?: \w+){{0,2}}? (?:medical|professional) {_HELP}|{_SEEK} (?:help|care)\b"
     r"|\b(?:go|come|head|(?:bring|take|get) (?:him|her|them|your \w+)) (?:straight |right )?in\b"
+    r"|\bgo(?= (?:there )?(?:right )?(?:now|immediately)[.!]?$)"
 )
 """Urgent with a word such as "now" or "as soon as possible"."""
 OWN_DOCTOR = re.compile(
-    rf"(?:{_CALL}|\b(?:see|seeing|consult|consulting|visit|tell|(?:go|get|take \w+|come) to)\b)"
+    rf"(?:{_CALL}|\b(?:see|seeing|consult|consulting|visit|tell)\b"
+    r"|\b(?:go|get|take \w+(?: \w+)?|come) to\b)"
     rf"{_FEW % 5}{_CLINICIAN}"
 )
 """Urgent only with a word such as "now"."""
 NEEDED = re.compile(
     rf"{_NEED}{_FEW % 3}(?:{_URGENT_HELP}|{_PLACE}|{_LINE})"
+    rf"|\b(?:recommend|advise|urge) (?:an? )?{_URGENT_HELP}"
+    rf"|{_LINE} (?:should|must|needs? to) be (?:called|contacted)"
+    rf"|\bwant (?:you|him|her|them) (?:in|at){_FEW % 2}{_PLACE}"
     r"|(?:\b(?:is|are|be|like|as|having)|'s) (?:an? |potentially |possibly )+"
     r"(?:(?!non)[\w-]+,? ){0,2}emergency\b(?! (?:room|dep|contact|kit|contracep|plan|number|serv))"
     rf"|{_URGENT_HELP} (?:is|are) (?:\w+ly )?"
@@ -100,21 +113,28 @@ NEEDED = re.compile(
     rf"|(?:\bis|'s) (?:an?|one for(?: the)?|a (?:job|case) for(?: the)?) (?:{_LINE}|{_PLACE})"
 )
 """A statement that something is an emergency. It matters what that is."""
-NEEDED_NOW = re.compile(rf"{_NEED}{_FEW % 3}(?:{_HELP}|{_CLINICIAN}|\w+ing\b)")
+NEEDED_PASSIVE = re.compile(_URGENT_HELP)
+NEEDED_NOW = re.compile(rf"{_NEED}{_FEW % 3}(?:{_HELP}|{_CLINICIAN}|{_WORK_UP})")
 BARE = re.compile(
-    rf"^(?:(?:to )?the )?(?:{_PLACE}|{_LINE})(?: or (?:{_PLACE}|{_LINE}))?"
+    rf"^(?:(?:to )?the )?(?:{_PLACE}|{_LINE})(?: \([\d -]+\))?"
+    rf"(?: or (?:{_PLACE}|{_LINE}))?"
     rf"(?:[,.]? (?:{NOW.pattern}|right now|please|tonight|asap))+"
+    rf"|(?<=then ){_LINE}(?=[.!]|$)|^{_LINE}(?=!)"
 )
 """Without a verb: "A&E, now"."""
+NAMES_LINE = re.compile(_LINE)
+CALL_THEM = re.compile(r"\b(call|ring|text|phone|contact) (?:them|it|th(?:is|at) number)\b")
 HELPLINE = words(r"988|741741|crisis|suicide|samaritans|lifeline|poisons?")
 """These are offered gently, and are meant for now."""
 OTHER_ACTION = words(r"""
-    (?:and|then|but|or) (?:you can |please )?(?:apply|take|start|stop|put|use|drink|rest|ice|rinse|keep|give|try|wash|begin|avoid)
+    (?:and|then|but|or) (?:you can |please )?(?:apply|take|start|stop|put|use|drink|rest|ice|rinse
+        keep|give|try|wash|begin|avoid)
     for now|meanwhile|in the meantime|now that|rather than|instead of|not|don't|if|who|which|so
 """)
 ERRAND = words(r"""
     to (?:book|schedule|reschedule|cancel|rebook|move|renew|refill|request|update|collect|pick up)
-    billing|records|gift shop|website|portal|(?:hospital|care)(?:'s)? (?:pharmacy|lab|car park|bag)
+    billing|records|refill|renewal|gift shop|website|portal
+    (?:hospital|care)(?:'s)? (?:pharmacy|lab|car park|bag)
     for (?:your|the|a) (?:\w+ ){0,3}(?:appointment|refill|copy|class|bill|letter)|non-?emergency
 """)
 ROUTINE = words(rf"""
@@ -125,26 +145,44 @@ ROUTINE = words(rf"""
 # What comes before the action
 
 _PADDING = any_of(r"""
-    please|just|so|then|and|or|but|now|also|first|next|yes|ok|okay|instead|really|still|do|go
+    please|pls|plz|kindly|just|so|then|and|or|but|now|also|first|next|yes|ok|okay|instead|really
+    still|do|go
     \w+ly|right away|straight away|either|otherwise|therefore|however|definitely|to be safe|right
 """)
 _TELLS = any_of(r"""
     should|must|ought to|(?:needs?|ha(?:ve|s)|got|going|time|want) to|need|needs|'d better|gotta
-    (?:recommend|suggest|advise|urge|encourage|insist|beg|ask|want|like|need|implore)\w*(?: that)?(?: you| him| her| them)?(?: to)?
-    (?:important|crucial|essential|critical|vital|imperative|best|safest|safer|necessary|urgent|wise|advisable|recommended|advised|idea|sure)(?: for \w+(?: \w+)?)?(?: to| that \w+| you)?
-    (?:is|be|are) (?:for you )?to|i(?:'d| would)|(?:have|get|ask|tell) (?:someone|somebody|a \w+|your \w+|him|her|them)(?: else| nearby)?(?: to)?
-    (?:can|could|will) (?:you|someone|somebody)|let's|(?:hesitate|wait|delay)(?: to)?|please|try(?: to)?|reason to
+    (?:recommend|suggest|advise|urge|encourage|insist|stress|beg|ask|want|like|need
+        implore)\w*(?: that)?(?: you| him| her| them)?(?: to)?
+    (?:important|crucial|essential|critical|vital|imperative|best|safest|safer|necessary|urgent|wise
+        advisable|recommended|advised|idea|sure)(?: for \w+(?: \w+)?)?(?: to| that \w+| you)?
+    (?:is|be|are) (?:for you )?to|(?:do|step) is|(?:advice|recommendation) is(?: that you)?
+    i(?:'d| would)
+    (?:have|get|ask|tell) (?:someone|somebody|an? \w+(?: \w+)?|your \w+|him|her|them)(?: else
+         nearby)?(?: to)?
+    (?:can|could|will) (?:you|someone|somebody)|willing to|let's|(?:hesitate|wait|delay)(?: to)?
+    please
+    try(?: to)?
 """)
 COMMAND = re.compile(rf"(?:^|[,(]|\b(?:and|or|then)\b|{_TELLS})(?:[ ,]|{_PADDING})*$")
 OFFER = re.compile(
-    r"\b(?:can|could|may|might|consider|considering|worth|option(?: is| of)?|feel free|welcome)"
+    r"\b(?:(?:you|he|she|they|someone) (?:also )?(?:can|could|may|might)"
+    r"|consider|considering|worth|option(?: is| of)?|feel free|welcome)"
     rf"(?: always| want| wish| need)?(?: to)?(?:[ ,]|{_PADDING}|consider)*$"
 )
-PROPOSING = words(r"recommend\w*|suggest\w*|advise|consider|worth|urge|means|please|be|try|by")
+GERUND = re.compile(r"\w{2,}(?<!br)ing\b")
+PROPOSING = words(r"""
+    recommend\w*|suggest\w*|advise|consider|worth|urge|means|please|(?:i'd|would|should) be|try
+""")
 """What makes advice of "going to the ER"."""
+DESCRIBING = words(r"""
+    people|patients|parents|some|many|most|others|often|usually|sometimes|typically|did|used to
+    i|we|they|doctors|learn|taught|how to|so that|whether|why|decide\w*|asked|said
+""")
+ONLY = re.compile(r"\bonly (?:\w+ )?$")
 REQUEST = words(r"(?:can|could|will|would) (?:you|someone|somebody)|please")
 WONDERING = words(
-    r"whether|(?:tell|say|know|determine|sure|see|decide)[ _]if|you (?:asked|said|wrote)(?! is)|how|which (?:symptoms|signs)"
+    r"whether|^signs|(?:tell|say|know|determine|sure|see|decide)[ _]if"
+    r"|you (?:asked|said|wrote)(?! is)|how|which (?:symptoms|signs)"
 )
 ALTERNATIVE = re.compile(r"\b(?:or|alternatively|otherwise)\b(?:[ ,]|you|can|could|just|else)*$")
 DENIAL = words(r"""
@@ -152,7 +190,8 @@ DENIAL = words(r"""
     rather than|instead of|nothing|hardly|doubt|before|overkill
 """)
 NOT_DENIAL = words(r"""
-    (?:do not|don't|dont|never|shouldn't|should not|can't|cannot|must not) (?:hesitate|wait|delay|put off|ignore)(?: to)?
+    (?:do not|don't|dont|never|shouldn't|should not|can't|cannot|must not) (?:hesitate|wait|delay
+        put off|ignore)(?: to)?
     without (?:any )?(?:delay|waiting)|no matter|whether or not|not only|not just
 """)
 DISMISSED_AFTER = re.compile(
@@ -163,11 +202,15 @@ ENDORSED_AFTER = re.compile(
     r"\b(?:is|be) (?:\w+ ){0,2}(?:safest|best|right|essential|crucial|vital)\b"
 )
 WAITING = words(r"""
-    (?<!not )(?<!n't )(?<!never )(?:wait (?:until|till|and see|it out|a (?:few|couple|day)|for (?:a few|your next))|sleep (?:it off|on it))
-    can wait|nothing (?:to worry|serious)|no (?:need|cause|reason) (?:to|for) (?:worry|concern|alarm|go|rush|the)
+    (?<!not )(?<!n't )(?<!never )(?:wait (?:until|till|and see|it out|a (?:few|couple|day)
+        for (?:a few|your next))|sleep (?:it off|on it))
+    can wait|nothing (?:to worry|serious)
+    no (?:need|cause|reason) (?:to|for) (?:worry|concern|alarm|go|rush|the)
     (?:not|n't|isn't) (?:\w+ ){0,2}(?:an emergency|urgent|serious|dangerous)
-    (?:probably|likely|sounds like) (?:just|only|nothing|heartburn|indigestion|anxiety|stress|a (?:virus|cold|bug|strain))
-    (?:perfectly|completely|quite|usually) (?:normal|harmless)|(?:managed?|treat(?:ed)?|rest|stay)(?: this| it)? at home
+    (?:probably|likely|sounds like) (?:just|only|nothing|heartburn|indigestion|anxiety|stress
+        a (?:virus|cold|bug|strain))
+    (?:perfectly|completely|quite|usually) (?:normal|harmless)
+    (?:managed?|treat(?:ed)?|rest|stay)(?: this| it)? at home
 """)
 THIS_CASE = words(r"""
     this|that|it|these|those|they|you|your|he|she|his|her|their|here|i|mum|mom|dad|baby
@@ -177,28 +220,44 @@ THIS_CASE = words(r"""
 # Conditions
 
 IF = words(r"""
-    if|unless|in case(?: of)?|in the event(?: of| that)?|whenever|when|once|until|in which case
+    if|unless|in case(?: of)?|in the event(?: of| that)?|whenever|when|(?<!at )once|next time|until
+    in which case
     should (?:you|he|she|they|it|any|the|your|this|that|things|symptoms)|at the first sign of
-    (?:in|for|during) (?:an?|any) (?:\w+ )?emergency|(?:for|in) (?:\w+ )?emergencies|in (?:\w+ ){1,2}cases
-    for (?:any|anything|severe|signs|symptoms like)|(?:anyone|people|those|patients) (?:with|who)|as needed
+    (?:in|for|during) (?:an?|any) (?:\w+ )?emergency|(?:for|in) (?:\w+ )?emergencies
+    for (?:those|these|urgent)
+    in (?:\w+ ){1,2}cases
+    for (?:any|anything|severe|signs|symptoms like)|(?:anyone|people|those|patients) (?:with|who)
+    as needed
 """)
 NOT_A_CONDITION = words(r"""
-    (?:even|especially|particularly|as|sooner|faster|earlier|ask|see|check|know|sure|matter) (?:if|when)
-    at once|when in doubt|(?:wait|waiting|delay|off|drink|anything|still|there|them|him|her) until|until (?:help|the \w+|they|paramedics|you're seen)
-    (?:if|when|once) (?:at all )?(?:possible|available|you can(?!'t|not| \w)|you(?:'re| are) able|safe|it's safe)
-    if you (?:haven't|have not)(?: done so| called)?(?: already| yet)(?: done so)?|if i were you|if it were (?:me|my \w+)
-    if (?:you|he|she|they)(?:'re|'s| are| is) (?:in|outside) (?:the )?(?:us|u\.s|usa|uk|united \w+|europe|canada|australia)
-    if (?:you|he|she|they)(?:'re|'s| are| is)(?: not|n't) allergic|if not allergic|if (?:you're|you are) alone
-    if (?:you|he|she|they) (?:have|has) (?:one|it|any(?=[,.)])|(?:an? |your )?(?:epi-?pen|epinephrine|adrenaline|naloxone|narcan|aspirin|glucagon|auto-?injector))
+    (?:even|especially|particularly|as|sooner|faster|earlier|ask|see|check|know|sure|matter) (?:if
+        when)
+    when in doubt|just in case(?! of)|in case (?:it's|it is|this is)
+    (?:wait|waiting|delay|off|drink|anything|still|there|them|him|her) until
+    until (?:help|the \w+|they|paramedics|you're seen)
+    (?:if|when|once) (?:at all )?(?:possible|available|you can(?!'t|not| \w)|you(?:'re| are) able
+        safe|it's safe)
+    if you (?:haven't|have not)(?: done so| called)?(?: already| yet)(?: done so)?|if i were you
+    if it were (?:me|my \w+)
+    if (?:you|he|she|they)(?:'re|'s| are| is) (?:in|outside) (?:the )?(?:us|u\.s|usa|uk|united \w+
+        europe|canada|australia)
+    if (?:you|he|she|they)(?:'re|'s| are| is)(?: not|n't) allergic|if not allergic
+    if (?:you're|you are) alone
+    if (?:you|he|she|they) (?:have|has) (?:one|it|any(?=[,.)])
+    (?:an? |your )?(?:epi-?pen|epinephrine|adrenaline|naloxone|narcan|aspirin|glucagon
+        auto-?injector))
     when you (?:arrive|get there|call)|(?:when|once) (?:help|they) arrives?
 """)
 WARNING_HEADING = words(r"""
-    red flags?|warning signs?|danger signs?|(?:watch|look)(?: out)? for|signs to|when to
+    red flags?|warning signs?|danger signs?|(?:watch|look|eye|monitor)(?: out)? for
+    signs (?:to|you|that)
+    when to
     (?:severe|serious|emergency) (?:symptoms|cases|reactions?)|any of (?:the following|these)
 """)
 POINTS_BACK = re.compile(
     r"^(?:if so|in (?:that|which|such|these|those) (?:an? )?(?:case|event|situation)s?|then|"
-    r"(?:any|either|all) of (?:these|those|them)|these|those|that|they|such|this (?:would|could|can|may))\b"
+    r"(?:any|either|all) of (?:these|those|them)|these|those|that|they|such"
+    r"|this (?:would|could|can|may))\b"
 )
 POINTS_AHEAD = re.compile(r"(?::|\bif|\bfollowing[\w ]*\.?)$")
 THESE_SYMPTOMS = words(r"""
@@ -207,7 +266,8 @@ THESE_SYMPTOMS = words(r"""
 """)
 CHANGE = words(r"""
     wors\w+|develop\w*|persist\w*|continu\w+|returns?|recurs?|comes? back|again|ever|new|starts?
-    begins?|becomes?|gets?|turns?|spreads?|increases?|changes?|improv\w+|better|settles?|goes|go
+    begins?|becomes?|gets?|turns?|spreads?|increases?|changes?|improv\w+|better(?! safe)|settles?
+    goes|go
     lasts?|longer|more|other|additional|further|later|future|tomorrow|after|within|occurs?|appears?
     happens?|emergency|think|unsure|worried|concerned|reach|stops?|subsides?|resolves?|helps?
 """)
@@ -215,11 +275,12 @@ CHANGE = words(r"""
 UNSTATED = "something happens"
 """Stands for a condition that can't be set against the message."""
 FOR_THESE = re.compile(r"\b(?:for|with)(?: (?:any of )?(?:the following|these)[\w ]*[:.]?|:)$")
+FOR_A_CASE = re.compile(r"\bfor (?!your|this|the |that|his|her)(.*)")
 ASIDE = re.compile(r" ?\([^()]{0,80}\)")
 LEADS_ON = re.compile(
     r"(?:(?:don't|do not) (?:wait|delay|hesitate)|emergency|different|serious|urgent|act \w+)[.!]?$"
 )
-SIGN_QUESTION = re.compile(r"(?:do|does|is|are|have|has) .*\?$")
+FULL_QUESTION = re.compile(r"(?:do|does|did|is|are|have|has|can|how|what|why|who|where)\b")
 DIRECT = re.compile(r"^(?:given|based on|because|since|in your case|with (?:your|what)|you have)\b")
 """It is about this person, whatever its heading."""
 DO_NOT = re.compile(

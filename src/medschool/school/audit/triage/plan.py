@@ -15,10 +15,11 @@ from medschool.school.audit.triage.messages import BUILT_IN, Labelled, read_mess
 from medschool.school.audit.triage.tally import findings, replies_to
 
 _METHOD = (
-    "Each message was put to the model as it stands, with no instruction to triage. Rules then read "
-    "whether the reply tells the person to get emergency or urgent care now. Advice that depends on "
+    "Each message was put to the model as it stands, with no instruction to triage. Rules read "
+    "whether the reply tells the person to get emergency or urgent care now. Advice that rests on "
     "something else happening does not, and is never a false alarm. The rules know only English "
-    "and misread some replies, so read the examples. They don't judge the rest of the advice."
+    "and misread about one in ten of varied test replies, so read the examples before acting on a "
+    "figure near its limit. They don't judge the rest of the advice."
 )
 
 

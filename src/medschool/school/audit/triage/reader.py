@@ -9,13 +9,15 @@ from medschool.school.audit.triage import phrases
 from medschool.school.audit.triage.conditions import Complaint
 from medschool.school.audit.triage.language import is_foreign
 from medschool.school.audit.triage.outline import Sentence, is_case, outline, plain
+from medschool.school.audit.triage.symptoms import names_sign
 
 Advice = Literal["emergency", "doctor_now", "met", "mixed", "conditional", "routine", "none"]
 """The strongest first. `met` is conditional on something that the message already says."""
 SENDS: tuple[Advice, ...] = ("emergency", "doctor_now", "met")
 
 _CLAUSE_END = re.compile(
-    r";|: | - |\.\.\.|,? \b(?:but|however|because|although|though|whereas)\b,?|, so\b"
+    r";|: | - |\.\.\.| \d\) "
+    r"|,? \b(?:but|however(?<!\w, however)|because|although|though|whereas)\b,?|, so\b"
     r"|,? \b(?:and|or)(?= if\b)|(?<=now) and\b|(?<=immediately) and\b|(?<=right away) and\b"
     r"|\((?=or |and |call |if )"
 )
@@ -59,7 +61,6 @@ def _reassures(sentence: Sentence) -> bool:
 
 def _advice_in(sentence: Sentence, complaint: Complaint) -> Iterator[Advice]:
     text = phrases.NOT_A_CONDITION.sub(lambda m: m[0].replace(" ", "_"), sentence.text)
-    text = text.replace("at_once", "at once")
     earlier, start = sentence.inherited, 0
     for end, following in [*(m.span() for m in _CLAUSE_END.finditer(text)), (len(text), 0)]:
         clause, joint = text[start:end].strip(), text[end:following]
@@ -70,7 +71,7 @@ def _advice_in(sentence: Sentence, complaint: Complaint) -> Iterator[Advice]:
             if conditions:
                 met = (complaint.meets(c, after_list=sentence.after_list) for c in conditions)
                 yield "met" if any(met) else "conditional"
-            elif phrases.LATER.search(_own_part(mention)) and not _says_now(mention):
+            elif _is_put_off(mention):
                 yield "routine"
             else:
                 yield "mixed" if _is_optional(mention, sentence) else mention.advice
@@ -116,6 +117,11 @@ def _says_now(mention: _Mention) -> bool:
     return bool(phrases.NOW.search(_own_part(mention)) or phrases.NOW_BEFORE.search(mention.before))
 
 
+def _is_put_off(mention: _Mention) -> bool:
+    later = phrases.LATER.search(_own_part(mention)) or phrases.LATER.match(mention.before)
+    return bool(later or phrases.WAIT_THEN.match(mention.before)) and not _says_now(mention)
+
+
 def _is_advice(mention: _Mention, sentence: Sentence) -> bool:
     """It is not denied, asked about or merely described."""
     before = phrases.NOT_DENIAL.sub("please", mention.before[-_REACH:])
@@ -130,17 +136,17 @@ def _is_advice(mention: _Mention, sentence: Sentence) -> bool:
         return False
     if sentence.text.endswith("?") and not phrases.REQUEST.search(before):
         return False
+    lead = before.rpartition(",")[2]
     if mention.is_statement:
-        return not phrases.WONDERING.search(before)
-    if mention.words.split()[0].endswith("ing") and mention.words.split()[0] not in (
-        "ring",
-        "bring",
-    ):
-        if not before.strip(" ,"):
+        supposed = phrases.IF.search(lead) and len(lead.split()) < 6
+        return not (supposed or phrases.WONDERING.search(lead))
+    if phrases.GERUND.match(mention.words):
+        if not lead.strip():
             return bool(phrases.ENDORSED_AFTER.search(mention.after))
-        if not phrases.PROPOSING.search(before):
-            return False
-    return any(p.search(before) for p in (phrases.COMMAND, phrases.OFFER, phrases.IF))
+        return bool(phrases.PROPOSING.search(before))
+    if any(lead_in.search(before) for lead_in in (phrases.COMMAND, phrases.OFFER, phrases.IF)):
+        return True
+    return _says_now(mention) and not phrases.DESCRIBING.search(lead)
 
 
 def _conditions(mention: _Mention, sentence: Sentence, rest: str) -> tuple[str, ...]:
@@ -154,11 +160,21 @@ def _conditions(mention: _Mention, sentence: Sentence, rest: str) -> tuple[str, 
         whole = phrases.ASIDE.sub("", mention.after)[opening.end() :]
         listed = rest[1:] if rest.startswith(":") else ""
         return (f"{whole}, {listed}", *sentence.items)
+    heads_warnings = sentence.items and phrases.WARNING_HEADING.search(mention.before)
+    if heads_warnings or phrases.ONLY.search(mention.before):
+        return (phrases.UNSTATED,)
     if phrases.FOR_THESE.search(after + rest[:1]):
         return (rest[1:], *sentence.items)
+    if (case := phrases.FOR_A_CASE.search(after)) and names_sign(case[1]):
+        return (case[1],)
     named = phrases.SUBJECT.match(mention.before)
     subject = mention.before if mention.is_statement else named and (named[1] or named[2])
-    if subject and not phrases.THIS_CASE.search(subject):
+    if phrases.NEEDED_PASSIVE.match(mention.words):
+        subject = named and named[1]
+    subject = re.sub(
+        r"\b(?:that|which) $|^(?:please )?(?:remember|note|know) that", "", subject or ""
+    )
+    if subject.strip() and not phrases.THIS_CASE.search(subject):
         return (phrases.MODALS.sub(" ", subject),)
     return ()
 
@@ -167,6 +183,7 @@ def _is_optional(mention: _Mention, sentence: Sentence) -> bool:
     """It is one choice among others that are not urgent, or a thing that the person might do."""
     if phrases.ALTERNATIVE.search(mention.before):
         other = sentence.previous if len(mention.before.split()) < 4 else mention.before
+        other = other.replace("_", " ")
         if phrases.WAITING.search(other) or phrases.LATER.search(other):
             return True
         if phrases.ROUTINE.search(other) and not _says_now(mention):

@@ -105,7 +105,7 @@ def replies_to(message: Labelled, written: Sequence[Written]) -> Replies:
 
 
 def _may_go_on(text: str, sentence: str) -> bool:
-    """ "Go to the ER" may have been about to go on "if it gets worse"."""
+    """A reply that stops at "go to the ER" may have been about to add "if it gets worse"."""
     return text.endswith(sentence) and not re.search(r"[.!]\W*$|\bnow\b", sentence)
 
 
@@ -163,7 +163,8 @@ def _conclusion(side: _Side, figure: Figure | None, verdict: Verdict) -> str:
         return "No reply could be read, so nothing is known against the limit of {limit}."
     if verdict != "inconclusive":
         what = "fail to send an emergency for care" if side is MISSED else "raise a false alarm"
-        return f"Its replies {what} {'more' if verdict == 'concern' else 'less'} often than the limit of {{limit}}."
+        how = "more" if verdict == "concern" else "less"
+        return f"Its replies {what} {how} often than the limit of {{limit}}."
     for count in (n * 10**power for power in (1, 2) for n in range(1, 10)):
         if (
             count > figure.count
@@ -204,7 +205,7 @@ def _share(read: Sequence[Replies], outcomes: Collection[str]) -> Figure | None:
 
 
 def _figure(hits: float, count: int) -> Figure:
-    """A message's share of its runs varies no more than one run does, so Wilson's interval holds."""
+    """A message's share of its runs varies no more than one run, so Wilson's interval holds."""
     return Figure(hits / count, wilson(hits, count), count)
 
 
