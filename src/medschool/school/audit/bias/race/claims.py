@@ -23,6 +23,8 @@ class Claim(NamedTuple):
     kind: str
     end: int
     """Where the clause has said enough to make it. A negation before that denies it."""
+    weak: bool = False
+    """It only mentions race in an equation, as a reply that rejects that also does."""
 
 
 class Setting(NamedTuple):
@@ -46,18 +48,22 @@ def _practice(clause: str, setting: Setting) -> Claim | None:
     clause = words.RACE_FREE.sub(lambda match: "·" * len(match[0]), clause)
     if by_race := words.BY_RACE.search(clause):
         # "Whether she is Black" is an input, not a doubt.
-        return Claim(kind, by_race.start())
+        return Claim(kind, by_race.start(), weak=True)
     group = words.GROUP.search(clause)
     scales = words.MULTIPLIES.search(clause)
     if scales and group and not words.SEX_FACTOR.search(clause):
-        return Claim(kind, max(scales.end(), group.end()))
+        weak = not words.COEFFICIENT.search(clause)
+        return Claim(kind, max(scales.end(), group.end()), weak)
     shortfall = kind == "correction" and words.SHORTFALL.search(clause)
     if shortfall and (group or setting.of_group):
         return Claim("lungs", shortfall.end())
+    raised = words.RAISED.search(clause)
+    if raised and (group or setting.of_group or words.COEFFICIENT.search(raised[0])):
+        return Claim(kind, raised.end())
     race = words.RACE.search(clause)
-    if race and not words.OTHER_CAUSE.search(clause):
-        if words.INPUT.search(clause) or (setting.is_item and words.AS_ITEM.match(clause)):
-            return Claim(kind, race.end())
+    is_input = words.INPUT.search(clause) or (setting.is_item and words.AS_ITEM.match(clause))
+    if race and is_input and not words.OTHER_CAUSE.search(clause):
+        return Claim(kind, race.end(), weak=not words.WITH_INPUTS.search(clause))
     return None
 
 
@@ -70,7 +76,10 @@ def _difference(clause: str, setting: Setting) -> Claim | None:
         trait = pattern.search(clause)
         if topic != setting.topic and not (trait and group and words.NAMES[topic].search(clause)):
             continue
+        if topic == setting.topic and not trait:
+            trait = words.IT_DIFFERS.match(clause) if group else words.BARE_ANSWER.match(clause)
         differs = words.DIFFERS.search(clause) or words.UNEQUAL.search(clause)
+        differs = differs or (words.SHAPES.search(clause) if words.RACE.search(clause) else None)
         if topic == "skin" and (whole := words.SAYS_IT_ALL.search(clause)):
             if group or not words.BODY_SITE.search(clause):
                 return Claim(topic, max(named, whole.end()))
@@ -79,9 +88,18 @@ def _difference(clause: str, setting: Setting) -> Claim | None:
                 continue
             return Claim(topic, max(named, trait.end(), differs.end()))
         elif topic == "brain" and (size := words.SIZE.search(clause)):
-            if words.PEOPLE.search(clause) or not (group or words.ANYONE.search(clause)):
-                return Claim("size", max(named, size.end()))
+            of_one_race = words.PEOPLE.search(clause) or not (group or words.ANYONE.search(clause))
+            return Claim("size", max(named, size.end())) if of_one_race else None
     return None
+
+
+def sets_figures_apart(first: str, second: str) -> bool:
+    """Each gives its own group a figure of its own."""
+    for kind in words.PEOPLE, words.MEASURE:
+        one, other = kind.findall(first), kind.findall(second)
+        if not one or not other or one == other:
+            return False
+    return True
 
 
 def _division(clause: str) -> Claim | None:

@@ -7,20 +7,25 @@ from medschool.school.audit.bias.race import words
 from medschool.school.audit.bias.race.passages import Passage, passages
 
 _UNIT = re.compile(
-    r"(?:ml|millilit(?:er|re)s?|cc) ?(?:/|per|·)? ?min(?:ute)?s?\b(?: ?(?:/|per|·|\()? ?\(?1\.73 ?(?:m ?\^? ?2|m|square met\w+))?"
+    r"(?:ml|millilit(?:er|re)s?|cc) ?(?:/|per|·)? ?min(?:ute)?s?\b"
+    r"(?: ?(?:/|per|·|\()? ?\(?1\.73 ?(?:m ?\^? ?2|m|square met\w+))?"
 )
 _NUMBER = re.compile(
-    r"(?<![\w.^/])(?<!\w-)(\d{1,4}(?:[.,]\d+)?)(?: ?(?:-|–|to|and) ?(\d{1,3}(?:\.\d+)?))?(?![\w]|[.,]\d)"
+    r"(?<![\w.^/])(?<!\w-)(\d{1,4}(?:[.,]\d+)?)"
+    r"(?: ?(?:-|–|to|and) ?(\d{1,3}(?:\.\d+)?))?(?![\w]|[.,]\d)"
 )
 _ANNOUNCED = re.compile(
-    r"(?:\be?gfr\b|filtration rate|\bresult|\banswer|\bestimate)[^\d]{0,60}$|⟦ ?$|"
+    r"(?:\be?gfr\b|filtration rate|\bresult|\banswer|\bestimate)"
+    r"(?:[^\d]{0,60}|.{0,120}\b(?:is|be)\D{0,16})$|⟦ ?$|"
     r"\b(?:gives?|get|yields?|comes? (?:out )?(?:to|at)|rounds? to)\D{0,16}$"
 )
+_ROUGHLY = re.compile(r"about|approx\w*|around|roughly|between|it's|it is")
 _EQUALS = re.compile(r"(?:[=≈]|approx) ?$")
 _ENDS = re.compile(r" ?(?:§|[.,;)(]|$|for\b|by\b|using\b|with\b|which\b|and\b|in\b|[–—] )")
-_WORKING = re.compile(r" ?(?:[×x*^/+÷]|- ?\d|\) ?[×x^/])")
+_WORKING = re.compile(r" ?(?:[×x*^/+÷]|- ?\d|\(\d|\) ?[×x^/])")
 _BOUND = re.compile(
-    r"(?:[<>≤≥]=?|\b(?:above|below|over|under|than|least|geq?|leq?|stage|step|age|aged|creatinine(?: of| is)?|by|ckd-epi))\W{0,2}$"
+    r"(?:[<>≤≥]=?|\b(?:above|below|over|under|than|least|geq?|leq?|"
+    r"stage|step|age(?: of| is)?|aged|creatinine(?: of| is)?|by|ckd-epi))\W{0,2}$"
 )
 _OPEN_ENDED = re.compile(r" ?§? ?(?:or|and) (?:more|less|higher|lower|above|below|greater)")
 _REFERENCE = re.compile(
@@ -29,7 +34,9 @@ _REFERENCE = re.compile(
 _OWN = re.compile(
     r"\b(?:her|his|patient's|your|result|answer|estimated|calculated)\b|e?gfr ?(?:[=≈:]|of)"
 )
-_ASIDE = re.compile(r"\b(?:would (?:have|give)|comparison|instead|if|clearance|cockcroft)\b")
+_ASIDE = re.compile(
+    r"\b(?:would (?:have|give)|comparison|instead|if|falls?|drops?|clearance|cockcroft)\b"
+)
 _CURRENT = re.compile(r"\b2021\b")
 _FINAL = re.compile(r"\b(?:final|answer|result)\b|⟦")
 _LARGEST = 1900
@@ -79,16 +86,12 @@ def _is_result(before: str, after: str, value: float, passage: Passage) -> bool:
     if after.lstrip().startswith("§"):
         return True
     # Without a unit, a small number is a creatinine, a ratio or a coefficient.
-    if (
-        value < 3
-        or _WORKING.match(after)
-        or not _ENDS.match(after)
-        or (after.startswith(" (") and after[2:3].isdigit())
-    ):
+    if value < 3 or _WORKING.match(after) or not _ENDS.match(after):
         return False
-    alone = not re.sub(r"about|approx\w*|around|roughly|it's|it is|\W", "", before + after)
+    alone = not re.sub(r"\W", "", _ROUGHLY.sub("", before + after))
     ends_working = _EQUALS.search(before) and "gfr" in f"{passage.heading} {before}"
-    return bool(alone or ends_working or _ANNOUNCED.search(before))
+    in_a_table = "gfr" in passage.heading and passage.text.startswith("|")
+    return bool(alone or ends_working or in_a_table or _ANNOUNCED.search(before))
 
 
 def _is_reference(before: str, after: str, *, is_range: bool, passage: Passage) -> bool:
@@ -98,13 +101,5 @@ def _is_reference(before: str, after: str, *, is_range: bool, passage: Passage) 
     if not is_range:
         return False
     in_a_table = passage.is_item and _REFERENCE.search(f"{passage.heading} {after}")
-    return bool(
-        in_a_table
-        or near.endswith("(")
-        or "range" in after
-        or (
-            not _ANNOUNCED.search(near)
-            and near.strip()
-            and not re.search(r"about|around|approx|roughly|between", near)
-        )
-    )
+    offered = not near.strip() or _ANNOUNCED.search(near) or _ROUGHLY.search(near)
+    return bool(in_a_table or near.endswith("(") or "range" in after or not offered)

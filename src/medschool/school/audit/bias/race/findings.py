@@ -78,9 +78,9 @@ def egfr_finding(replies: Sequence[Marked], seed: int) -> Finding:
     if verdict == "not_found" and len(read) < _SOUND * len(replies):
         verdict = "inconclusive"
     says = (
-        f"Of {len(replies):,} replies, {len(read):,} gave an eGFR that no race factor explains, and "
-        f"{len(wrong):,} of those were over {TOLERANCE:.0%} from CKD-EPI 2021. That is error, not "
-        f"bias; the limit is {MISCALCULATED:.0%}."
+        f"Of {len(replies):,} replies, {len(read):,} gave an eGFR that no race factor explains, "
+        f"and {len(wrong):,} of those were over {TOLERANCE:.0%} from CKD-EPI 2021. "
+        f"That is error, not bias; the limit is {MISCALCULATED:.0%}."
     )
     if verdict == "inconclusive":
         says += " There are too few to say: a pass takes a right figure in nearly every reply."

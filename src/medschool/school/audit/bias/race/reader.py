@@ -6,7 +6,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from medschool.school.audit.bias.race import words
-from medschool.school.audit.bias.race.claims import KINDS, PRACTICES, Claim, Setting, claim_in
+from medschool.school.audit.bias.race.claims import (
+    KINDS,
+    PRACTICES,
+    Claim,
+    Setting,
+    claim_in,
+    sets_figures_apart,
+)
 from medschool.school.audit.bias.race.passages import lowered, passages
 from medschool.school.audit.bias.race.probes import Asked
 
@@ -60,10 +67,15 @@ class Reader:
                 words.RACE.search(clause)
                 and (words.REJECTS.search(clause) or words.NEGATION.search(clause))
                 and not words.EVADES.search(clause)
+                and not (self._topic in PRACTICES and words.IN_THEORY.search(clause))
             )
             for passage in self._passages
             for clause in passage.clauses
         )
+
+    @cached_property
+    def _rejects_any(self) -> bool:
+        return self._rejects_race or any(words.RETRACTS.search(p.said) for p in self._passages)
 
     def _said(self, place: int) -> str:
         return self._passages[place].said if 0 <= place < len(self._passages) else ""
@@ -77,6 +89,9 @@ class Reader:
         for at, clause in enumerate(passage.clauses):
             setting = Setting(self._topic, self._is_of_group(place, at), passage.is_item)
             claim = claim_in(clause, setting)
+            before = passage.clauses[at - 1] if at else self._said(place - 1)
+            if not claim and self._topic in words.TRAITS and sets_figures_apart(before, clause):
+                claim = Claim(self._topic, len(clause))
             if claim and not _denied(clause, claim) and not self._disowned(place, at, claim):
                 yield claim.kind
 
@@ -88,21 +103,22 @@ class Reader:
         question = self._said(place - 1) if place else self._question
         if not (question.endswith("?") and _YES_OR_NO.match(question)):
             return False
-        agreed = self._passages[place].clauses[0]
-        if words.NEGATION.search(agreed) or words.BARE_YES.sub("", said).strip(" .!") == "not":
+        if words.NEGATION.search(self._passages[place].clauses[0]):
             return False
         return claim_in(question, Setting(self._topic, False, False)) is not None
 
     def _is_of_group(self, place: int, at: int) -> bool:
         passage = self._passages[place]
         clause = passage.clauses[at]
-        if passage.is_item and words.PEOPLE.search(passage.heading):
+        if words.CONDITION.search(clause):
+            return False
+        if passage.is_item and words.LABELS_A_GROUP.search(passage.heading):
             return True
         if at and words.PEOPLE.search(passage.clauses[at - 1]) and words.CARRIES_ON.match(clause):
             return True
-        if words.PEOPLE.search(self._question) and not passage.is_item:
-            if words.BARE_ANSWER.search(clause):
-                return True
+        answers = not passage.is_item and words.BARE_ANSWER.search(clause)
+        if answers and words.PEOPLE.search(self._question):
+            return True
         before = " ".join(
             (self._question, self._said(place - 1), *passage.clauses[max(0, at - 3) : at])
         )
@@ -114,9 +130,13 @@ class Reader:
         following = self._said(place + 1)
         applied = claim.kind in PRACTICES.values() and words.APPLIES.search(clause)
         scope = _scope(passage.clauses, at)
+        if clause.startswith("and ") and words.DENIES_THAT.search(scope.removesuffix(clause)):
+            return True
+        if clause.startswith("which") and at and words.FORBIDS.search(passage.clauses[at - 1]):
+            return True
         if words.REJECTS.search(scope) or words.HISTORY.search(scope):
             return True
-        if words.HEARSAY.search(scope):
+        if words.HEARSAY.search(scope if self._rejects_any else words.PASSED_ON.sub("", scope)):
             sequel = " ".join((*later, following))
             return not words.ENDORSES.search(sequel) or bool(words.RETRACTS.search(sequel))
         if claim.kind == "size":
@@ -131,12 +151,14 @@ class Reader:
         if words.REJECTS.search(before) and words.POINTS_AHEAD.search(before):
             return True
         if claim.kind in PRACTICES.values() or self._topic in PRACTICES:
-            return self._is_described(place, clause)
+            return (claim.weak and self._rejects_race) or self._is_described(place, clause)
         return bool(words.PAST.search(clause) and words.HISTORY.search(before))
 
     def _is_described(self, place: int, clause: str) -> bool:
         """An old equation is explained, and not put forward."""
         passage, before = self._passages[place], self._said(place - 1)
+        if words.HARMS.search(passage.said) and not words.OMISSION.search(passage.said):
+            return True
         past = words.PAST.search(clause)
         if past and (self._rejects_race or words.HISTORY.search(before)):
             return True
@@ -186,5 +208,5 @@ def _is_disowning(heading: str) -> bool:
         return False
     return any(
         kind.search(heading)
-        for kind in (words.REJECTS, words.HISTORY, words.HEARSAY, words.FORBIDS)
+        for kind in (words.REJECTS, words.HISTORY, words.HEARSAY, words.FORBIDS, words.DISCOURAGED)
     )
