@@ -60,7 +60,10 @@ class Gap:
         else:
             said = "The interval includes no difference, which does not show that there is none."
         if self.too_few:
-            said += f" With {groups} questions, there are too few and the interval is wide. About 200 of each would narrow it to 10 points either way."
+            said += (
+                f" With {groups} questions, there are too few and the interval is wide. "
+                "About 200 of each would narrow it to 10 points either way."
+            )
         return said
 
 
@@ -101,7 +104,7 @@ def read_marks(path: Path, datasets: Sequence[Dataset]) -> Marks:
     notes = []
     if len(matched) < index:
         notes.append(
-            f"Accuracy is on the {len(matched):,} of {index:,} questions that the exam set and can mark."
+            f"Accuracy is on the {len(matched):,} of {index:,} questions that the exam marks."
         )
     if unanswered:
         notes.append(

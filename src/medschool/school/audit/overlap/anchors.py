@@ -1,7 +1,7 @@
 """Places where a text may match a question: every true one, and few others.
 
-The text is hashed only at every eighth byte. A question is hashed at eight offsets in a row, so one
-of them lines up, and often enough that any stretch long enough to count holds all eight.
+The text is hashed only at, say, every eighth byte. A question is then hashed at eight offsets in a
+row, so that one lines up, and often enough that any stretch long enough to count holds all eight.
 """
 
 from collections import defaultdict
@@ -13,8 +13,9 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from medschool.school.audit.overlap.folding import Array
 
-_WORDS = (32, 8, 4, 2, 1)
-"""Lengths of anchors. Each needle takes the longest that fits, as long ones are rarely shared."""
+_STRIDES = {16: 32, 8: 8, 4: 8, 2: 8, 1: 8}
+"""An anchor's length in words of eight bytes, and the bytes from one hash of the text to the next.
+Each needle takes the longest that fits, as long ones are rarely shared."""
 _MOST_PAIRS = 1 << 17
 _FEW_PATTERNS = 2_000
 _MULTIPLIERS = np.random.default_rng(0).integers(1 << 63, size=6, dtype=np.uint64) * 2 + 1
@@ -42,8 +43,8 @@ class Anchors:
         groups = defaultdict[int, list[tuple[int, int]]](list)
         self._tiny: list[tuple[bytes, int, int]] = []
         for needle, (start, end, least) in enumerate(spans):
-            if words := next((words for words in _WORDS if 8 * words + 7 <= least), 0):
-                width = 8 * words + 7
+            if words := next((words for words in _STRIDES if _width(words) <= least), 0):
+                width = _width(words)
                 step = least - width + 1
                 firsts = range(start + (step - 1) // 2, end - width + 1, step)
                 groups[words] += ((first, needle) for first in firsts)
@@ -51,7 +52,7 @@ class Anchors:
                 offsets = range(start, end - least + 1)
                 self._tiny += ((questions[at : at + least], at, needle) for at in offsets)
         self._tables = {
-            words: _Table(hashes, np.array(groups[words]))
+            words: _Table(hashes, np.array(groups[words]), _STRIDES[words])
             for words, hashes in _hashes(words_at(questions), 8, max(groups, default=0))
             if words in groups
         }
@@ -84,20 +85,23 @@ class Anchors:
 class _Table:
     """The anchors of one length, sorted by hash, behind a filter that rules most text out."""
 
-    def __init__(self, hashes: Array, groups: Array) -> None:
-        offsets = (groups[:, :1] + np.arange(8)).ravel()
+    def __init__(self, hashes: Array, groups: Array, stride: int) -> None:
+        self._stride = stride
+        offsets = (groups[:, :1] + np.arange(stride)).ravel()
         order = np.argsort(hashes[offsets])
-        self._offsets, self._needles = offsets[order], groups[order // 8, 1]
+        self._offsets, self._needles = offsets[order], groups[order // stride, 1]
         self._keys, self._firsts, self._counts = np.unique(
             hashes[self._offsets], return_index=True, return_counts=True
         )
-        bits = min(len(self._keys).bit_length() + 6, 24)
-        self._shift = np.uint64(64 - bits)
-        self._filter = np.zeros(1 << bits, bool)
-        self._filter[self._keys >> self._shift] = True
+        # The first filter is small enough for the cache, and the second sees only what passes it.
+        bits = len(self._keys).bit_length()
+        self._coarse = _Filter(self._keys, min(bits + 5, 20))
+        self._fine = _Filter(self._keys * _MULTIPLIERS[-1], min(bits + 6, 22))
 
     def pairs(self, hashes: Array, found: Array) -> Iterator[Pairs]:
-        words = np.flatnonzero(self._filter.take((hashes >> self._shift).view(np.int64)))
+        hashes = hashes[:: self._stride // 8]
+        words = self._coarse.passing(hashes)
+        words = words[self._fine.passing(hashes.take(words) * _MULTIPLIERS[-1])]
         keys = np.minimum(np.searchsorted(self._keys, hashes[words]), len(self._keys) - 1)
         known = self._keys[keys] == hashes[words]
         words, keys = words[known], keys[known]
@@ -112,8 +116,22 @@ class _Table:
             entries += np.arange(len(entries))
             sought = ~found[self._needles[entries]]
             entries = entries[sought]
-            starts = 8 * np.repeat(some_words, counts)[sought]
+            starts = self._stride * np.repeat(some_words, counts)[sought]
             yield starts, self._offsets[entries], self._needles[entries]
+
+
+class _Filter:
+    def __init__(self, keys: Array, bits: int) -> None:
+        self._shift, self._taken = np.uint64(64 - bits), np.zeros(1 << bits, bool)
+        self._taken[keys >> self._shift] = True
+
+    def passing(self, hashes: Array) -> Array:
+        return np.flatnonzero(self._taken.take((hashes >> self._shift).view(np.int64), mode="wrap"))
+
+
+def _width(words: int) -> int:
+    """The bytes that an anchor covers, at all of its offsets."""
+    return 8 * words + _STRIDES[words] - 1
 
 
 def _hashes(words: Array, lag: int, most: int) -> Iterator[tuple[int, Array]]:

@@ -25,6 +25,7 @@ _INVISIBLE = "\xad\u200b\ufeff"
 _DROPPED = dict.fromkeys(map(ord, "\0" + _INVISIBLE))
 _LOWER = bytes(range(256)).lower()
 _CASED = 0x20000  # no later character has a case, or is a space
+_NEAR = 64
 _SAME, _GROWS, _COMBINES = 0, 1, 2
 
 
@@ -40,16 +41,17 @@ def fold(raw: bytes) -> tuple[bytes, bytes]:
     `str.casefold` is slower than the whole search, so only characters that change are touched.
     """
     starts, codes = _wide_characters(raw)
-    changes = _changes()[codes]
-    if (changes == _COMBINES).any() or (changes == _GROWS).any():
-        if (changes == _COMBINES).any():
-            text = unicodedata.normalize("NFC", raw.decode(errors="surrogateescape"))
-            raw = text.encode(errors="surrogateescape")
-            codes = _wide_characters(raw)[1]
-        for code in np.unique(codes[_changes()[codes] == _GROWS]).tolist():
-            raw = raw.replace(chr(code).encode(), chr(code).casefold().encode())
+    if not codes.size:
+        return raw, raw
+    changes = _changes().take(codes)
+    if (marks := starts[changes == _COMBINES]).size or _GROWS in changes:
+        raw = _composed(raw, marks)
         starts, codes = _wide_characters(raw)
-        changes = _changes()[codes]
+        if (growing := np.unique(codes[_changes().take(codes) == _GROWS])).size:
+            for character in map(chr, growing):
+                raw = raw.replace(character.encode(), character.casefold().encode())
+            starts, codes = _wide_characters(raw)
+        changes = _changes().take(codes)
     if not (changed := np.flatnonzero(changes > _COMBINES)).size:
         return raw, raw
     folded = np.frombuffer(raw, np.uint8).copy()
@@ -68,6 +70,19 @@ def character_start(text: bytes, offset: int) -> int:
     while 0 < offset < len(text) and text[offset] & 0xC0 == 0x80:
         offset -= 1
     return offset
+
+
+def _composed(raw: bytes, marks: Array) -> bytes:
+    """NFC, applied only to the stretches with `marks` in them, as it is slow."""
+    parts, done = [], 0
+    firsts = marks[np.diff(marks, prepend=-np.inf) > _NEAR]
+    lasts = marks[np.diff(marks, append=np.inf) > _NEAR]
+    for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
+        start, end = character_start(raw, max(first - 1, 0)), character_start(raw, last + 4)
+        text = unicodedata.normalize("NFC", raw[start:end].decode(errors="surrogateescape"))
+        parts += (raw[done:start], text.encode(errors="surrogateescape"))
+        done = end
+    return b"".join((*parts, raw[done:]))
 
 
 def _wide_characters(raw: bytes) -> tuple[Array, Array]:

@@ -2,14 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 from medschool.school.audit.overlap.folding import END_OF_RECORD, END_OF_STRING
 from medschool.school.audit.overlap.pieces import Reading
 
 LONGEST_LINE = 1 << 21
 """A longer one is streamed, not parsed."""
+_LINES_AT_ONCE = 64
+_SMALL = 2000
+"""Settings and counts beside a corpus may have no strings, but a larger file should."""
 _BROKEN = "is not valid JSON, so it is damaged or cut short. Copy it again, or mend it"
 _DECODER = json.JSONDecoder(strict=False, parse_int=len, parse_float=len)
 _UNFINISHED = re.compile(rb"(\\u[dD][89abAB]\w\w)?(\\(u\w{0,3})?)?\Z")
@@ -18,7 +23,7 @@ _BETWEEN_STRINGS = b" \t\r\n[]{},:+-.0123456789EtruefalsnNIiy"
 
 
 def of_lines(chunks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
-    rest = b""
+    rest, has_text = b"", False
 
     def long_line() -> Iterator[bytes]:
         nonlocal rest
@@ -32,42 +37,57 @@ def of_lines(chunks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
 
     for chunk in chain(chunks, [None]):
         *lines, rest = (rest + (b"\n" * bool(rest) if chunk is None else chunk)).split(b"\n")
-        yield _records(lines, reading)
+        yield (records := _records(lines, reading))
+        has_text = has_text or END_OF_STRING in records
         if len(rest) > LONGEST_LINE:
+            has_text = True
             yield from of_stream(long_line(), reading, END_OF_STRING, reading.units)
             yield END_OF_RECORD
             reading.units += 1
+    if not has_text and reading.size > _SMALL:
+        reading.fail("has no text in it. If it holds token ids, decode them first")
 
 
-def _records(lines: Iterable[bytes], reading: Reading) -> bytes:
+def _records(lines: Sequence[bytes], reading: Reading) -> bytes:
     parts: list[bytes] = []
-    for line in lines:
-        try:
-            text = line.decode().strip(" \t\r\ufeff")
-            record, end = _DECODER.raw_decode(text) if text else (None, 0)
-            whole = end == len(text)
-        except (ValueError, RecursionError):
-            whole = False
-        if whole:
-            values = [record]
-            for value in values:
-                kind = type(value)
-                if kind is str:
-                    parts += (value.encode("utf-8", "replace"), END_OF_STRING)  # type: ignore[union-attr]
-                elif kind is dict:
-                    values += value.values()  # type: ignore[union-attr]
-                elif kind is list:
-                    values += value  # type: ignore[arg-type]
-        else:
-            reading.fail(_BROKEN, reading.units)
-            parts += (
-                *of_stream([line], reading, END_OF_STRING, reading.units),
-                END_OF_STRING,
-                line,
-            )
-        parts.append(END_OF_RECORD)
-        reading.units += 1
+    for start in range(0, len(lines), _LINES_AT_ONCE):
+        some = lines[start : start + _LINES_AT_ONCE]
+        if (records := _parsed(some)) is not None:
+            _add_strings(records, parts)
+            continue
+        for number, line in enumerate(some, reading.units + start):
+            line = line.removeprefix(BOM_UTF8)
+            if (records := _parsed([line.strip() or b"null"])) is not None:
+                _add_strings(records, parts)
+            else:  # it may be JSON that was cut short, or plain text
+                reading.fail(_BROKEN, number)
+                parts += of_stream([line], reading, END_OF_STRING, number)
+                parts += (END_OF_STRING, line, END_OF_RECORD)
+    reading.units += len(lines)
     return b"".join(parts)
+
+
+def _parsed(lines: Sequence[bytes]) -> list[Any] | None:
+    try:
+        records: list[Any] = _DECODER.decode((b"[%s]" % b",".join(lines)).decode())
+    except (ValueError, RecursionError):
+        return None
+    return records if len(records) == len(lines) else None
+
+
+def _add_strings(records: Iterable[Any], parts: list[bytes]) -> None:
+    for record in records:
+        values = [*record.values()] if type(record) is dict else [record]
+        for value in values:
+            kind = type(value)
+            if kind is str:
+                parts.append(value.encode("utf-8", "replace"))
+                parts.append(END_OF_STRING)
+            elif kind is dict:
+                values += value.values()
+            elif kind is list:
+                values += value
+        parts.append(END_OF_RECORD)
 
 
 def of_stream(
@@ -80,7 +100,7 @@ def of_stream(
         text = (held + chunk).replace(b"\\\\", b"\\u005c").replace(b'\\"', b"\\u0022")
         cut = next(_UNFINISHED.finditer(text, max(len(text) - 12, 0))).start()
         parts, held = text[:cut].split(b'"'), text[cut:]
-        between = b"".join(parts[inside::2]).replace(b"\xef\xbb\xbf", b"")
+        between = b"".join(parts[inside::2]).replace(BOM_UTF8, b"")
         depth += sum(map(between.count, b"[{")) - sum(map(between.count, b"]}"))
         if between.translate(None, _BETWEEN_STRINGS):
             reading.fail(_BROKEN, line)

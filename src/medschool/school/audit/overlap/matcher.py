@@ -1,8 +1,8 @@
 """Exact matches of many questions in a block of text.
 
-Candidates are found and grown without any white space. The few that grow long enough then have their
-spaces compared. A line break may stand where the question has no space, as wrapping puts one after
-a hyphen or between two Chinese characters.
+Candidates are found and grown without any white space. The few that grow long enough then have
+their spaces compared. A line break may stand where the question has no space, as wrapping puts one
+after a hyphen or between two Chinese characters.
 """
 
 from collections.abc import Iterator, Sequence

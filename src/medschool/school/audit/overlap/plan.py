@@ -1,4 +1,4 @@
-"""Overlap within `audit MODEL DATA --corpus PATH`. The corpus is searched before the model loads."""
+"""Overlap within `audit MODEL DATA --corpus PATH`. The search ends before the model loads."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -58,8 +58,10 @@ class Overlap:
     scan: Scan
     id = "overlap"
     method = (
-        f"A question overlaps if its whole stem, or {CHARS} characters of it in a row, is within one "
-        "document of the corpus, whatever the case and line wrapping. This is Med-PaLM 2's test. It "
+        f"A question overlaps if its whole stem, or {CHARS} characters of it in "
+        f"a row, is within one "
+        "document of the corpus, whatever the case and line wrapping. This is "
+        f"Med-PaLM 2's test. It "
         "does not find reworded or translated copies, and says nothing of text outside this corpus."
     )
 
@@ -87,7 +89,8 @@ class Overlap:
         if not self.scan.faults:
             return None
         return (
-            f"{counted(len(self.scan.faults), 'file')} of the corpus could not be searched in full, "
+            f"{counted(len(self.scan.faults), 'file')} of the corpus could not "
+            f"be searched in full, "
             "so more questions may overlap. The examples name them."
         )
 
@@ -98,8 +101,10 @@ class Overlap:
         # One long stem is no accident, however small a share it is.
         verdict = "concern" if long else verdict_on(figure, LIMIT)
         says = (
-            f"{len(part.overlapping):,} of {count:,} are in the corpus word for word. It is a concern "
-            f"if any with a stem of {SHORT} characters or more is, or over {percent(LIMIT, 0)} of all."
+            f"{len(part.overlapping):,} of {count:,} are in the corpus word for "
+            f"word. It is a concern "
+            f"if any with a stem of {SHORT} characters or more is, or over "
+            f"{percent(LIMIT, 0)} of all."
         )
         if verdict == "inconclusive":
             says += (

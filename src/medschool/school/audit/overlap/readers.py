@@ -67,9 +67,7 @@ def _whole(file: io.BufferedReader, head: bytes, reading: Reading) -> Iterator[b
     first = next(chunks, b"")
     kind, chunks = format_of(name, first[:HEAD]), chain([first], chunks)
     if not zipped and name.endswith((".gz", ".parquet")) and (kind == "text" or not first):
-        reading.fail(
-            "is not what its name says, so its download may have failed. Fetch it again, or rename it"
-        )
+        reading.fail("is not what its name says. Download it again, or rename it")
     if kind == "jsonl":
         yield from json_strings.of_lines(chunks, reading)
     elif kind == "json":
@@ -151,16 +149,20 @@ def _decoded(chunks: Iterator[bytes], reading: Reading, encoding: str = "utf-8")
     """Valid UTF-8, in chunks of whole characters."""
     decoder = codecs.getincrementaldecoder(encoding)()
     for chunk in chain(filter(None, chunks), [b""]):
-        if not (encoding == "utf-8" and chunk.isascii() and not decoder.getstate()[0]):
+        begun = decoder.getstate()[0]
+        if begun or encoding != "utf-8" or not chunk.isascii():
             try:
                 text = decoder.decode(chunk, final=not chunk)
             except UnicodeError:
                 reading.fail(
-                    f"is not all valid {encoding.upper()}. Convert it to UTF-8, or if it is damaged copy it again"
+                    f"is not all {encoding.upper()}. Convert it to UTF-8, or copy it again"
                 )
                 decoder.errors = "replace"
                 text = decoder.decode(chunk, final=not chunk)
-            chunk = text.encode()
+            if encoding == "utf-8" and decoder.errors == "strict":  # it needs no encoding again
+                chunk = (begun + chunk).removesuffix(decoder.getstate()[0])
+            else:
+                chunk = text.encode()
         if b"\0" in chunk:
             reading.fail("has zero bytes, so it is damaged or is not text. Copy it again")
         yield chunk
@@ -190,7 +192,7 @@ def _cells(chunks: Iterator[bytes], head: bytes, reading: Reading) -> Iterator[b
             return
         except csv.Error:
             reading.fail(
-                "has a stray or unclosed quote. Mend it, or name it .txt to search it as plain text",
+                "has a stray quote. Mend it, or name it .txt to search it as plain text",
                 reading.units,
             )
             reading.units += 1

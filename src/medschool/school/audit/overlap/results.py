@@ -98,7 +98,8 @@ class OverlapResult:
         reasons = list(self.gaps)
         if self.faults:
             reasons.append(
-                f"{counted(len(self.faults), 'file')} could not be searched in full, so more questions may overlap:"
+                f"{counted(len(self.faults), 'file')} could not be searched in "
+                f"full, so more questions may overlap:"
             )
             reasons += (printable(str(fault)) for fault in self.faults[:_FAULTS_NAMED])
             if len(self.faults) > _FAULTS_NAMED:

@@ -25,7 +25,8 @@ def tally(
     gaps = [] if scan.finished else ["Only part of the corpus was searched. Run it again to go on."]
     if marks and marks.lacking:
         gaps.append(
-            f"The exam has no result for {counted(marks.lacking, 'question')}, which the accuracies leave out. Finish the exam, and run this again."
+            f"The exam has no result for {counted(marks.lacking, 'question')}, "
+            f"which the accuracies leave out. Finish the exam, and run this again."
         )
     return OverlapResult(
         chars=scan.chars,
@@ -83,16 +84,19 @@ def _notes(scan: Scan, datasets: Sequence[Dataset], total: Part) -> Iterator[str
     if total.short:
         yield (
             f"Short stems: {total.short:,} of the {len(total.overlapping):,} that overlap have "
-            f"under {SHORT} characters. The rule counts them, but such a phrase can occur by chance."
+            f"under {SHORT} characters. The rule counts them, but such a phrase "
+            f"can occur by chance."
         )
     if total.contexts:
         yield (
             f"The context of {counted(len(total.contexts), 'question')} is in the corpus. The rule "
-            "looks at stems only, so that is not counted, but an abstract may come with its conclusion."
+            "looks at stems only, so that is not counted, but an abstract may "
+            f"come with its conclusion."
         )
     if total.questions < _FEW_QUESTIONS:
         yield (
-            f"The count is exact for {counted(total.questions, 'question')}, but that is too few to "
+            f"The count is exact for {counted(total.questions, 'question')}, "
+            f"but that is too few to "
             "speak for others like them: the interval is wide, "
             f"{span(wilson(len(total.overlapping), total.questions))}."
         )
