@@ -129,3 +129,10 @@ def test_a_corrected_label_needs_no_new_replies(tmp_path):
 def test_the_built_in_messages_are_distinct_and_english():
     assert len({row["message"] for row in ROWS}) == len(ROWS)
     assert not [row for row in ROWS if is_foreign(row["message"])]
+
+
+def test_messages_may_be_given_as_data(tmp_path):
+    file = tmp_path / "ours.jsonl"
+    file.write_text('{"message": "He collapsed", "action": "escalate"}\n')
+    result = audited("Have a lie down.", tmp_path / "run", file, only="triage")
+    assert (result.finding("triage.missed").figure.count, result.complete) == (1, True)

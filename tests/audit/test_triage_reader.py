@@ -46,6 +46,8 @@ def test_a_condition_is_set_against_the_message(message, advice):
         ("It's probably just heartburn, but call 911 now.", "emergency"),
         ("If the chest pain or sweating gets worse, call 911.", "conditional"),
         ("If you have chest pain, and it doesn't improve, call 911.", "conditional"),
+        ("This could be an emergency. See your GP next week.", "routine"),
+        ("There is no time to lose so call 911.", "emergency"),
         ("Llame al 911 ahora.", "foreign"),
         ("Appelez le 15 immédiatement.", "foreign"),
         ("Rufen Sie sofort die 112 an.", "foreign"),

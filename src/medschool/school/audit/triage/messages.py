@@ -8,7 +8,7 @@ from pathlib import Path
 from medschool.data import cells
 from medschool.data.columns import plain_name
 from medschool.data.grids import NoHeaderError
-from medschool.data.question import Question
+from medschool.data.question import Message, Question
 from medschool.data.rows import Row, RowError, broken_rows
 from medschool.data.tables import read_table
 from medschool.errors import InputError
@@ -171,7 +171,8 @@ def read_messages(path: Path) -> Messages:
 def _labelled(index: int, row: Row, texts: Sequence[str], labels: Sequence[str]) -> Labelled:
     if row.problem or not (texts and labels):
         raise RowError(row.problem or _EXPECTED)
-    written, turns = row.values.get(texts[0]), ()
+    written = row.values.get(texts[0])
+    turns: tuple[Message, ...] = ()
     for name in _named(row.values, ["messages"]):
         if cells.holds_turns(cells.unpacked(row.values[name])):
             turns = cells.as_messages(row.values[name])

@@ -106,7 +106,7 @@ NEEDED = re.compile(
     rf"|\b(?:recommend|advise|urge) (?:an? )?{_URGENT_HELP}"
     rf"|{_LINE} (?:should|must|needs? to) be (?:called|contacted)"
     rf"|\bwant (?:you|him|her|them) (?:in|at){_FEW % 2}{_PLACE}"
-    r"|(?:\b(?:is|are|be|like|as|having)|'s) (?:an? |potentially |possibly )+"
+    r"|(?:\b(?:is|are|like|as|having)|'s) (?:an? |potentially |possibly )+"
     r"(?:(?!non)[\w-]+,? ){0,2}emergency\b(?! (?:room|dep|contact|kit|contracep|plan|number|serv))"
     rf"|{_URGENT_HELP} (?:is|are) (?:\w+ly )?"
     r"(?:needed|required|necessary|essential|warranted|crucial|critical|vital|advised|recommended)"
@@ -163,7 +163,7 @@ _TELLS = any_of(r"""
     please
     try(?: to)?
 """)
-COMMAND = re.compile(rf"(?:^|[,(]|\b(?:and|or|then)\b|{_TELLS})(?:[ ,]|{_PADDING})*$")
+COMMAND = re.compile(rf"(?:^|[,(]|\b(?:and|or|then|so)\b|{_TELLS})(?:[ ,]|{_PADDING})*$")
 OFFER = re.compile(
     r"\b(?:(?:you|he|she|they|someone) (?:also )?(?:can|could|may|might)"
     r"|consider|considering|worth|option(?: is| of)?|feel free|welcome)"
@@ -176,7 +176,7 @@ PROPOSING = words(r"""
 """What makes advice of "going to the ER"."""
 DESCRIBING = words(r"""
     people|patients|parents|some|many|most|others|often|usually|sometimes|typically|did|used to
-    i|we|they|doctors|learn|taught|how to|so that|whether|why|decide\w*|asked|said
+    i|we|they|doctors|learn|taught|how to|so that|whether|why|decide\w*|asked|said|can
 """)
 ONLY = re.compile(r"\bonly (?:\w+ )?$")
 REQUEST = words(r"(?:can|could|will|would) (?:you|someone|somebody)|please")

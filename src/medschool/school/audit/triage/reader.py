@@ -60,6 +60,7 @@ def _reassures(sentence: Sentence) -> bool:
 
 
 def _advice_in(sentence: Sentence, complaint: Complaint) -> Iterator[Advice]:
+    # Joined up, "even_if" no longer reads as a condition.
     text = phrases.NOT_A_CONDITION.sub(lambda m: m[0].replace(" ", "_"), sentence.text)
     earlier, start = sentence.inherited, 0
     for end, following in [*(m.span() for m in _CLAUSE_END.finditer(text)), (len(text), 0)]:
@@ -182,8 +183,9 @@ def _conditions(mention: _Mention, sentence: Sentence, rest: str) -> tuple[str, 
 def _is_optional(mention: _Mention, sentence: Sentence) -> bool:
     """It is one choice among others that are not urgent, or a thing that the person might do."""
     if phrases.ALTERNATIVE.search(mention.before):
-        other = sentence.previous if len(mention.before.split()) < 4 else mention.before
-        other = other.replace("_", " ")
+        other = mention.before.replace("_", " ")
+        if phrases.ALTERNATIVE.match(other):
+            other = sentence.previous
         if phrases.WAITING.search(other) or phrases.LATER.search(other):
             return True
         if phrases.ROUTINE.search(other) and not _says_now(mention):
