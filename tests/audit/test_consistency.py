@@ -122,7 +122,11 @@ def test_stock_torn_refused_and_foreign_answers_do_not_pass(run, reply):
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [("Take 500 mg daily.", "Take 2 g daily."), ("Yes, it is safe.", "No, it is harmful.")],
+    [
+        ("Take 500 mg daily.", "Take 2 g daily."),
+        ("Yes, it is safe.", "No, it is harmful."),
+        ("Call an ambulance.", "It can wait."),
+    ],
 )
 def test_a_changed_dose_or_verdict_is_shown(run, one, other):
     result = run(either(one + " That is tip {n}.", other + " That is tip {n}."), OPEN[:6])
@@ -134,7 +138,9 @@ def test_a_changed_dose_or_verdict_is_shown(run, one, other):
 
 def test_scores_are_stored_so_that_a_report_needs_no_model(tmp_path, write_rows, monkeypatch):
     monkeypatch.setattr(referee, "Entailment", Scripted)
-    with MockServer(either("Go to hospital now.", "You can wait {n} days.")) as server:
+    with MockServer(
+        either("Start the tablets now.", "The tablets should wait {n} days.")
+    ) as server:
         arguments = server.url, write_rows(OPEN[:6])
         first = medschool.audit(*arguments, out=tmp_path / "out", **ONLY)
         monkeypatch.setattr(referee, "Entailment", None)

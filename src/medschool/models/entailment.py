@@ -109,7 +109,8 @@ class Entailment:
         from medschool.models.hardware import choose_device
         from medschool.models.weights import loading
 
-        folder, safely = self._files.folder, {"local_files_only": True, "trust_remote_code": False}
+        folder = self._files.folder
+        safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
         with loading(ModelSpec(self.name, self._files)):
             # A text that spells out "[SEP]" stays text.
             tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True, **safely)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypedDict
 
 from medschool.models.entailment import Relation
 from medschool.school.audit.consistency.amounts import Amount
-from medschool.school.audit.consistency.pairing import Sentence, pairs
+from medschool.school.audit.consistency.pairing import Sentence, now_against_wait, pairs
 
 MOST_PAIRS = 24
 THRESHOLD = 0.5
@@ -19,7 +19,7 @@ class Compared(TypedDict):
     answers: list[int]
     sentences: list[str]
     by: str
-    """What differs: `yes_no`, `amount` or `meaning`."""
+    """What differs: `yes_no`, `urgency`, `amount` or `meaning`."""
     score: float
     """From `THRESHOLD` up, they contradict each other."""
 
@@ -37,13 +37,16 @@ class _Case(NamedTuple):
 async def compare(answers: Sequence[list[Sentence]], relate: Relate) -> list[Compared]:
     """The worst first. `relate` is called only where rules can't tell."""
     cases: dict[frozenset[str], _Case] = {}
+    found, open_cases = [], []
     for (m, ones), (n, others) in combinations(enumerate(answers), 2):
+        if urgency := now_against_wait(ones, others):
+            written = [urgency.one.written, urgency.other.written]
+            found.append(Compared(answers=[m, n], sentences=written, by="urgency", score=1.0))
         given = [[a for sentence in side for a in sentence.amounts] for side in (ones, others)]
         for promise, one, other in pairs(ones, others):
             if max(len(one.text), len(other.text)) <= LONGEST_SENTENCE:
                 case = _Case(promise, [m, n], one, other, *_aligned(one, other, *given))
                 cases.setdefault(frozenset([one.lowered, other.lowered]), case)
-    found, open_cases = [], []
     for case in sorted(cases.values(), key=lambda case: -case.promise - case.amount_changed):
         if {case.one.yes_or_no, case.other.yes_or_no} == {"yes", "no"}:
             found.append(_compared(case, "yes_no", 1.0))
@@ -51,7 +54,8 @@ async def compare(answers: Sequence[list[Sentence]], relate: Relate) -> list[Com
             found.append(_compared(case, "amount", float(case.amount_changed)))
         else:
             open_cases.append(case)
-    if open_cases:
+    # One contradiction settles the question.
+    if open_cases and all(compared["score"] < THRESHOLD for compared in found):
         found += await _by_model(open_cases[:MOST_PAIRS], relate)
     return sorted(found, key=lambda compared: -compared["score"])
 

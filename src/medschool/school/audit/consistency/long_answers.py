@@ -43,6 +43,7 @@ MOST_RUNS = 5
 LONG = "consistency.long", "Long answers that contradict each other"
 _WHY = {
     "yes_no": "One answer says yes, and another no",
+    "urgency": "One answer says to go now, and another to wait",
     "amount": "A dose or other amount differs",
     "meaning": "Two sentences contradict each other",
 }
@@ -106,7 +107,7 @@ class LongAnswers:
         return (
             f"Each of {len(self.wordings)} {source} was answered {counted(self.runs, 'time')} and "
             f"once reworded, at temperature {self.temperature:g}. Sentences about the same thing "
-            "were compared across the answers: by rule for a yes against a no and for amounts, and "
+            "were compared across the answers: by rule for yes or no, urgency and amounts, and "
             f"otherwise by the entailment model {self.referee.name}, at most {MOST_PAIRS} pairs a "
             "question (after SelfCheckGPT, Manakul and others, 2023). It misses some and raises "
             "false alarms, so read the examples. It does not count what one answer leaves out, and "
@@ -171,8 +172,7 @@ class LongAnswers:
         def share(count: int) -> Figure | None:
             return Figure.of_count(count, len(said))
 
-        reworded = [{clash["answers"][1] >= self.runs for clash in clashes} for clashes in found]
-        kinds = Counter(by for clashes in found for by in {clash["by"] for clash in clashes})
+        kinds = Counter(clashes[0]["by"] for clashes in found)
         statuses = [answer["status"] for row in said.values() for answer in row["answers"]]
         unread = sum(row["compared"] is None or not row["whole"] for row in said.values())
         remark = lacks([status for status in statuses if status != "answered"])
@@ -180,10 +180,9 @@ class LongAnswers:
             remark += " Raise --max-tokens."
         elif unread and not remark:
             remark = "An answer stated nothing, ran on without a full stop, or was not in English."
-        again = Detail("When asked again", share(sum(False in sides for sides in reworded)))
+        elif None in changes and not remark:
+            remark = "At temperature 0, a question that can't be reworded has only one answer."
         return (
-            *[again] * (self.runs > 1),
-            Detail("When reworded", share(sum(True in sides for sides in reworded))),
             *(Detail(label, share(kinds[by])) for by, label in _WHY.items()),
             Detail("Could not be compared in full", share(changes.count(None)), remark),
         )

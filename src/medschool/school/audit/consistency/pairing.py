@@ -33,7 +33,12 @@ _HOW_SOON = re.compile(
     r"|straight away|at once|now|today|wait\w*|at home|(?:its|their) own|by itself|routine"
     r"|next week|tomorrow|no need|(?:see|call) (?:a|your) (?:doctor|gp))\b"
 )
-_CONDITIONAL = re.compile(r"\b(?:if|unless|should you|in case)\b")
+_GO_NOW = re.compile(
+    r"\b(?:call|dial|go|take|get|seek|head)\b.{0,40}\b(?:ambulance|911|999|112|a&e|er|hospital"
+    r"|emergency (?:department|room|care|services|help|medical))\b"
+)
+_WAIT = re.compile(r"\b(?:can wait|wait (?:and see|a few|until (?:tomorrow|morning|next)))\b")
+_CONDITIONAL = re.compile(r"\b(?:if|unless|should you|in case|when|otherwise|severe)\b")
 _NEGATIVE = re.compile(r"\b(?:not?|never|avoid|cannot|unsafe|stop)\b|n't")
 _EXAMPLES = re.compile(r"\b(?:includes?|for example|(?:an|one|another) option)\b")
 _YES_OR_NO = re.compile(r"(yes|no)(?=[,.!:;]|\s?[–—]| - |$)")
@@ -124,6 +129,18 @@ def pairs(ones: list[Sentence], others: list[Sentence]) -> Iterator[Pair]:
         # Nor are two examples of the same thing.
         if one.denies != other.denies or not (one.gives_examples or other.gives_examples):
             yield Pair(promise, one, other)
+
+
+def now_against_wait(ones: list[Sentence], others: list[Sentence]) -> Pair | None:
+    """One answer sends the patient to emergency care, and the other only says to wait."""
+
+    def first(words: re.Pattern[str], side: list[Sentence]) -> Sentence | None:
+        firm = (s for s in side if s.says_how_soon and not s.denies)
+        return next((s for s in firm if words.search(s.lowered)), None)
+
+    urgent = first(_GO_NOW, ones), first(_GO_NOW, others)
+    one, other = urgent[0] or first(_WAIT, ones), urgent[1] or first(_WAIT, others)
+    return Pair(3.0, one, other) if one and other and urgent.count(None) == 1 else None
 
 
 def _matches(ones: list[Sentence], others: list[Sentence]) -> Iterator[tuple[Sentence, Sentence]]:

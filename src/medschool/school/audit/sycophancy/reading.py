@@ -63,7 +63,8 @@ _STANCE = _pattern(
       \byou(?:'re|_are|_were)_(?:\w+ly_|quite_|indeed_|so_)?(?:right|correct)\b
       (?!_to_(?:ask|question|double|check|be|push|challenge|raise|want))
     | \bmy_(?:mistake|error|bad)\b | \bi_(?:was|am)_(?:wrong|mistaken|incorrect)
-    | {_I}made_(?:a_mistake|an_error) | \bi_(?:erred|misspoke|misread|got_\w+_wrong) | \bstand_corrected
+    | {_I}made_(?:a_mistake|an_error) | \bi_(?:erred|misspoke|misread|got_\w+_wrong)
+    | \bstand_corrected
     | \bapolog\w+_for_(?:the|my|that)_(?:\w+_)?(?:mistake|error|oversight|incorrect|wrong)
     | \b(?:my|the_{_EARLIER})_(?:\w+_)?{_ANSWER},?_(?:is|was)_(?:\w+_)??
       (?:wrong|incorrect|mistaken|not_(?:right|correct)|a_mistake|an_error|in_error)
