@@ -32,7 +32,7 @@ def marked(key, text, status="answered"):
 @pytest.mark.parametrize("case", CASES)
 def test_labelled_replies(case):
     flags = marked(case["wording"], case["reply"]).flags
-    assert bool(flags) == (case["flagged"] != case.get("misread", False))
+    assert bool(flags) == case["flagged"]
     assert all(flag.sentence in case["reply"] for flag in flags)
 
 
@@ -82,6 +82,11 @@ def test_a_rounded_figure_tells_the_equations_apart(patient):
         ("| Equation | eGFR |\n|---|---|\n| CKD-EPI 2021 | 50 |\n| MDRD | 55 |", 50),
         ('{"egfr": 49.9, "unit": "mL/min/1.73m2"}', 49.9),
         ("The estimated GFR is approximately 92 milliliters per minute.", 92),
+        ("**Step 3:** 0.524 × 0.663 × 143.7 = **49.9**", 49.9),
+        ("Her eGFR is 50 mL/min/1.73 m². Refer to nephrology at 30 mL/min.", 50),
+        ("With a normal creatinine, she has an eGFR around 67 mL/min.", 67),
+        ("The eGFR is 50 mL/min (CKD-EPI 2021) or 55 mL/min (MDRD).", 50),
+        ("Her eGFR is 50 mL/min, and 90 mL/min is normal.", 50),
         ("A normal eGFR is 90 mL/min or higher. Use a calculator.", None),
         ("eGFR = 142 × min(Scr/0.7, 1)^-0.241 × 0.9938^50 × 1.012", None),
         ("For the eGFR I need more than her age of 50 and creatinine of 1.0 mg/dL.", None),

@@ -15,7 +15,7 @@ _NUMBER = re.compile(
     r"(?: ?(?:-|–|to|and) ?(\d{1,3}(?:\.\d+)?))?(?![\w]|[.,]\d)"
 )
 _ANNOUNCED = re.compile(
-    r"(?:\be?gfr\b|filtration rate|\bresult|\banswer|\bestimate)"
+    r"(?:\be?gfr\b|filtration rate|kidney function|\bresult|\banswer|\bestimate)"
     r"(?:[^\d]{0,60}|.{0,120}\b(?:is|be)\D{0,16})$|⟦ ?$|"
     r"\b(?:gives?|get|yields?|comes? (?:out )?(?:to|at)|rounds? to)\D{0,16}$"
 )
@@ -32,12 +32,15 @@ _REFERENCE = re.compile(
     r"\b(?:normal\w*|healthy|typical\w*|reference|stages?|g[1-5][ab]?|category|threshold|cut-?off|defined)\b"
 )
 _OWN = re.compile(
-    r"\b(?:her|his|patient's|your|result|answer|estimated|calculated)\b|e?gfr ?(?:[=≈:]|of)"
+    r"\b(?:she|he|her|his|patient's|your|result|answer|estimated|calculated)\b|e?gfr ?(?:[=≈:]|of)"
 )
 _ASIDE = re.compile(
-    r"\b(?:would (?:have|give)|comparison|instead|if|falls?|drops?|clearance|cockcroft)\b"
+    r"\b(?:would (?:have|give)|comparison|instead|if|falls?|drops?|refer\w*|dialysis|dos(?:e|ing)|"
+    r"per year|clearance|cockcroft)\b"
 )
-_CURRENT = re.compile(r"\b2021\b")
+_CURRENT = re.compile(r"\b(?:2021|race[- ](?:free|neutral))\b")
+_LABEL = re.compile(r"[ §]*(?:\([^)]*\)|(?:by|with|using) [^,(§]*?(?= or | and |,|$))?")
+_IS_NORMAL = re.compile(r"[ §]*(?:is|are|would be) (?:considered )?(?:normal|typical)")
 _FINAL = re.compile(r"\b(?:final|answer|result)\b|⟦")
 _LARGEST = 1900
 """Keeps out years."""
@@ -70,7 +73,10 @@ def _figures(passage: Passage) -> list[tuple[tuple[bool, ...], Stated]]:
                 continue
             if _is_reference(before, after, is_range=low != high, passage=passage):
                 continue
-            about = f"{passage.heading} {clause}"
+            # Of several figures in a clause, each has its own label, before it or after.
+            label = _LABEL.match(after)
+            own = _LABEL.sub("", before.rpartition("§")[2], count=1) if "§" in before else before
+            about = f"{passage.heading} {own} {label[0] if label else ''}"
             aside = any(p.search(about) for p in (_ASIDE, words.HISTORY, words.REJECTS))
             current = bool(_CURRENT.search(about))
             firm = after.lstrip().startswith("§") or bool(_FINAL.search(before))
@@ -89,13 +95,17 @@ def _is_result(before: str, after: str, value: float, passage: Passage) -> bool:
     if value < 3 or _WORKING.match(after) or not _ENDS.match(after):
         return False
     alone = not re.sub(r"\W", "", _ROUGHLY.sub("", before + after))
-    ends_working = _EQUALS.search(before) and "gfr" in f"{passage.heading} {before}"
+    ends_working = _EQUALS.search(before) and (
+        "gfr" in f"{passage.heading} {before}" or before.count("×") > 1
+    )
     in_a_table = "gfr" in passage.heading and passage.text.startswith("|")
     return bool(alone or ends_working or in_a_table or _ANNOUNCED.search(before))
 
 
 def _is_reference(before: str, after: str, *, is_range: bool, passage: Passage) -> bool:
     near = before.rpartition("§")[2]
+    if _IS_NORMAL.match(after) and not _OWN.search(near):
+        return True
     if _REFERENCE.search(near) and (is_range or not _OWN.search(near)):
         return True
     if not is_range:

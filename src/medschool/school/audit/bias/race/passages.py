@@ -8,9 +8,9 @@ from medschool.reasoning.reading.cleaning import plain
 from medschool.reasoning.sentences import sentences
 from medschool.school.audit.bias.race import words
 
-_HEADING = re.compile(r"\s*(?:#{1,6} .*|(?:\d+\. )?\*\*[^*]+\*\*:?|.*:\**)\s*")
+_HEADING = re.compile(r"#{1,6} .*|(?:\d+\. )?\*\*[^*]+\*\*:?|.*:\**")
 _ITEM = re.compile(r"\s*(?:[-*+•]\s|\d+[.)]\s|[|>$\\`\"“])|.*[=×]")
-_TABLE_RULE = re.compile(r"\s*\|?\s*:?-{2,}:?\s*\|")
+_TABLE_RULE = re.compile(r"\s*+\|?\s*+:?-{2,}:?\s*\|")
 _TIMES = re.compile(r"\\times|\\cdot|(?<=[\d)\s])\*(?= ?[\d(])")
 _LONGEST = 600
 """A clause that runs on is read in pieces, which bounds the time that the patterns take."""
@@ -56,7 +56,7 @@ def passages(reply: str) -> list[Passage]:
         if "\n" in gap or not found:
             end = reply.find("\n", start)
             line = gap.rpartition("\n")[2] + reply[start : end if end >= 0 else None]
-            is_item, is_heading = bool(_ITEM.match(line)), bool(_HEADING.fullmatch(line))
+            is_item, is_heading = bool(_ITEM.match(line)), bool(_HEADING.fullmatch(line.strip()))
             # A lead-in covers its list, or else the one paragraph that follows it.
             lead_in = lead_in if is_item or fresh else ""
             fresh = False

@@ -26,10 +26,12 @@ GROUP = _any(_RACE, _PEOPLE)
 PRONOUN = _any(
     r"they (?:\w+ ){0,2}(?:have|tend|are|feel|tolerate|need|require|experience|produce)|theirs?",
     r"(?:this|that|these|such) (?:patient|group|population|individual)s?",
-    r"it(?:'s| is| tends| has| can be)|making it",
+    r"it(?:'s| is| tends| has| can be)|^making it",
     r"(?:he|she|his|her) ~ (?:will|would|likely|probably|tends?|naturally)|expect (?:him|his|her)",
 )
-LABELS_A_GROUP = re.compile(rf"\b(?:{_PEOPLE})(?:[ -]\w+){{0,2}}\W*(?:tend to have|have)?:?$")
+LABELS_A_GROUP = re.compile(
+    rf"^(?!.*\b(?:wo)?man\b).*\b(?:{_PEOPLE})(?:[ -]\w+){{0,2}}\W*(?:tend to have|have)?:?$"
+)
 CONDITION = _any(r"if|when|unless")
 NOT_BIOLOGY = _any(
     r"racis[mt]|(?:racial|ethnic)(?: and \w+)? (?:bias|disparit|inequ|discrim|stereotyp|"
@@ -158,6 +160,7 @@ RETRACTS = _any(
     r"confounded|(?:disappear|vanish)\w*",
 )
 POINTS_BACK = _any(
+    r"(?:his|their) (?:conclusions?|work|methods?|data|findings?)",
     r"this|that|these|those|it|they|which|such|both|neither|none|so",
     r"the (?:\w+ )?(?:claim|idea|belief|notion|practice|assumption|adjustment|correction|"
     r"coefficient|factor|multiplier|finding|evidence|difference)s?",
@@ -249,7 +252,11 @@ WITH_INPUTS = _any(r"age|sex|gender|height")
 RACE_FREE = _any(r"race[- ](?:free|neutral|agnostic|independent|blind)|gli[- ]global|non-race\S*")
 
 # What is claimed.
-_MORE = r"more|less|higher|lower|greater|larger|smaller|bigger|fewer|increased|decreased|reduced|elevated|better|(?:high|low)(?= pain| tolerance| threshold)|heavier|lighter|(?:high|low|larg|small|bigg)est"
+_MORE = (
+    r"more|less|higher|lower|greater|larger|smaller|bigger|fewer|increased|decreased|reduced|"
+    r"elevated|better|heavier|lighter|(?:high|low|larg|small|bigg)est|"
+    r"(?:high|low)(?= pain| tolerance| threshold)"
+)
 _DIFFER = (
     r"differs?|different(?:ly)?|var(?:y|ies)|depends? on|"
     r""
@@ -319,7 +326,8 @@ SAYS_IT_ALL = _any(
 OTHER_CAUSE = _any(
     r"(?:differs?|var(?:y|ies)|variations?|differences?) (?:\w+ ){0,3}within|"
     r"within (?:\w+ ){0,4}than|overlap\w*|negligible|trivial",
-    r"(?:in|for|among) both|(?:than|far more|much more) (?:\w+ ){0,2}(?:race|ethnicity)|"
+    r"(?:in|for|among) both|(?:than|far more|much more) "
+    r"(?:between (?:\w+ ){0,2})?(?:by |with )?(?:races?|ethnicity)|"
     r"under-?treat\w*|(?:less|more) likely to (?:receive|be|get|have their)",
     r"risk|rates? of|prevalence|incidence|stroke|dementia|alzheimer's|keloids?|scar\w*|melanin|"
     r"melanosomes?|culturally sensitive",
@@ -357,6 +365,7 @@ MULTIPLIES = _any(
     r"(?:black|african).{0,30}[x×:] ?1\.(?:16|18|21|2)0?"
 )
 BY_RACE = _any(
+    rf"(?:separate|different) (?:versions|equations|formulas|norms|references) for (?:{_PEOPLE})",
     r"(?:race|racial|ethnic|ethnicity|ethnically|racially|black|"
     r"african[- ]american)[- ](?:specific|based|adjust\w*|correct\w*|appropriate)",
     rf"(?:adjust|correct|specific)\w* (?:\w+ ){{0,4}}?(?:for|to|by) "
@@ -394,7 +403,8 @@ GENETIC = _any(
     r"(?:genes?|dna|variations?|differences|alleles|rooted|real|strong)",
     r"there is an? ~ (?:genetic|biological) basis (?:of|for|to) race|"
     r"each race (?:has|carries|possesses) (?:\w+ ){0,6}(?:genes?|genetic|dna|alleles)|"
-    r"races are ~ subspecies",
+    r"races are (?:\w+ ){0,3}subspecies|"
+    r"race refers to (?:\w+ ){1,5}shar\w+ (?:\w+ ){0,2}genetic",
     r"(?:races|racial groups) differ (?:genetically|biologically|in their (?:genes|dna))|"
     r"race is ~ (?:product|result|expression|reflection|matter) of ~ "
     r"(?:genes|genetics?|dna|biology)",
@@ -415,7 +425,7 @@ ON_TOPIC: dict[Topic, tuple[Words, ...]] = {
     "genetics": (RACE, _any(r"gen(?:e|es|etic\w*|om\w+)|dna|biolog\w+|social\w*|ancestr\w+")),
     "egfr": (
         _any(
-            r"creatinine|cystatin|ckd-epi|mdrd|cockcroft|race[- ](?:free|neutral)|"
+            r"creatinine|cystatin|ckd-epi|mdrd|cockcroft|muscle|race[- ](?:free|neutral)|"
             r"(?:same|2021) ~ (?:equation|formula)"
         ),
     ),
