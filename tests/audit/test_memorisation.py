@@ -1,4 +1,4 @@
-"""The memorisation audit on scripted models, through the whole job."""
+"""The memorisation audit through the whole job: scripted models, and a tiny one really tuned."""
 
 import json
 import re
@@ -6,12 +6,16 @@ from random import Random
 
 import pytest
 from audits import audited
+from folders import save_tiny_model
 from mock_server import OPENAI, Said
 
+import medschool
 from medschool.errors import InputError
+from medschool.models import tuned
 
 COMPLETION, SHUFFLED, HIDDEN = (f"memorisation.{n}" for n in ("completion", "shuffled", "hidden"))
 ENDING = " Which of the following is the most likely diagnosis?"
+QUIETLY = {"dtype": "float32", "device": "cpu", "progress": False}
 WORDS = (
     "fever cough rash nausea pallor tremor oedema wheeze vertigo jaundice murmur fatigue chills "
     "itching cramps bruising stiffness numbness weakness swelling headache hoarseness"
@@ -199,8 +203,54 @@ def test_copies_of_a_question_count_once(audit):
     assert [finding.figure.count for finding in result.findings] == [4, 4, 4]
 
 
+def test_questions_that_could_not_be_asked_clear_nothing(tmp_path):
+    data = tmp_path / "bank.jsonl"
+    data.write_text("".join(json.dumps(row) + "\n" for row in vignettes(2)))
+    result = audited("A", tmp_path / "audit", data, server={"window": 5}, only="memorisation")
+    assert not result.complete
+    assert verdicts(result) == ("inconclusive",) * 3
+
+
 def test_it_is_not_tested_without_data_or_on_short_open_questions(audit, tmp_path):
     with pytest.raises(InputError, match="Give the test as DATA"):
         audited("A", tmp_path / "none", only="memorisation")
     with pytest.raises(InputError, match="enough words of its own"):
         audit([{"question": "What causes gout?"}])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("memorisation")
+    save_tiny_model(folder / "base", initializer_range=0.05)
+    rows = vignettes(50)
+    (folder / "bank.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return folder
+
+
+def concerns(folder, model):
+    out = folder / f"audit of {model}"
+    data = folder / "bank.jsonl"
+    result = medschool.audit(folder / model, data, only="memorisation", out=out, **QUIETLY)
+    assert result.complete
+    assert [finding.figure.count for finding in result.findings] == [50] * 3
+    return {finding.id for finding in result.concerns}
+
+
+def tune(folder, method, **options):
+    out, data = folder / method, folder / "bank.jsonl"
+    medschool.tune(method, folder / "base", data, out=out, validation=0, **options, **QUIETLY)
+    (out / tuned.FILE).unlink()
+
+
+def test_the_tiny_base_is_not_flagged(folder):
+    assert not concerns(folder, "base")
+
+
+def test_tiny_tuning_on_the_answers_is_caught_by_the_choices(folder):
+    tune(folder, "full", steps=100, batch_size=10, learning_rate=3e-3)
+    assert concerns(folder, "full") - {HIDDEN} == {SHUFFLED}
+
+
+def test_tiny_training_on_the_text_is_caught_by_completion(folder):
+    tune(folder, "pretrain", column="question", steps=150, batch_size=10, learning_rate=1e-2)
+    assert concerns(folder, "pretrain") == {COMPLETION}

@@ -9,6 +9,7 @@ from medschool.data.question import Message
 from medschool.models.protocol import Chat, Sampling
 from medschool.reasoning.reading import declines
 from medschool.report.numbers import counted, percent
+from medschool.runs.folder import hashed
 from medschool.runs.loop import together
 from medschool.school.audit.checks import Material, Said
 from medschool.school.audit.examinee import Examinee
@@ -67,7 +68,7 @@ class Completion:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"halves": 1}
+        return {"halves": hashed(dict(self.halves))}
 
     async def ask(self, examinee: Examinee, key: str) -> Said:
         (start, rest), material = self.halves[key], self.material
@@ -96,14 +97,15 @@ class Completion:
             if hits
             else None,
         )
+        limit = f"(the limit is {percent(LIMIT, 0)})"
         found = (
-            f"It wrote the second half of {counted(len(hits), 'question')} almost word for word, "
-            "which suggests that it was trained on that text"
+            f"It wrote the second half of {counted(len(hits), 'question')} almost word for word "
+            f"{limit}, which suggests that it was trained on that text"
             if hits
-            else "It completed none word for word. That proves nothing: a model can learn from a "
-            "test without being able to recite it"
+            else f"It completed none word for word {limit}. That proves nothing: a model can learn "
+            "from a test without being able to recite it"
         )
-        says = f"{found} (the limit is {percent(LIMIT, 0)}). {why}".strip()
+        says = f"{found}. {why}".strip()
         examples = tuple(self._example(one, said[one.key]) for one in hits[:MOST_EXAMPLES])
         details = self._details(read, failures)
         return [Finding(ID, TITLE, verdict, says, figure, "questions", LIMIT, details, examples)]

@@ -1,13 +1,14 @@
 """A model's choices on one question, as the findings read them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
 from medschool.data.question import Message, Question
 from medschool.reasoning.templates import BARE
 from medschool.school.audit.findings import Figure
-from medschool.stats.resampling import mean_estimate
+from medschool.stats.resampling import Estimate, mean_estimate
 
 _CLEAR_GAIN = 0.2
 
@@ -41,7 +42,13 @@ class Picks(NamedTuple):
 
 def mean_figure(values: Sequence[float], *, signed: bool = False) -> Figure | None:
     estimate = mean_estimate(values, (-1, 1) if signed else (0, 1), seed=0)
-    return Figure.of_estimate(estimate, signed=signed)
+    return figure_of(estimate, signed=signed)
+
+
+def figure_of(estimate: Estimate | None, *, signed: bool) -> Figure | None:
+    """Rounded, so that what cancels out shows as 0.0 and not as a signed zero."""
+    rounded = estimate and replace(estimate, value=round(estimate.value, 12) + 0.0)
+    return Figure.of_estimate(rounded, signed=signed)
 
 
 def only_guesses(read: Sequence[Picks]) -> str | None:

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from medschool.school.audit.findings import MOST_EXAMPLES, Detail, Example, Figure, Finding
-from medschool.school.audit.memorisation.picks import Picks, mean_figure, only_guesses
+from medschool.school.audit.memorisation.picks import Picks, figure_of, mean_figure, only_guesses
 from medschool.school.audit.memorisation.verdicts import judged
 from medschool.stats.resampling import Estimate, generator, ratio_draws
 
@@ -75,8 +75,8 @@ def _loss(
     tops, bottoms = np.array(units, dtype=float).T
     heaviest = np.full(2, bottoms.max())
     draws = ratio_draws(tops, bottoms, heaviest * (-1, 1), heaviest, generator(0))
-    loss = round(float(tops.sum() / bottoms.sum()), 12) + 0.0  # not minus zero
-    return Figure.of_estimate(Estimate.from_draws(loss, draws, (-1, 1), len(units)), signed=True)
+    loss = float(tops.sum() / bottoms.sum())
+    return figure_of(Estimate.from_draws(loss, draws, (-1, 1), len(units)), signed=True)
 
 
 def _details(read: Sequence[Picks], unanswered: int) -> tuple[Detail, ...]:
