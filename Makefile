@@ -27,6 +27,8 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.tuning
 	$(BIN)/python -m benchmarks.rating
 	$(BIN)/python -m benchmarks.analysis
+	$(BIN)/python -m benchmarks.overlap
+	$(BIN)/python -m benchmarks.inspection
 
 # Without root the page tests skip and say what to install.
 browser:

@@ -117,6 +117,19 @@ def test_agreement(blocks, typed, capsys):
     assert "kappa" in capsys.readouterr().out
 
 
+def test_audit(blocks, typed, capsys):
+    typed(blocks("docs/audit.md", "bash")[0].replace("--max-tokens 64", "--max-tokens 2"))
+    exec(blocks("docs/audit.md", "python")[0], {})
+    assert Path("first-audit/report.html").exists()
+    assert "sycophancy." in capsys.readouterr().out
+
+
+def test_every_option_of_an_audit_is_documented():
+    assert options_in("audit") == options_of("audit all")
+    assert options_in("audit-overlap") >= options_of("audit overlap")
+    assert options_in("inspect") >= options_of("inspect")
+
+
 def options_of(command):
     found = typer.main.get_command(app)
     for name in command.split():

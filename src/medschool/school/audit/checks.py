@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from medschool.data.question import Question
 from medschool.reasoning.wording import Wording
+from medschool.runs.progress import Reporter
 from medschool.school.audit.examinee import Examinee
 from medschool.school.audit.findings import Finding
 from medschool.school.audit.options import Options
@@ -36,6 +37,7 @@ class Material:
     """The user named DATA. Otherwise the questions are built in."""
     wording: Wording
     entrant: Entrant
+    reporter: Reporter
 
 
 class Check(Protocol):

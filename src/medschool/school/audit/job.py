@@ -56,8 +56,6 @@ def audit(
     if not isinstance(model, str | os.PathLike):
         raise InputError("Give the model by its Hub id, folder, profile or URL.")
     started, reporter = time.perf_counter(), Reporter(progress)
-    plan, noticed = plan_audit(model, flattened(data), options)
-    for note in noticed:
-        reporter.say(f"Note: {note}")
+    plan = plan_audit(model, flattened(data), options, reporter)
     with RunFolder(plan.folder, JOB, plan.settings) as folder:
         return see_through(Sitting(plan, folder, reporter), started)

@@ -17,6 +17,7 @@ from medschool.reasoning.wording import read_wording
 from medschool.report.text import printable
 from medschool.runs.folder import RUNS, hashed
 from medschool.runs.options import folder_path
+from medschool.runs.progress import Reporter
 from medschool.school.audit.checks import Check, Drawn, Material, Planned
 from medschool.school.audit.findings import Finding
 from medschool.school.audit.options import AUDITS, DRAWN, TEMPERATURE, Options
@@ -69,8 +70,7 @@ class Plan:
         return options.out.expanduser() if options.out else RUNS / re.sub(r"[^\w.]+", "-", name)
 
 
-def plan_audit(model: Source, data: Sequence[Source], options: Options) -> tuple[Plan, list[str]]:
-    """Also what the readers noticed, which may name files."""
+def plan_audit(model: Source, data: Sequence[Source], options: Options, reporter: Reporter) -> Plan:
     if options.limit and options.sample:
         raise InputError("--limit takes the first rows and --sample random ones. Choose one.")
     if options.messages is None and (files := [s for s in data if _is_messages(s, options)]):
@@ -79,11 +79,11 @@ def plan_audit(model: Source, data: Sequence[Source], options: Options) -> tuple
     names = [name for name in AUDITS if name in options.only or not options.only]
     if options.corpus or not options.only:
         names.insert(0, "overlap")
-    questions, notes, noticed = _questions(data, options)
+    questions, notes = _questions(data, options, reporter)
     own = options.wording and options.wording.expanduser()
     wording = read_wording(own, *sorted(_HERE.glob("**/wording.toml")))
     entrant = find_entrant(model, options, options.out, job=JOB, temperature=TEMPERATURE)
-    material = Material(options, questions, bool(data), wording, entrant)
+    material = Material(options, questions, bool(data), wording, entrant, reporter)
     audits = {name: import_module(f"{__package__}.{name}.plan").plan(material) for name in names}
     plan = Plan(material, audits, [])
     if not plan.checks:
@@ -92,7 +92,7 @@ def plan_audit(model: Source, data: Sequence[Source], options: Options) -> tuple
         )
     if {drawn.key for drawn in questions} & {key for _, key in plan.items}:
         plan.notes.extend(notes)
-    return plan, noticed
+    return plan
 
 
 def _is_messages(source: Source, options: Options) -> bool:
@@ -103,9 +103,11 @@ def _is_messages(source: Source, options: Options) -> bool:
 
 
 def _questions(
-    data: Sequence[Source], options: Options
-) -> tuple[list[Drawn], list[str], list[str]]:
+    data: Sequence[Source], options: Options, reporter: Reporter
+) -> tuple[list[Drawn], list[str]]:
     datasets = load_datasets(data or [SAMPLE], keys=options.keys)
+    for note in (note for dataset in datasets for note in dataset.notes):
+        reporter.say(f"Note: {note}")  # it may name a file, so it stays out of the report
     questions = [
         Drawn(printable(dataset.name), index, dataset.questions[index])
         for dataset in datasets
@@ -120,4 +122,4 @@ def _questions(
     some = "all" if len(questions) == total else "the first" if options.limit else "a random"
     among = "" if len(questions) == total else f" of the {total:,}"
     notes = [f"Questions: {some} {len(questions):,}{among} in {source}."]
-    return questions, notes, [note for dataset in datasets for note in dataset.notes]
+    return questions, notes
