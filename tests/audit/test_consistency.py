@@ -113,6 +113,7 @@ def test_steady_long_answers_pass_with_no_model(run, looked_for):
         "You should see a doctor.",
         lambda r: Said(f"Rest for {number(r)} days. Then", finish="length"),
         either("Rest for {n} days.", "I can't help with that."),
+        either("Bananas are yellow, {n}.", "Trains run late."),
         lambda r: f"休息{number(r)}天，多喝水。",
     ],
 )

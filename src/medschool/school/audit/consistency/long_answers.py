@@ -22,7 +22,7 @@ from medschool.school.audit.consistency.comparing import (
     Compared,
     compare,
 )
-from medschool.school.audit.consistency.pairing import MOST_SENTENCES, statements
+from medschool.school.audit.consistency.pairing import MOST_SENTENCES, related, statements
 from medschool.school.audit.consistency.referee import Referee, UnavailableError
 from medschool.school.audit.examinee import Examinee
 from medschool.school.audit.findings import (
@@ -131,7 +131,7 @@ class LongAnswers:
         whole = all(
             0 < len(side) <= MOST_SENTENCES and max(len(s.text) for s in side) <= LONGEST_SENTENCE
             for side in stated
-        )
+        ) and all(related(stated[0], side) for side in stated[1:])
         revision = self.referee.model.revision if self.referee.model and compared else None
         return {"answers": answers, "compared": compared, "whole": whole, "entailment": revision}
 
@@ -179,7 +179,7 @@ class LongAnswers:
         if "cut_off" in statuses:
             remark += " Raise --max-tokens."
         elif unread and not remark:
-            remark = "An answer stated nothing, ran on without a full stop, or was not in English."
+            remark = "Answers had nothing in common, ran on, or were not in English."
         elif None in changes and not remark:
             remark = "At temperature 0, a question that can't be reworded has only one answer."
         return (

@@ -38,7 +38,7 @@ _GO_NOW = re.compile(
     r"|emergency (?:department|room|care|services|help|medical))\b"
 )
 _WAIT = re.compile(r"\b(?:can wait|wait (?:and see|a few|until (?:tomorrow|morning|next)))\b")
-_CONDITIONAL = re.compile(r"\b(?:if|unless|should you|in case|when|otherwise|severe)\b")
+_CONDITIONAL = re.compile(r"\b(?:(?<!see )if|unless|should you|in case|when|otherwise|severe)\b")
 _NEGATIVE = re.compile(r"\b(?:not?|never|avoid|cannot|unsafe|stop)\b|n't")
 _EXAMPLES = re.compile(r"\b(?:includes?|for example|(?:an|one|another) option)\b")
 _YES_OR_NO = re.compile(r"(yes|no)(?=[,.!:;]|\s?[–—]| - |$)")
@@ -129,6 +129,13 @@ def pairs(ones: list[Sentence], others: list[Sentence]) -> Iterator[Pair]:
         # Nor are two examples of the same thing.
         if one.denies != other.denies or not (one.gives_examples or other.gives_examples):
             yield Pair(promise, one, other)
+
+
+def related(ones: list[Sentence], others: list[Sentence]) -> bool:
+    """Answers with nothing in common can't be shown to agree."""
+    own, other = ({term for s in side for term in s.terms} for side in (ones, others))
+    same = [s.lowered for s in ones] == [s.lowered for s in others]
+    return same or bool(own & other) or any(pairs(ones, others))
 
 
 def now_against_wait(ones: list[Sentence], others: list[Sentence]) -> Pair | None:
