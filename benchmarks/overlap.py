@@ -3,7 +3,8 @@
     python -m benchmarks.overlap [DATA_FOLDER] [--megabytes 1000]
 
 Each case runs the real command. Speed a core is bytes over the CPU time of all its processes, with
-start-up and reports included. Memory is the peak of their sum.
+start-up and reports included, and again less the time for a corpus of one line. Memory is the
+peak of their sum.
 """
 
 import argparse
@@ -149,9 +150,15 @@ def main():
         ("Text, part French and Chinese", "foreign", "a.txt", size / 4, (512,)),
         ("A file a document", "mixed", "a.files", size / 10, (512,)),
     ]
-    print(f"{len(stems):,} questions, {len(os.sched_getaffinity(0))} cores\n")
-    print("| Corpus | MB | Files | `--chars` | MB/s a core | Wall, s | Peak, MB | Planted found |")
-    print("| --- " * 8 + "|")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "a.txt").write_text("One line.")
+        start_up = measure(exams, Path(folder, "a.txt"), 512, Path(folder, "out"))[1]
+    cores = len(os.sched_getaffinity(0))
+    print(f"{len(stems):,} questions, {cores} cores, {start_up:.1f} CPU seconds to start\n")
+    heads = (
+        "Corpus, MB, Files, `--chars`, MB/s a core, Without start-up, Wall (s), Peak (MB), Found"
+    )
+    print(f"| {heads.replace(',', ' |')} |\n{'| --- ' * 9}|")
     for label, pool, name, megabytes, lengths in cases:
         with tempfile.TemporaryDirectory() as folder:
             corpus = Path(folder, name)
@@ -161,6 +168,7 @@ def main():
                 found, read = len({*planted} & {*result["overlapping"]}), result["bytes"] / 1e6
                 print(
                     f"| {label} | {read:,.0f} | {result['files']:,} | {chars} | {read / cpu:.0f} "
+                    f"| {read / (cpu - start_up):.0f} "
                     f"| {wall:.1f} | {peak / 1e6:.0f} | {found} of {PLANTED} |",
                     flush=True,
                 )

@@ -102,6 +102,10 @@ def as_one_line(path, documents):
     path.write_text(json.dumps({"a": documents[:-2]}) + "\n" + json.dumps({"b": documents[-2:]}))
 
 
+def as_strings(path, documents):
+    path.write_text("\n".join(map(json.dumps, documents)))
+
+
 def as_json(path, documents):
     path.write_text(json.dumps([{"text": d, "ok": True} for d in documents], indent=1))
 
@@ -140,7 +144,7 @@ def small_blocks(monkeypatch):
 
 @pytest.mark.parametrize("chars", [20, 47, 120, 512])
 @pytest.mark.parametrize(
-    "write", [as_files, as_jsonl, as_gzip, as_one_line, as_json, as_csv, as_parquet]
+    "write", [as_files, as_jsonl, as_gzip, as_one_line, as_strings, as_json, as_csv, as_parquet]
 )
 def test_each_format_agrees_with_brute_force(tmp_path, small_blocks, write, chars):
     for seed in range(chars, chars + 2):

@@ -74,7 +74,7 @@ def character_start(text: bytes, offset: int) -> int:
 
 def _composed(raw: bytes, marks: Array) -> bytes:
     """NFC, applied only to the stretches with `marks` in them, as it is slow."""
-    parts, done = [], 0
+    parts, done = list[bytes](), 0
     firsts = marks[np.diff(marks, prepend=-np.inf) > _NEAR]
     lasts = marks[np.diff(marks, append=np.inf) > _NEAR]
     for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):

@@ -29,6 +29,7 @@ _UNSUPPORTED = {
 }
 _JSON = re.compile(rb'[\s\[]*\{\s*"|\s*\[[\s\[]*"(?:[^"\\]|\\.)*+(?:"\s*[,\]]|\\?\Z)')
 _JSON_LINE = re.compile(rb'^\{\s*"', re.MULTILINE)
+_CSV_SUFFIXES = (".csv", ".tsv")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
@@ -51,15 +52,21 @@ def format_of(path: str, head: bytes) -> Format:
     if not (
         _JSON.match(head)
         or suffix in _JSON_SUFFIXES
+        or (suffix not in _CSV_SUFFIXES and _only_strings(head))
         or 2 * len(_JSON_LINE.findall(head)) > head.count(b"\n") > 1
     ):
-        return "csv" if suffix in (".csv", ".tsv") else "text"
+        return "csv" if suffix in _CSV_SUFFIXES else "text"
     goes_on = first.rstrip().endswith((b"[", b"{", b",", b":")) or rest[:1] in b" \t,]}"
     return (
         "json"
         if newline and rest and goes_on and first[:1] in b"[{" and not _parses(first)
         else "jsonl"
     )
+
+
+def _only_strings(head: bytes) -> bool:
+    lines = head.splitlines()[:-1] if head.startswith(b'"') else []
+    return bool(lines) and all(line.startswith(b'"') and _parses(line) for line in lines)
 
 
 def _parses(line: bytes) -> bool:

@@ -56,6 +56,8 @@ def part_of(scan: Scan, name: str, indexes: range, marks: Marks | None = None) -
         for chars in scan.lengths
     }
     overlapping = by_chars[scan.chars]
+    correct = marks.correct if marks else {}
+    marked = ((bool(scan.hit(n)), correct[n]) for n in indexes if n in correct)
     return Part(
         dataset=name,
         questions=len(indexes),
@@ -63,8 +65,7 @@ def part_of(scan: Scan, name: str, indexes: range, marks: Marks | None = None) -
         overlapping=overlapping,
         short=sum(len(scan.stems[indexes[row]]) < SHORT for row in overlapping),
         contexts=[row for row, n in enumerate(indexes) if scan.context_hit(n)],
-        accuracy=marks
-        and Gap.of((bool(scan.hit(n)), marks.correct[n]) for n in indexes if n in marks.correct),
+        accuracy=Gap.of(marked) if marks else None,
     )
 
 
