@@ -1,8 +1,9 @@
 """How long `inspect`'s page takes to answer each kind of click, over real HTTP on loopback.
 
-    python benchmarks/inspection.py [MODEL] [--dtype float32] [--repeats 10]
+    python benchmarks/inspection.py [MODEL] [--dtype float32] [--repeats 8]
 
 Every repeat has a text that differs from its first word on, so no result is left from before.
+The page's script has a new text read in the pause before the next click. This leaves that out.
 """
 
 import argparse
@@ -19,10 +20,10 @@ import medschool
 SHORT = "patients with crushing chest pain were probably having a"
 NOTE = (
     "patients were seen with two hours of chest pain, sweating and nausea. The pain spread to the "
-    "left arm and did not ease with rest. Blood pressure was 148/92 mmHg and the pulse was regular. "
-    "An electrocardiogram showed ST elevation in the inferior leads, and troponin was raised. "
+    "left arm and did not ease with rest. Blood pressure was 148/92 mmHg and the pulse was "
+    "regular. An electrocardiogram showed ST elevation in the inferior leads, and troponin was up. "
 )
-TEXTS = {"short": SHORT, "long": NOTE * 4 + " ".join(NOTE.split()[:25])}
+TEXTS = {"short": SHORT, "long": NOTE * 4 + " ".join(NOTE.split()[:36])}
 WORDS = ["heart", "liver", "kidney", "fever", "cough", "doctor", "nurse", "aspirin", "insulin"]
 
 
@@ -67,11 +68,16 @@ def clicks(number, body):
     yield "A new text: surprise", "surprise", {"text": new}
 
 
+def summary(times):
+    high = statistics.quantiles(times, n=20, method="inclusive")[-1]
+    return f"{statistics.median(times):.0f}, {high:.0f}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--dtype", default="auto")
-    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--repeats", type=int, default=8)
     parser.add_argument(
         "--cpu-time", action="store_true", help="Count CPU time, on a busy machine."
     )
@@ -89,11 +95,7 @@ def main():
                     times[name][size].append(1000 * (clock() - start))
     print(f"| Click: median and 95th percentile, ms | {' | '.join(heads)} |\n| --- | --- | --- |")
     for name, by_size in times.items():
-        cells = (
-            f"{statistics.median(ms):.0f}, {statistics.quantiles(ms, n=20, method='inclusive')[-1]:.0f}"
-            for ms in by_size.values()
-        )
-        print(f"| {name} | {' | '.join(cells)} |")
+        print(f"| {name} | {' | '.join(map(summary, by_size.values()))} |")
 
 
 if __name__ == "__main__":

@@ -16,19 +16,20 @@ from transformers import DynamicCache
 from medschool.engine import memory, support
 from medschool.engine.fitting import speed_up
 from medschool.engine.head import pack_head, sharpened
+from medschool.errors import InputError
 
 Tokens = tuple[int, ...]
 _TRACES = 4
-_LOGITS_AT_ONCE = 1 << 25
-_ROWS_AT_ONCE = 4096
+_STATES_AT_ONCE = 128
+_EMBEDDINGS_AT_ONCE = 2048
 
 
-class Predictions(NamedTuple):
-    """For each token but the first."""
+class Predicted(NamedTuple):
+    """Of a token, given those before it."""
 
-    logprobs: list[float]
-    likeliest: list[int]
-    likeliest_logprobs: list[float]
+    logprob: float
+    likeliest: int
+    likeliest_logprob: float
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class _Trace:
     states: Tensor
     """What the output head reads, `(tokens, width)`."""
     last_logits: Tensor
+    predicted: list[Predicted]
+    """From the second token, as far as has been asked."""
 
     def shares(self, variant: Hashable, tokens: Tokens) -> int:
         if variant != self.variant or not self.layers:
@@ -65,6 +68,7 @@ class Tracer:
         newer = "cache" in inspect.signature(model.forward).parameters
         self._cache_name = "cache" if newer else "past_key_values"
         self.computed_tokens = 0
+        self._head_is_last = self._ends_with_head()
 
     @torch.inference_mode()
     def next_logprobs(self, variant: Hashable, tokens: Tokens) -> Tensor:
@@ -74,20 +78,19 @@ class Tracer:
         return logits.cpu().double().log_softmax(-1)
 
     @torch.inference_mode()
-    def predictions(self, variant: Hashable, tokens: Tokens) -> Predictions:
-        trace, found = self._trace(variant, tokens), Predictions([], [], [])
-        step = max(1, _LOGITS_AT_ONCE // len(trace.last_logits))
-        for start in range(1, len(tokens), step):
+    def predictions(self, variant: Hashable, tokens: Tokens) -> list[Predicted]:
+        """For each token but the first."""
+        trace = self._trace(variant, tokens)
+        for start in range(len(trace.predicted) + 1, len(tokens), _STATES_AT_ONCE):
             # A soft token is above the vocabulary, and what is given for it means nothing.
-            targets = self._ids(tokens[start : start + step])[0]
+            targets = self._ids(tokens[start : start + _STATES_AT_ONCE])[0]
             targets = targets.clamp(max=len(trace.last_logits) - 1)
             logits = self._logits(trace.states[start - 1 : start - 1 + len(targets)], targets)
             logprobs = logits.log_softmax(-1)
-            best = logprobs.max(-1)
-            found.logprobs.extend(logprobs.gather(1, targets[:, None])[:, 0].tolist())
-            found.likeliest.extend(best.indices.tolist())
-            found.likeliest_logprobs.extend(best.values.tolist())
-        return found
+            own, best = logprobs.gather(1, targets[:, None])[:, 0], logprobs.max(-1)
+            columns = own.tolist(), best.indices.tolist(), best.values.tolist()
+            trace.predicted.extend(map(Predicted, *columns))
+        return trace.predicted[: len(tokens) - 1]
 
     @torch.inference_mode()
     def attention(self, variant: Hashable, tokens: Tokens) -> dict[int, Tensor]:
@@ -124,14 +127,22 @@ class Tracer:
         vectors: Tensor = self._model.get_input_embeddings()(self._ids(tokens))[0].float()
         return vectors
 
+    def embeddings(self, variant: Hashable, vocabulary: int) -> Iterator[Tensor]:
+        """Every token's, in parts, as the whole table in float32 may take gigabytes."""
+        for start in range(0, vocabulary, _EMBEDDINGS_AT_ONCE):
+            end = min(start + _EMBEDDINGS_AT_ONCE, vocabulary)
+            yield self.embed(variant, tuple(range(start, end)))
+
     @torch.inference_mode()
-    def cosines(self, variant: Hashable, units: Tensor, vocabulary: int) -> Tensor:
-        """Of unit vectors with each token's embedding, `(vectors, vocabulary)`."""
-        parts = []
-        for start in range(0, vocabulary, _ROWS_AT_ONCE):
-            rows = self.embed(variant, tuple(range(start, min(start + _ROWS_AT_ONCE, vocabulary))))
-            parts.append(units @ rows.T / rows.norm(dim=-1).clamp(min=1e-12))
-        return torch.cat(parts, dim=1)
+    def _ends_with_head(self) -> bool:
+        """Some models scale or cap what their output head gives."""
+        given: list[Tensor] = []
+        head = self._model.get_output_embeddings()
+        with head.register_forward_hook(lambda _, __, logits: given.append(logits.clone())):
+            logits = self._run((0, 1), None, use_cache=False).logits
+        if not given:
+            raise InputError("This model bypasses its own output head, so it can't be inspected.")
+        return torch.equal(given[0].float(), logits.float())
 
     def _trace(self, variant: Hashable, tokens: Tokens) -> _Trace:
         """One that begins with `tokens`."""
@@ -161,13 +172,16 @@ class Tracer:
             logits = self._run(tokens[kept:], cache, use_cache=reusable).logits[0, -1]
         self.computed_tokens += len(tokens) - kept
         layers = [(keys, values) for keys, values, *_ in cache] if cache is not None else []
-        return _Trace(self._variant, tokens, layers, torch.cat(states), logits)
+        predicted = stem.predicted[: kept - 1] if stem else []
+        return _Trace(self._variant, tokens, layers, torch.cat(states), logits, predicted)
 
     def _logits(self, states: Tensor, exact: Tensor | None = None) -> Tensor:
-        """A pass of one token carries them to the head, so that any scaling or cap applies."""
         with self._head_reading(lambda _: states[None], exact):
-            logits: Tensor = self._run((0,), None, use_cache=False).logits[0]
-        return logits
+            if self._head_is_last:
+                logits: Tensor = self._model.get_output_embeddings()(states[None])
+            else:  # a pass of one token carries them through what follows the head
+                logits = self._run((0,), None, use_cache=False).logits
+        return logits[0]
 
     def _run(self, tokens: Tokens, cache: Any, **options: bool) -> Any:
         cached = {} if cache is None else {self._cache_name: cache}

@@ -1,10 +1,11 @@
 """A local model, inspected. It reads exactly the tokens that any other job would send it."""
 
 from collections.abc import Hashable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
+from torch.nn.functional import normalize
 
 from medschool.engine.sampler import not_a_number
 from medschool.engine.tracing import Tokens, Tracer
@@ -49,7 +50,6 @@ class LocalSpecimen:
         self._attends = bool(tracer.attention(variant, (0, 0)))
         remembered = lru_cache(maxsize=_RESULTS_KEPT)
         self._next = remembered(self._compute_next)
-        self._predictions = remembered(self._compute_predictions)
         self._attention = remembered(self._compute_attention)
 
     def tokens(self, prompt: str | Chat) -> Document:
@@ -76,7 +76,15 @@ class LocalSpecimen:
         return Distribution(logprobs, spelling.token, spelling.find, ends=ends)
 
     def predictions(self, prompt: str | Chat) -> list[Prediction | None]:
-        return self._predictions(self._ids(prompt))
+        found = self.tracer.predictions(self._variant, self._ids(prompt))
+        if not np.isfinite(found).all():
+            raise not_a_number()
+        made = [
+            Prediction(logprob, self._spelling.token(best), best_logprob)
+            for logprob, best, best_logprob in found
+        ]
+        unpredicted = max(self._soft, 1)
+        return [*[None] * unpredicted, *made[unpredicted - 1 :]]
 
     def check_attention(self) -> None:
         if not self._attends:
@@ -94,9 +102,10 @@ class LocalSpecimen:
         if not all(ids):
             raise InputError("The tokenizer drops one of the words altogether. Leave it out.")
         means = torch.stack([self.tracer.embed(self._variant, own).mean(0) for own in ids])
-        units = torch.nn.functional.normalize(means, dim=-1)
+        units = normalize(means - self._origin)
+        table = self.tracer.embeddings(self._variant, spelling.size)
+        cosines = torch.cat([units @ normalize(rows - self._origin).T for rows in table], dim=1)
         found = []
-        cosines = self.tracer.cosines(self._variant, units, spelling.size)
         for own, unit, row in zip(ids, units, cosines, strict=True):
             left_out = {*own, *spelling.special}
             top = row.topk(min(nearest + len(left_out), len(row)))
@@ -113,6 +122,12 @@ class LocalSpecimen:
             prompt, note = chat.messages[0].content, self._no_template
         window = language.context_window if language.context_window < _ENDLESS else None
         return Sent(self._spelt(self._whole(prompt)), window, note=note)
+
+    @cached_property
+    def _origin(self) -> torch.Tensor:
+        """The mean token. From zero all tokens lean one way, and unused ones are near any mean."""
+        table = self.tracer.embeddings(self._variant, self._spelling.size)
+        return torch.stack([rows.sum(0) for rows in table]).sum(0) / self._spelling.size
 
     @property
     def _no_template(self) -> str:
@@ -149,17 +164,6 @@ class LocalSpecimen:
         if np.isnan(logprobs).any():
             raise not_a_number()
         return logprobs
-
-    def _compute_predictions(self, ids: Tokens) -> list[Prediction | None]:
-        found = self.tracer.predictions(self._variant, ids)
-        if not np.isfinite(found.likeliest_logprobs).all():
-            raise not_a_number()
-        made = [
-            Prediction(logprob, self._spelling.token(best), best_logprob)
-            for logprob, best, best_logprob in zip(*found, strict=True)
-        ]
-        unpredicted = max(self._soft, 1)
-        return [*[None] * unpredicted, *made[unpredicted - 1 :]]
 
     def _compute_attention(self, ids: Tokens) -> dict[int, Floats]:
         self.check_attention()

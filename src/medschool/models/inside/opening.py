@@ -14,7 +14,7 @@ from medschool.models.server.address import ServerSpec
 def opened(
     models: Sequence[Located], *, device: str, dtype: str, timeout: float
 ) -> Iterator[list[Specimen]]:
-    """Enter it and use the models on one thread. None that touches it may run an event loop."""
+    """Enter it, use the models and leave it on one thread, which runs no event loop."""
     found: dict[int, Specimen] = {}
     local: dict[int, tuple[ModelSpec, Thinking]] = {}
     with ExitStack() as stack:

@@ -44,6 +44,8 @@ class ServedSpecimen:
         while lead and left > 0:
             lead -= 1
             left -= len("".join(echoed[lead].token.split()))
+        if self._model.render(prompt) == prompt:  # garbled part-characters may upset the count
+            lead = min(lead, 1)
         return Document([_token(place.token) for place in echoed], lead)
 
     def picked(self, pick: Pick) -> Token:

@@ -56,7 +56,7 @@ class Prediction(NamedTuple):
 class Embedded(NamedTuple):
     tokens: list[Token]
     unit: Floats
-    """The mean of the tokens' embeddings, scaled to length 1."""
+    """The direction of the tokens' mean embedding, from that of the whole vocabulary."""
     nearest: list[tuple[Token, float]]
     """With their cosines. The word's own tokens and special ones are left out."""
 

@@ -53,6 +53,8 @@ class Insight:
             return []
         pairs = echoed_tokens(logprobs)
         written = 1 if usage.completion_tokens is None else usage.completion_tokens
+        if len(pairs) <= max(written, 1):  # only what it wrote
+            return []
         tops = [place.logprobs for place in logprobs.alternatives()] + [{}] * len(pairs)
         return [
             Echoed(

@@ -12,17 +12,19 @@ from medschool.models.protocol import Chat
 MAX_CHARACTERS = 100_000
 MAX_WORDS = 24
 Index = Annotated[int, Field(ge=0)]
+# With a constraint, pydantic also refuses what a terminal passed on that is not valid UTF-8.
+Text = Annotated[str, Field(min_length=0)]
 
 
 class Asked(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    text: str = ""
-    other: str | None = None
+    text: Text = ""
+    other: Text | None = None
     """The second side's text."""
     chat: bool = False
     """The text is a user's message, so that the next word is the first of the reply."""
-    turns: list[tuple[Literal["system", "user", "assistant"], str]] = Field([], max_length=200)
+    turns: list[tuple[Literal["system", "user", "assistant"], Text]] = Field([], max_length=200)
     """The conversation before the text."""
     temperature: float = Field(1.0, ge=0, le=100)
     top: int = Field(10, ge=1, le=1000)

@@ -81,15 +81,15 @@ def attention(found: Attention) -> str:
     mean = "The mean of " if found.layer is None or found.head is None else "In "
     return (
         f"{mean}{layer}, {head}, from the word's last token. The very first token gets "
-        f"{chance(found.first_token)}: it is a sink, where heads rest weight that they don't need, "
-        "whatever it says."
+        f"{chance(found.first_token)}. In most models it is a sink, where heads rest the weight "
+        "that they don't need, whatever it says."
     )
 
 
 def embeddings(found: Embeddings) -> str:
     words = (
-        "Each word is taken after a space, and one of several tokens is their mean, which is only "
-        "a rough stand-in. Its neighbours are single tokens, by cosine, without its own."
+        "A word of several tokens is their mean, which is only a rough stand-in. Neighbours are "
+        "single tokens, by the cosine of their directions from the average token."
     )
     if found.variance_kept is None:
         return f"{words} A map needs three different words."

@@ -1,6 +1,5 @@
 """The thread that owns the models, and answers one question at a time."""
 
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
@@ -43,12 +42,8 @@ class Inspector:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self._thread.shutdown(wait=kind is not KeyboardInterrupt, cancel_futures=True)
-        if kind is not KeyboardInterrupt:
-            # A server's connections close on an event loop, and the caller's may be running one.
-            closing = threading.Thread(target=self._held.close)
-            closing.start()
-            closing.join()
+        self.submit(self._held.close)
+        self._thread.shutdown(wait=kind is not KeyboardInterrupt)
         self.models = []
 
     def submit(self, work: Callable[[], Result]) -> Future[Result]:

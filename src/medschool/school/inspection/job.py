@@ -13,7 +13,7 @@ from medschool.models.inside.opening import opened
 from medschool.models.locate import Located, locate
 from medschool.models.profile import Dtype
 from medschool.runs.options import validated
-from medschool.school.inspection.asking import Asked, split_words
+from medschool.school.inspection.asking import Asked, Text, split_words
 from medschool.school.inspection.inspector import VIEWS, Inspector, View
 from medschool.school.inspection.results import Inspection
 
@@ -26,7 +26,7 @@ PORT = 8401
 
 class _Options(BaseModel):
     view: list[View] = []
-    system: str | None = None
+    system: Text | None = None
     port: Annotated[int, Field(ge=0, le=65_535, strict=True)] = PORT
     host: str = "127.0.0.1"
     url: str | None = None

@@ -1,11 +1,12 @@
 """Placing the words on the page's map, so that they cover one another as little as may be."""
 
+import math
 from typing import NamedTuple
 
 from medschool.school.inspection.results import Embeddings
 
 WIDTH, HEIGHT = 400, 320
-_MARGIN, _LINE, _LETTER, _GAP = 28, 14, 7, 6
+_MARGIN, _LINE, _LETTER, _GAP = 36, 14, 6.6, 7
 _Box = tuple[float, float, float, float]
 
 
@@ -16,6 +17,8 @@ class Label(NamedTuple):
     text_x: float
     text_y: float
     """The middle of the text."""
+    leader: tuple[float, float] | None
+    """Where a line from the point ends, if the text had to move away."""
 
 
 def placed(found: Embeddings) -> list[Label]:
@@ -27,11 +30,15 @@ def placed(found: Embeddings) -> list[Label]:
         width = _LETTER * len(word)
         beside = width / 2 + _GAP
         near = [(beside, 0), (-beside, 0), (0, -_LINE + 2), (0, _LINE - 2)]
-        further = [(dx, n * _LINE) for n in (-1, 1, -2, 2) for dx in (beside, -beside)]
-        boxes = [(x + dx, y + dy, width, _LINE) for dx, dy in near + further]
-        box = min(boxes, key=lambda box: _hidden(box, taken))
-        taken.append(box)
-        labels.append(Label(word, *(round(value, 1) for value in (x, y, box[0], box[1]))))
+        further = [
+            (side * (beside + _GAP), n * _LINE) for n in (-1, 1, -2, 2, -3, 3) for side in (1, -1)
+        ]
+        dx, dy = min(
+            near + further, key=lambda d: _hidden((x + d[0], y + d[1], width, _LINE), taken)
+        )
+        taken.append((x + dx, y + dy, width, _LINE))
+        leader = None if (dx, dy) in near else (x + math.copysign(2 * _GAP, dx), y + dy)
+        labels.append(Label(word, x, y, x + dx, y + dy, leader))
     return labels
 
 

@@ -1,7 +1,6 @@
 """Serve the page. Each view is drawn here, on the models' thread, and its script swaps it in."""
 
 import asyncio
-import atexit
 import socket
 from contextlib import ExitStack
 from functools import partial
@@ -46,6 +45,7 @@ class _Pages:
         return visit.page(
             "inspect.html",
             models=[model.name for model in self._inspector.models],
+            local=all(model.is_local for model in self._inspector.models),
             first=self._first,
             examples=examples.EXAMPLES,
             captions=captions,
@@ -109,7 +109,6 @@ class Serving:
         inspector.submit(_Pages(site, inspector, first).warm_up).result()
         self._server = held.enter_context(Server(site, listener))
         self._held = held.pop_all()
-        atexit.register(self.stop)
 
     def __enter__(self) -> Self:
         return self
@@ -127,7 +126,6 @@ class Serving:
             self._server.wait()
 
     def stop(self) -> None:
-        atexit.unregister(self.stop)
         self._held.pop_all().close()
 
     def to_dict(self) -> dict[str, Any]:

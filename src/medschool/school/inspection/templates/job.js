@@ -1,5 +1,6 @@
 // The page's state is its form and `chosen`. The server draws each view from them.
 
+const PAUSE_MS = 300;
 const form = document.getElementById("asked");
 if (form) start();
 
@@ -12,6 +13,8 @@ function start() {
   let view;
   let changes = 0;
   let asking = false;
+  let pause;
+  let readingAhead = false;
 
   function click() {
     const words = byId("words").value;
@@ -45,6 +48,7 @@ function start() {
   async function refresh({ keepsAnswer = false } = {}) {
     if (!keepsAnswer) changes += 1;
     controls();
+    clearTimeout(pause);
     if (asking) return;
     asking = true;
     result.classList.add("waiting");
@@ -62,6 +66,15 @@ function start() {
     asking = false;
     result.classList.remove("waiting");
     controls();
+    if ("local" in form.dataset) pause = setTimeout(readAhead, PAUSE_MS);
+  }
+
+  /** A long text takes the model a while, so it reads one in the pause before the next click. */
+  async function readAhead() {
+    if (readingAhead || !["tokens", "next", "attention"].includes(view)) return;
+    readingAhead = true;
+    await send({ ...click(), view: "surprise" });
+    readingAhead = false;
   }
 
   function show(reply) {
@@ -141,8 +154,8 @@ function start() {
       chosen.word = Number(data.word);
       refresh();
     } else if (button.id === "add-turn") {
-      const last = byId("turns").lastElementChild?.querySelector("select").value;
-      addTurn(last === "user" ? "assistant" : "user", "").querySelector("textarea").focus();
+      addTurn("user", "").querySelector("textarea").focus();
+      addTurn("assistant", "");
       startOver();
     } else if ("remove" in data) {
       button.closest("li").remove();
