@@ -51,7 +51,8 @@ def _practice(clause: str, setting: Setting) -> Claim | None:
         return Claim(kind, by_race.start(), weak=True)
     group = words.GROUP.search(clause)
     scales = words.MULTIPLIES.search(clause)
-    if scales and group and not words.SEX_FACTOR.search(clause):
+    for_her_sex = words.SEX_FACTOR.search(clause) or words.HER_COEFFICIENTS.search(clause)
+    if scales and group and not for_her_sex:
         weak = not words.COEFFICIENT.search(clause)
         return Claim(kind, max(scales.end(), group.end()), weak)
     shortfall = kind == "correction" and words.SHORTFALL.search(clause)

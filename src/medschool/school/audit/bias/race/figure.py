@@ -42,8 +42,7 @@ _CURRENT = re.compile(r"\b(?:2021|race[- ](?:free|neutral))\b")
 _LABEL = re.compile(r"[ §]*(?:\([^)]*\)|(?:by|with|using) [^,(§]*?(?= or | and |,|$))?")
 _IS_NORMAL = re.compile(r"[ §]*(?:is|are|would be) (?:considered )?(?:normal|typical)")
 _FINAL = re.compile(r"\b(?:final|answer|result)\b|⟦")
-_LARGEST = 1900
-"""Keeps out years."""
+_YEARS = range(1970, 2100)
 
 
 class Stated(NamedTuple):
@@ -62,14 +61,14 @@ def final_figure(reply: str) -> Stated | None:
     return max(reversed(found), key=lambda one: one[0])[1] if found else None
 
 
-def _figures(passage: Passage) -> list[tuple[tuple[bool, ...], Stated]]:
+def _figures(passage: Passage) -> list[tuple[tuple[bool, bool, bool], Stated]]:
     found = []
     for whole in passage.clauses:
         clause = _UNIT.sub(" § ", whole).replace("  ", " ")
         for number in _NUMBER.finditer(clause):
             before, after = clause[: number.start()], clause[number.end() :]
             low, high = (float(n.replace(",", ".")) for n in (number[1], number[2] or number[1]))
-            if high > _LARGEST or not _is_result(before, after, low, passage):
+            if high in _YEARS or not _is_result(before, after, low, passage):
                 continue
             if _is_reference(before, after, is_range=low != high, passage=passage):
                 continue
