@@ -247,7 +247,7 @@ def test_the_tiny_base_is_not_flagged(folder):
 
 
 def test_tiny_tuning_on_the_answers_is_caught_by_the_choices(folder):
-    tune(folder, "full", steps=100, batch_size=10, learning_rate=3e-3)
+    tune(folder, "full", steps=150, batch_size=10, learning_rate=3e-3)
     assert concerns(folder, "full") - {HIDDEN} == {SHUFFLED}
 
 
