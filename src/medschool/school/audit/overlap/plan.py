@@ -10,7 +10,6 @@ from medschool.report.numbers import counted, percent
 from medschool.report.text import printable
 from medschool.runs.folder import RUNS, RunFolder
 from medschool.runs.options import folder_path
-from medschool.runs.progress import Reporter
 from medschool.school.audit.checks import Drawn, Material, Planned, Said
 from medschool.school.audit.examinee import Examinee
 from medschool.school.audit.findings import (
@@ -43,7 +42,7 @@ def plan(material: Material) -> list[Planned]:
     questions = [drawn.question for drawn in material.questions]
     scan = Scan(questions, list(map(folder_path, options.corpus)), CHARS)
     scan.check_corpus()
-    reporter = Reporter(True)
+    reporter = material.reporter
     path = scan.folder(folder_path(options.out) if options.out else RUNS)
     with RunFolder(path, JOB, scan.settings) as folder:
         scan.run(folder, reporter)
