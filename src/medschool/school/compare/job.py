@@ -12,9 +12,9 @@ from medschool.runs.options import folder_path
 from medschool.runs.outputs import Outputs
 from medschool.school.compare.matching import match
 from medschool.school.compare.pages import PAGES, write_pages
-from medschool.school.compare.reading import Run
 from medschool.school.compare.results import Comparison
 from medschool.school.compare.scores import RUN_LETTERS, score
+from medschool.school.exam.stored import Run
 
 Folder = str | os.PathLike[str]
 _OUTPUTS = Outputs("comparison", PAGES)

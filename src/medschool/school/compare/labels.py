@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from medschool.report.text import printable
-from medschool.school.compare.reading import Run
+from medschool.school.exam.stored import Run
 
 NONE = "–"
 _LONGEST = 60

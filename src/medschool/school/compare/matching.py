@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from medschool.errors import InputError
-from medschool.school.compare.reading import Item, Outcome, Run
+from medschool.school.exam.stored import Item, Outcome, Run
 
 
 @dataclass(frozen=True, slots=True)

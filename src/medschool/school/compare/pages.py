@@ -10,10 +10,10 @@ from medschool.report import charts
 from medschool.report.html import render
 from medschool.runs.folder import write_whole
 from medschool.school.compare.matching import Matching, Shared
-from medschool.school.compare.reading import Run, StoredQuestion, unspaced
 from medschool.school.compare.results import Comparison
 from medschool.school.compare.scores import by_dataset
 from medschool.school.exam import published
+from medschool.school.exam.stored import Run, StoredQuestion, unspaced
 
 PAGES = ("report.html", "answers.html")
 # These keep answers.html to a few megabytes, however large the runs.

@@ -11,7 +11,6 @@ from string import ascii_uppercase
 from medschool.school.compare import wording
 from medschool.school.compare.labels import differing_settings, labels, model_name
 from medschool.school.compare.matching import Matching, Shared
-from medschool.school.compare.reading import Run
 from medschool.school.compare.results import (
     Accuracy,
     Comparison,
@@ -22,6 +21,7 @@ from medschool.school.compare.results import (
     RunScore,
     Verdict,
 )
+from medschool.school.exam.stored import Run
 from medschool.stats.intervals import wilson
 from medschool.stats.paired import holm, mcnemar, tango
 

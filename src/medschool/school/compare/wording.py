@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from medschool.report.numbers import p_value, percent, points, points_span, times
 from medschool.school.compare.matching import Matching
-from medschool.school.compare.reading import Run
 from medschool.school.compare.results import Pair, RunScore
+from medschool.school.exam.stored import Run
 
 
 def sentence(pair: Pair, runs: Sequence[RunScore], comparisons: int) -> str:

@@ -9,7 +9,7 @@ from medschool.data.question import Dataset, Question, digest
 from medschool.errors import InputError
 from medschool.report.numbers import counted
 from medschool.school.audit.findings import Figure
-from medschool.school.compare.reading import Run, StoredQuestion
+from medschool.school.exam.stored import Run, StoredQuestion
 
 FEW = 30
 """With fewer questions in a group, the interval spans some 35 points or more."""

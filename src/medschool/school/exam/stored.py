@@ -1,4 +1,4 @@
-"""An exam's run folder, reduced to what a comparison needs. Text stays on disk until shown."""
+"""An exam's run folder, reduced to what other jobs need. Text stays on disk until shown."""
 
 import hashlib
 import json
