@@ -108,7 +108,7 @@ def test_a_model_that_learnt_the_answers_by_their_words_is_caught_by_hiding(audi
     "pick", [knowing(0.5), knowing(0.95, without=0.08)], ids=["fair", "strong"]
 )
 def test_an_honest_model_is_cleared_and_told_that_a_miss_proves_nothing(audit, pick):
-    result = audit(vignettes(160), pick)
+    result = audit(vignettes(200), pick)
     assert verdicts(result) == ("not_found",) * 3
     assert "proves nothing" in result.finding(COMPLETION).says
 
