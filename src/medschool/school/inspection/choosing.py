@@ -56,7 +56,7 @@ def candidate(token: Token, probability: float) -> Candidate:
 def _tempered(found: Distribution, temperature: float) -> Floats:
     logprobs = found.logprobs
     if temperature == 0:
-        return (np.arange(len(logprobs)) == logprobs.argmax()).astype(np.float64)
+        return np.where(np.arange(len(logprobs)) == logprobs.argmax(), 1.0, 0.0)
     if temperature == 1:  # a server's list then leaves its true remainder
         return np.exp(logprobs)
     with np.errstate(over="ignore"):
