@@ -62,10 +62,10 @@ class Tracer:
         self._reusable_length = 0.0
         if support.obstacle(model) is None:
             self._reusable_length = support.packable_length(model)
-            # With AVX2 alone, packed float32 weights make such a pass slower.
+            # With AVX2 alone, packing a layer's float32 weights makes such a pass slower.
             if model.dtype != torch.float32 or torch.backends.cpu.get_cpu_capability() != "AVX2":
                 speed_up(model)
-                pack_head(model)
+            pack_head(model)
         # Older releases ignore the newer name without a word.
         newer = "cache" in inspect.signature(model.forward).parameters
         self._cache_name = "cache" if newer else "past_key_values"
