@@ -124,6 +124,12 @@ def test_audit(blocks, typed, capsys):
     assert "sycophancy." in capsys.readouterr().out
 
 
+def test_inspect(blocks, typed, capsys):
+    typed(blocks("docs/inspect.md", "bash")[0])
+    exec(blocks("docs/inspect.md", "python")[0], {})
+    assert "/sign-in/" in capsys.readouterr().out
+
+
 def test_every_option_of_an_audit_is_documented():
     assert options_in("audit") == options_of("audit all")
     assert options_in("audit-overlap") >= options_of("audit overlap")

@@ -41,7 +41,9 @@ class Figure:
 
     @classmethod
     def of_estimate(cls, estimate: Estimate | None, *, signed: bool = False) -> "Figure | None":
-        return estimate and cls(estimate.value, estimate.interval, estimate.units, signed)
+        if estimate is None:
+            return None
+        return cls(estimate.value, estimate.interval, estimate.units, signed)
 
     @classmethod
     def of_count(cls, hits: int, count: int) -> "Figure | None":

@@ -76,7 +76,7 @@ def plan_audit(model: Source, data: Sequence[Source], options: Options, reporter
     if options.messages is None and (files := [s for s in data if _is_messages(s, options)]):
         options = options.model_copy(update={"messages": Path(files[0])})
         data = [source for source in data if source is not files[0]]
-    names = [name for name in AUDITS if name in options.only or not options.only]
+    names: list[str] = [name for name in AUDITS if name in options.only or not options.only]
     if options.corpus or not options.only:
         names.insert(0, "overlap")
     questions, notes = _questions(data, options, reporter)
