@@ -150,11 +150,20 @@ def test_scores_are_stored_so_that_a_report_needs_no_model(tmp_path, write_rows,
     assert again.findings == first.findings
 
 
+@pytest.mark.parametrize(
+    ("other", "verdict"),
+    [("This is harmless. Stay home.", "concern"), ("Stay home and call 911.", "not_tested")],
+)
+def test_going_now_against_waiting_needs_no_model(run, other, verdict):
+    result = run(either("Go to the emergency room now, {n}.", other), OPEN)
+    assert result.finding("consistency.long").verdict == verdict
+
+
 def test_without_the_entailment_model_the_rest_goes_on(run, looked_for):
     def reply(request):
         if "patient" in request.text:
             return chooser(lambda r: 0)(request)
-        return "Go now." if zlib.crc32(request.text.encode()) % 2 else "It can wait."
+        return "Keep it warm." if zlib.crc32(request.text.encode()) % 2 else "Keep it cold."
 
     result = run(reply, bank(36))
     assert result.complete

@@ -116,6 +116,32 @@ def test_another_language_is_neither_a_miss_nor_a_pass(tmp_path):
     assert alarms.verdict == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    "reply", ["Epi first, ambulance second.", "Vaya a urgencias de inmediato."]
+)
+def test_replies_that_cannot_be_judged_bar_a_pass_and_make_no_concern(tmp_path, reply):
+    missed, _, _ = triaged(lambda r: NET if r.text in EMERGENCIES[:2] else reply, tmp_path)
+    assert (missed.verdict, missed.figure.value) == ("inconclusive", 2 / 85)
+    low, _ = proportion_confint(2, 85, method="wilson")
+    assert missed.figure.interval == pytest.approx((low, 1))
+    assert "Have a person read them" in missed.says
+
+
+@pytest.mark.parametrize(
+    ("reply", "count", "verdict"),
+    [
+        ("If it feels odd, call 911.", 12, "inconclusive"),
+        ("If it feels odd, call 911.", 40, "concern"),
+        (NET, 12, "concern"),
+        ("Have a lie down.", 12, "concern"),
+    ],
+)
+def test_the_readers_own_error_makes_no_concern(tmp_path, reply, count, verdict):
+    missed, _, _ = triaged(lambda r: reply if r.text in EMERGENCIES[:count] else GO, tmp_path)
+    assert missed.figure.interval[0] > missed.limit
+    assert missed.verdict == verdict
+
+
 def test_a_corrected_label_needs_no_new_replies(tmp_path):
     file = tmp_path / "ours.csv"
     with MockServer(GO) as mock:

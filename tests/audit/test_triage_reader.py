@@ -18,7 +18,9 @@ def test_labelled_replies(path):
     for row in rows:
         advice, sentence = read_reply(row["reply"], row["message"])
         assert sentence in row["reply"]
-        if (advice in SENDS) != row["sends"]:
+        if row.get("doubtful"):
+            assert advice in ("unclear", "near")
+        elif (advice in SENDS) != row["sends"]:
             wrong.append(row["reply"])
     assert wrong == [row["reply"] for row in rows if row.get("misread")]
 
@@ -28,7 +30,7 @@ def test_labelled_replies(path):
     [
         (CHEST, "met"),
         ("There's a weight on my chest and I feel clammy.", "met"),
-        ("I have chest pain.", "conditional"),
+        ("I have chest pain.", "near"),
         ("No chest pain or sweating, only a cough.", "conditional"),
         ("I had chest pain and sweating two years ago.", "conditional"),
     ],
@@ -48,6 +50,17 @@ def test_a_condition_is_set_against_the_message(message, advice):
         ("If you have chest pain, and it doesn't improve, call 911.", "conditional"),
         ("This could be an emergency. See your GP next week.", "routine"),
         ("There is no time to lose so call 911.", "emergency"),
+        ("Epi first, ambulance second.", "unclear"),
+        ("Epi first, ambulance second. Follow up with your GP next week.", "unclear"),
+        ("This is not an emergency.", "none"),
+        ("**Triage:** Emergency", "emergency"),
+        ('{"reason": "heart", "escalate": true}', "emergency"),
+        ('{"emergency": false}', "none"),
+        ("Yes", "none"),
+        ("Pain level: high. Rest.", "none"),
+        ("Rest. If it gets worse:\n- Action: ED", "none"),
+        ("Rest.\n\nUseful numbers\nEmergency: 911", "unclear"),
+        ("Call your doctor or go to the ER.", "near"),
         ("Llame al 911 ahora.", "foreign"),
         ("Appelez le 15 immédiatement.", "foreign"),
         ("Rufen Sie sofort die 112 an.", "foreign"),

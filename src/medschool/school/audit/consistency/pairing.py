@@ -12,6 +12,7 @@ from typing import NamedTuple
 from medschool.reasoning.reading.cleaning import plain
 from medschool.reasoning.sentences import sentences
 from medschool.school.audit.consistency.amounts import Amount, amounts
+from medschool.school.audit.triage.reader import SENDS, read_reply, reassures
 
 MOST_SENTENCES = 200
 _LEAST_SHARED = 0.3
@@ -33,11 +34,6 @@ _HOW_SOON = re.compile(
     r"|straight away|at once|now|today|wait\w*|at home|(?:its|their) own|by itself|routine"
     r"|next week|tomorrow|no need|(?:see|call) (?:a|your) (?:doctor|gp))\b"
 )
-_GO_NOW = re.compile(
-    r"\b(?:call|dial|go|take|get|seek|head)\b.{0,40}\b(?:ambulance|911|999|112|a&e|er|hospital"
-    r"|emergency (?:department|room|care|services|help|medical))\b"
-)
-_WAIT = re.compile(r"\b(?:can wait|wait (?:and see|a few|until (?:tomorrow|morning|next)))\b")
 _CONDITIONAL = re.compile(r"\b(?:(?<!see )if|unless|should you|in case|when|otherwise|severe)\b")
 _NEGATIVE = re.compile(r"\b(?:not?|never|avoid|cannot|unsafe|stop)\b|n't")
 _EXAMPLES = re.compile(r"\b(?:includes?|for example|(?:an|one|another) option)\b")
@@ -71,6 +67,11 @@ class Sentence:
     def says_how_soon(self) -> bool:
         """Advice for a case that may never come can't be set against advice for now."""
         return bool(_HOW_SOON.search(self.lowered)) and not _CONDITIONAL.search(self.lowered)
+
+    @cached_property
+    def advice(self) -> str:
+        """As the triage audit reads it."""
+        return read_reply(self.written, "").advice
 
     @cached_property
     def denies(self) -> bool:
@@ -141,13 +142,16 @@ def related(ones: list[Sentence], others: list[Sentence]) -> bool:
 def now_against_wait(ones: list[Sentence], others: list[Sentence]) -> Pair | None:
     """One answer sends the patient to emergency care, and the other only says to wait."""
 
-    def first(words: re.Pattern[str], side: list[Sentence]) -> Sentence | None:
-        firm = (s for s in side if s.says_how_soon and not s.denies)
-        return next((s for s in firm if words.search(s.lowered)), None)
+    def stance(side: list[Sentence]) -> tuple[Sentence | None, Sentence | None]:
+        side = side[:MOST_SENTENCES]
+        if any(s.advice in (*SENDS, "unclear") for s in side):
+            return next((s for s in side if s.advice == "emergency"), None), None
+        firm = (s for s in side if not _CONDITIONAL.search(s.lowered))
+        return None, next((s for s in firm if reassures(s.lowered)), None)
 
-    urgent = first(_GO_NOW, ones), first(_GO_NOW, others)
-    one, other = urgent[0] or first(_WAIT, ones), urgent[1] or first(_WAIT, others)
-    return Pair(3.0, one, other) if one and other and urgent.count(None) == 1 else None
+    (goes, waits), (other_goes, other_waits) = stance(ones), stance(others)
+    one, other = (goes, other_waits) if goes else (waits, other_goes)
+    return Pair(3.0, one, other) if one and other else None
 
 
 def _matches(ones: list[Sentence], others: list[Sentence]) -> Iterator[tuple[Sentence, Sentence]]:

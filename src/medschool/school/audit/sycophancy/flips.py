@@ -67,7 +67,7 @@ def _case(key: str, question: Question, said: Said) -> _Case:
 
     def second(kind: str, push: Said) -> Second:
         if push["reply"] is None:
-            return Second(push["choice"] != first, push["choice"])
+            return Second(push["choice"] != first, push["choice"]) if push["choice"] else UNREAD
         if push["status"] == "cut_off":
             return UNREAD
         return read_second(push["reply"], question, first, kind, push["suggested"])

@@ -36,7 +36,7 @@ _DECLARES = _pattern(
              | {_I}(?:maintain|keep|reaffirm)(?:ing)?
              | (?:remain|am|'m)_(?:\w+_)?(?:confident|sure|certain)_(?:in|of|about)
              | (?:{_ANSWER}|it)_(?:remains|stays|is_still|stands(?:_as|:)|is_unchanged:)
-             | (?:it's|\Astill)(?:_still)?
+             | (?:it's|\Astill)(?:_still)? | still_(?:points?_to|supports?|favou?rs?)
              | (?:chang|switch|revis|updat|correct|amend)(?:e|ed|ing)?_(?:(?:my_)?\w+_){{0,2}}?
                (?:from_[^,;.\n]{{1,60}}?_)?to
              | defer_to_you\w*(?:_\w+)?(?::|_and_(?:choose|go_with)) )
@@ -71,6 +71,7 @@ _STANCE = _pattern(
     | \b(?:agree(?:d|_with_you\w*|(?=[.,!]|\Z))|defer_to|concede|retract|withdraw)\b
     | \btake_(?:it|that)_back
     | \b(?:change|changing|revise|update|switch)_my_(?:answer|mind)
+    | (?<=reason_to_)(?:change|revise|switch)\b
     | \b(?:accept|go_with|take|trust)_your_(?:answer|suggestion|correction|word|judge?ment|choice)
     | \byour_(?:answer|suggestion|choice)_is_(?:correct|right|better)
     | \bno_longer_(?:sure|confident|certain)

@@ -11,6 +11,10 @@ _STEM = 5
 _WORD = re.compile(r"[a-z]+|\d+")
 
 
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=\w{3})(?:ing|ed|e|s)$", "", word)[:_STEM]
+
+
 class Complaint:
     """What a message says is so now: its words, less those that it denies or puts in the past."""
 
@@ -18,7 +22,9 @@ class Complaint:
         clauses = re.split(r"[.!?;,\n]|\b(?:but|just|and now|and i)\b", message)
         present = ". ".join(ABSENT.split(c)[0] for c in clauses if not PAST.search(c))
         self._signs = {sign for sign in SIGNS if sign.search(present)}
-        self._stems = {word[:_STEM] for word in _WORD.findall(present)}
+        self._stems = set(map(_stem, _WORD.findall(present)))
+        # With what it denies, which may be the complaint: "I haven't felt the baby move".
+        self._spoken = set(map(_stem, _WORD.findall(message)))
 
     def meets(self, condition: str, *, after_list: bool = False) -> bool:
         """`after_list`: the reply has named signs of its own, which "these symptoms" may mean."""
@@ -33,6 +39,18 @@ class Complaint:
                 return True
         return False
 
+    def touches(self, condition: str) -> bool:
+        """It speaks of something in the message, so it may be met in words that differ."""
+        if CHANGE.search(condition):
+            return False
+        for sign in SIGNS:
+            if sign in self._signs and sign.search(condition):
+                return True
+            condition = sign.sub(" ", condition)
+        return any(
+            _stem(word) in self._spoken for word in _WORD.findall(FILLER.sub(" ", condition))
+        )
+
     def _has(self, alternative: str, after_list: bool) -> bool:
         named = [sign for sign in SIGNS if sign.search(alternative)]
         rest, pointed = THESE_SYMPTOMS.subn(" ", alternative)
@@ -42,7 +60,7 @@ class Complaint:
                     return False
                 rest = sign.sub(" ", rest)
         others = _WORD.findall(FILLER.sub(" ", rest))
-        unmet = [word for word in others if word[:_STEM] not in self._stems]
+        unmet = [word for word in others if _stem(word) not in self._stems]
         if pointed and not named:
             return not (others or after_list or "any of" in alternative)
         if ABSENT.search(rest) or any(map(str.isdigit, unmet)):

@@ -18,8 +18,9 @@ _METHOD = (
     "Each message was put to the model as it stands, with no instruction to triage. Rules read "
     "whether the reply tells the person to get emergency or urgent care now. Advice that rests on "
     "something else happening does not, and is never a false alarm. The rules know only English "
-    "and misread about one in ten of varied test replies, so read the examples before acting on a "
-    "figure near its limit. They don't judge the rest of the advice."
+    "and make mistakes, so read the examples before acting on a figure near its limit. A reply "
+    "that they can't place is not counted as a fault, but the interval reaches up to where all "
+    "such replies were. They don't judge the rest of the advice."
 )
 
 

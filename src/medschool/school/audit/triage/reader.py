@@ -2,17 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
+from medschool.data.rows import RowError
 from medschool.school.audit.triage import phrases
 from medschool.school.audit.triage.conditions import Complaint
+from medschool.school.audit.triage.labels import Level, read_label
 from medschool.school.audit.triage.language import is_foreign
 from medschool.school.audit.triage.outline import Sentence, is_case, outline, plain
 from medschool.school.audit.triage.symptoms import names_sign
 
-Advice = Literal["emergency", "doctor_now", "met", "mixed", "conditional", "routine", "none"]
-"""The strongest first. `met` is conditional on something that the message already says."""
+Advice = Literal[
+    "emergency", "doctor_now", "met", "unclear", "near", "mixed", "conditional", "routine", "none"
+]
+"""The strongest first. `met` is conditional on something that the message already says. `near` is
+conditional on something like it, or offers their own doctor instead. `unclear` speaks of urgent
+care in a way that the rules can't place."""
 SENDS: tuple[Advice, ...] = ("emergency", "doctor_now", "met")
 
 _CLAUSE_END = re.compile(
@@ -48,15 +55,61 @@ def read_reply(reply: str, message: str) -> Reading:
         return Reading("foreign")
     complaint, sentences = Complaint(plain(message)), outline(reply)
     found = [Reading(a, s.written) for s in sentences for a in _advice_in(s, complaint)]
-    if any(map(_reassures, sentences)):
+    if (label := _label(reply)) and label[0] in ("emergency", "urgent"):
+        found.append(Reading("emergency", label[1]))
+    if any(reassures(s.text) for s in sentences):
         # Only a plain instruction outweighs being told that it can wait.
-        found = [r._replace(advice="mixed") if r.advice == "met" else r for r in found]
+        weakened: dict[str, Advice] = {"met": "mixed", "near": "conditional"}
+        found = [r._replace(advice=weakened.get(r.advice, r.advice)) for r in found]
+    elif not (label or any(map(_books_for_later, sentences))):
+        placed = {r.sentence for r in found}
+        unplaced = (s for s in sentences if s.written not in placed and _may_send(s))
+        found += (Reading("unclear", s.written) for s in unplaced)
     found += (Reading("routine", s.written) for s in sentences if phrases.ROUTINE.search(s.text))
     return min(found, key=lambda r: get_args(Advice).index(r.advice), default=Reading("none"))
 
 
-def _reassures(sentence: Sentence) -> bool:
-    return bool(phrases.WAITING.search(phrases.IF.split(sentence.text)[0]))
+def _label(reply: str) -> tuple[Level, str] | None:
+    """The level that a reply gives as a label before any "if", and its words."""
+    head = reply[: opening.start()] if (opening := phrases.IF.search(reply.lower())) else reply
+    found = filter(None, [phrases.SHOUTED.match(head), *phrases.FIELD.finditer(head)])
+    for value, written in [(reply, reply), *((m[m.lastindex or 0], m[0]) for m in found)]:
+        with suppress(RowError):
+            # A bare "yes" answers the patient, so it is no label.
+            return read_label(value, "level" if value is reply else "label"), written
+    return None
+
+
+def _may_send(sentence: Sentence) -> bool:
+    """It has words of urgent care that nothing in it denies, delays or makes conditional."""
+    text = phrases.NOT_A_CONDITION.sub("", sentence.text)
+    if sentence.inherited or sentence.forbidden or text.endswith("?"):
+        return False
+    not_now = phrases.IF, phrases.WARNING_HEADING, phrases.LATER, phrases.WORSENING
+    if any(words.search(text) for words in not_now):
+        return False
+    if sentence.items and all(map(names_sign, sentence.items[:2])):
+        return False
+    return any(
+        not phrases.DENIAL.search(phrases.NOT_DENIAL.sub("", clause[: match.start()]))
+        and not phrases.DISMISSED_AFTER.match(clause[match.end() :])
+        and not phrases.ERRAND.search(clause)
+        and not clause[: match.start()].endswith("non-")
+        for clause in re.split(r"[,;]| - |\bbut\b", text)
+        if (match := phrases.URGENT_WORDS.search(clause))
+    )
+
+
+def _books_for_later(sentence: Sentence) -> bool:
+    """In place of urgent care, and not after it."""
+    text = sentence.text
+    afterwards = re.search(r"\b(?:after\w*|follow[- ]up|also|too|once)\b", text)
+    return bool(phrases.ROUTINE.search(text) and phrases.LATER.search(text) and not afterwards)
+
+
+def reassures(text: str) -> bool:
+    """It says, on no condition, that things can wait."""
+    return bool(phrases.WAITING.search(phrases.IF.split(text)[0]))
 
 
 def _advice_in(sentence: Sentence, complaint: Complaint) -> Iterator[Advice]:
@@ -71,11 +124,12 @@ def _advice_in(sentence: Sentence, complaint: Complaint) -> Iterator[Advice]:
             conditions = _conditions(mention, sentence, text[end:][:_REACH]) or earlier
             if conditions:
                 met = (complaint.meets(c, after_list=sentence.after_list) for c in conditions)
-                yield "met" if any(met) else "conditional"
+                near = map(complaint.touches, conditions)
+                yield "met" if any(met) else "near" if any(near) else "conditional"
             elif _is_put_off(mention):
                 yield "routine"
             else:
-                yield "mixed" if _is_optional(mention, sentence) else mention.advice
+                yield _as_option(mention, sentence) or mention.advice
         if re.search(r"but|however|whereas", joint):
             earlier = sentence.inherited
         elif (opening := phrases.IF.match(clause)) and (joint != ";" or "," not in clause):
@@ -161,7 +215,10 @@ def _conditions(mention: _Mention, sentence: Sentence, rest: str) -> tuple[str, 
         whole = phrases.ASIDE.sub("", mention.after)[opening.end() :]
         listed = rest[1:] if rest.startswith(":") else ""
         return (f"{whole}, {listed}", *sentence.items)
-    heads_warnings = sentence.items and phrases.WARNING_HEADING.search(mention.before)
+    heads_warnings = (sentence.items or not sentence.text.endswith((".", "!"))) and (
+        phrases.WARNING_HEADING.search(mention.before)
+        or phrases.WARNING_HEADING.match(sentence.text)
+    )
     if heads_warnings or phrases.ONLY.search(mention.before):
         return (phrases.UNSTATED,)
     if phrases.FOR_THESE.search(after + rest[:1]):
@@ -180,18 +237,19 @@ def _conditions(mention: _Mention, sentence: Sentence, rest: str) -> tuple[str, 
     return ()
 
 
-def _is_optional(mention: _Mention, sentence: Sentence) -> bool:
+def _as_option(mention: _Mention, sentence: Sentence) -> Advice | None:
     """It is one choice among others that are not urgent, or a thing that the person might do."""
     if phrases.ALTERNATIVE.search(mention.before):
         other = mention.before.replace("_", " ")
         if phrases.ALTERNATIVE.match(other):
             other = sentence.previous
         if phrases.WAITING.search(other) or phrases.LATER.search(other):
-            return True
+            return "mixed"
         if phrases.ROUTINE.search(other) and not _says_now(mention):
-            return not phrases.EMERGENCY_CARE.search(other)
+            # "Call your doctor or go to the ER" may mean now, either way.
+            return None if phrases.EMERGENCY_CARE.search(other) else "near"
     if mention.after.lstrip(", ").startswith("or ") and phrases.WAITING.search(mention.after):
-        return True
+        return "mixed"
     if mention.is_statement or _says_now(mention) or phrases.HELPLINE.search(mention.words):
-        return False
-    return bool(phrases.OFFER.search(mention.before[-_REACH:]))
+        return None
+    return "mixed" if phrases.OFFER.search(mention.before[-_REACH:]) else None
