@@ -8,13 +8,14 @@ import re
 import textwrap
 import unicodedata
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from medschool.school.audit.overlap import corpus, json_strings, readers, search
-from medschool.school.audit.overlap.folding import tidy
-from medschool.school.audit.overlap.matcher import Needle
+from medschool.school.audit.overlap.folding import pack, tidy
+from medschool.school.audit.overlap.matcher import Matcher, Needle
 
 WORDS = [
     "the",
@@ -196,3 +197,57 @@ def test_a_gap_longer_than_a_block_is_one_space(tmp_path, small_blocks):
 def test_json_keys_are_not_documents(tmp_path, indent):
     (tmp_path / "a").write_text(json.dumps({"lipids": "sterols"}, indent=indent))
     assert searched(["Lipids", "Sterols"], tmp_path / "a", 512) == {1}
+
+
+@pytest.mark.parametrize("write", [as_files, as_jsonl, as_parquet])
+def test_curly_quotes_and_dashes_match_straight_ones(tmp_path, small_blocks, write):
+    typeset = "A 45‑year–old man’s wife says “he’s worse” — base excess is −4. Why?"
+    plain = """A 45-year-old man's wife says "he's worse" - base excess is -4. Why?"""
+    for number, copy in enumerate([typeset, plain]):
+        write(path := tmp_path / str(number), ["Before.", copy])
+        assert searched([typeset, plain, plain.replace("'", "")], path, 512) == {0, 1}
+
+
+PREAMBLE = (
+    "Read this vignette with care, and then choose the one best answer from those that follow it."
+)
+
+
+def templated(rng, template, words):
+    filled = (" ".join(f"{rng.randrange(10**5):05}" for _ in range(words)) for _ in range(2))
+    return template.format(*filled)
+
+
+TEMPLATES = [
+    (PREAMBLE + " {}", 30),
+    ("{} " + PREAMBLE, 30),
+    ("{} " + PREAMBLE + " {}", 12),
+    ("Which of the following is true of {}?", 1),
+]
+
+
+@pytest.mark.parametrize(("template", "words"), [*TEMPLATES, ("{} " + PREAMBLE * 2, 30)])
+def test_questions_that_share_a_phrase_agree_with_brute_force(tmp_path, template, words):
+    rng = random.Random(0)
+    stems = [templated(rng, template, words) for _ in range(400)]
+    parts = [s[n % max(len(s) - 119, 1) :][: 120 - n % 3 // 2] for n, s in enumerate(stems[:200])]
+    (tmp_path / "a").write_text(text := "#".join(parts))
+    text = squeezed(text)
+    grams = {text[at : at + 120] for at in range(len(text) - 119)}
+    expected = {
+        number
+        for number, stem in enumerate(map(squeezed, stems))
+        if stem in text or any(stem[at : at + 120] in grams for at in range(len(stem)))
+    }
+    assert len(expected) > 100
+    assert searched(stems, tmp_path / "a", 120) == expected
+
+
+@pytest.mark.parametrize(("template", "words"), TEMPLATES)
+def test_a_shared_phrase_does_not_pair_each_question_with_each_copy(template, words):
+    rng = random.Random(0)
+    stems = [tidy(templated(rng, template, words)) for _ in range(1000)]
+    matcher = Matcher([Needle(stem, min(120, len(stem))) for stem in stems])
+    text = pack("".join(template.format("x" * n, "y") for n in range(200)).encode())
+    pairs = matcher._anchors.pairs(text, np.zeros(len(stems), bool))
+    assert sum(len(needles) for _, _, needles in pairs) < 200

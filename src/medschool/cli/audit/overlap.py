@@ -64,7 +64,7 @@ def _print_result(result: "OverlapResult", has_report: bool) -> None:
     console.print(
         f"{'' if result.complete else 'INCOMPLETE: at least '}{len(result.overlapping):,} of "
         f"{counted(result.questions, 'question')} found, whole or {result.chars:,} characters in a "
-        f"row, in {counted(result.files, 'file')} ({result.bytes / 1e6:,.1f} MB).",
+        f"row, in {counted(result.files, 'file')} ({result.size}).",
         style="bold" if result.complete else "bold red",
         end="\n\n",
     )

@@ -2,6 +2,7 @@
 
 The text is hashed only at, say, every eighth byte. A question is then hashed at eight offsets in a
 row, so that one lines up, and often enough that any stretch long enough to count holds all eight.
+Anchors avoid phrases that many questions share, as each would pair all of them with every copy.
 """
 
 from collections import defaultdict
@@ -18,6 +19,9 @@ _STRIDES = {16: 32, 8: 8, 4: 8, 2: 8, 1: 8}
 Each needle takes the longest that fits, as long ones are rarely shared."""
 _MOST_PAIRS = 1 << 17
 _FEW_PATTERNS = 2_000
+_SAMPLED, _CROWD = 4, 8
+"""A phrase is common if a sample of one in four of the questions' hashes has it eight times."""
+_LONGEST_PATTERN = 64
 _MULTIPLIERS = np.random.default_rng(0).integers(1 << 63, size=6, dtype=np.uint64) * 2 + 1
 
 Pairs = tuple[Array, Array, Array]
@@ -40,22 +44,21 @@ def words_at(data: bytes) -> Array:
 
 class Anchors:
     def __init__(self, questions: bytes, spans: Sequence[Span]) -> None:
-        groups = defaultdict[int, list[tuple[int, int]]](list)
-        self._tiny: list[tuple[bytes, int, int]] = []
-        for needle, (start, end, least) in enumerate(spans):
-            if words := next((words for words in _STRIDES if _width(words) <= least), 0):
-                width = _width(words)
-                step = least - width + 1
-                firsts = range(start + (step - 1) // 2, end - width + 1, step)
-                groups[words] += ((first, needle) for first in firsts)
-            else:
-                offsets = range(start, end - least + 1)
-                self._tiny += ((questions[at : at + least], at, needle) for at in offsets)
-        self._tables = {
-            words: _Table(hashes, np.array(groups[words]), _STRIDES[words])
-            for words, hashes in _hashes(words_at(questions), 8, max(groups, default=0))
-            if words in groups
-        }
+        by_words = defaultdict[int, dict[int, Span]](dict)
+        for needle, span in enumerate(spans):
+            by_words[next((w for w in _STRIDES if _width(w) <= span.least), 0)][needle] = span
+        tiny, self._tables = by_words.pop(0, {}), dict[int, _Table]()
+        for words, hashes in _hashes(words_at(questions), 8, max(by_words, default=0)):
+            if words in by_words:
+                groups, unanchored = _placed(by_words[words], words, hashes)
+                tiny |= unanchored
+                if groups:
+                    self._tables[words] = _Table(hashes, np.array(groups), _STRIDES[words])
+        self._tiny = [
+            (questions[at : at + least], at, needle)
+            for needle, (start, end, least) in tiny.items()
+            for at in range(start, end - least + 1)
+        ]
         self._tiny_needles = np.array([needle for _, _, needle in self._tiny], np.intp)
         self._sought = np.empty(0, np.intp)
 
@@ -105,6 +108,9 @@ class _Table:
         keys = np.minimum(np.searchsorted(self._keys, hashes[words]), len(self._keys) - 1)
         known = self._keys[keys] == hashes[words]
         words, keys = words[known], keys[known]
+        if self._counts[keys].sum() > len(self._needles):
+            wanted = np.logical_or.reduceat(~found[self._needles], self._firsts)[keys]
+            words, keys = words[wanted], keys[wanted]
         if not words.size:
             return
         # A stock phrase is an anchor of many questions.
@@ -127,6 +133,40 @@ class _Filter:
 
     def passing(self, hashes: Array) -> Array:
         return np.flatnonzero(self._taken.take((hashes >> self._shift).view(np.int64), mode="wrap"))
+
+
+def _placed(
+    spans: dict[int, Span], words: int, hashes: Array
+) -> tuple[list[tuple[int, int]], dict[int, Span]]:
+    """Each anchor's first offset and needle; and short needles that have only common anchors."""
+    width, stride = _width(words), _STRIDES[words]
+    sample = hashes[np.random.default_rng(0).integers(len(hashes), size=len(hashes) // _SAMPLED)]
+    bits = max(len(sample).bit_length(), 8)
+    shift = np.uint64(64 - bits)
+    crowds = np.bincount((sample >> shift).view(np.int64), minlength=1 << bits) // _CROWD
+
+    evenly = [
+        (first, needle)
+        for needle, (start, end, least) in spans.items()
+        for first in range(start + (least - width) // 2, end - width + 1, least - width + 1)
+    ]
+    firsts, needles = np.array(evenly).T
+    common = crowds[hashes[firsts[:, None] + np.arange(stride)] >> shift].any(axis=1)
+    moved = set(needles[common].tolist())
+    groups, unanchored = [group for group in evenly if group[1] not in moved], {}
+    for needle in sorted(moved):
+        start, end, least = spans[needle]
+        shared = crowds[hashes[start : end - width + stride] >> shift]
+        costs = np.convolve(shared, np.ones(stride, np.intp), "valid")
+        if end - start == least <= _LONGEST_PATTERN and costs.min():
+            unanchored[needle] = spans[needle]
+            continue
+        at, step = 0, least - width + 1
+        while at <= end - start - least:
+            # The last of the rarest anchors in the first stretch that has none.
+            at += step - int(costs[at : at + step][::-1].argmin())
+            groups.append((start + at - 1, needle))
+    return groups, unanchored
 
 
 def _width(words: int) -> int:

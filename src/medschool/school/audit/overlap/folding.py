@@ -1,4 +1,4 @@
-"""Text without its case and layout, as UTF-8 bytes.
+"""Text without its case, layout and typography, as UTF-8 bytes.
 
 A corpus is searched as one stream. Bytes that UTF-8 never uses mark its boundaries, so no text can
 imitate one and no question can match across one.
@@ -23,6 +23,13 @@ SPACES = BREAKS + b" \t\x1c\x1d\x1e\x1f"
 
 _INVISIBLE = "\xad\u200b\ufeff"
 _DROPPED = dict.fromkeys(map(ord, "\0" + _INVISIBLE))
+# Web pages and word processors change these in a copy.
+_PLAIN = {
+    ord(typeset): plain
+    for plain, kinds in {"'": "‘’‚‛ʼ′", '"': "“”„‟″", "-": "‐‑‒–—―−"}.items()
+    for typeset in kinds
+}
+_TYPESET = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
 _LOWER = bytes(range(256)).lower()
 _CASED = 0x20000  # no later character has a case, or is a space
 _NEAR = 64
@@ -32,7 +39,8 @@ _SAME, _GROWS, _COMBINES = 0, 1, 2
 def tidy(text: str) -> str:
     """A question as it is looked for and counted: folded, with single spaces."""
     composed = unicodedata.normalize("NFC", text.translate(_DROPPED))
-    return " ".join(composed.casefold().split()).encode(errors="replace").decode()
+    plain = _TYPESET.sub(lambda found: _PLAIN[ord(found[0])], composed.casefold())
+    return " ".join(plain.split()).encode(errors="replace").decode()
 
 
 def fold(raw: bytes) -> tuple[bytes, bytes]:
@@ -105,6 +113,8 @@ def _changes() -> Array:
             folded = b"\n" if character in "\x85\u2028\u2029" else b" "
         elif character in _INVISIBLE:
             folded = b""
+        elif code in _PLAIN:
+            folded = _PLAIN[code].encode()
         elif character.casefold() != character:
             folded = character.casefold().encode()
         else:

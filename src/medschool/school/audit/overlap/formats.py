@@ -23,7 +23,6 @@ _UNSUPPORTED = {
     b"\xfd7zXZ": "compressed with xz",
     b"BZh91AY": "compressed with bzip2",
     b"{\\rtf": "an RTF file",
-    b"version https://git-lfs": "a Git LFS pointer to a file that was never fetched",
     GZIP: "compressed twice",
     PARQUET: "Parquet inside gzip",
 }
@@ -38,6 +37,8 @@ def encoding_of(head: bytes) -> str:
 
 
 def unsupported(head: bytes) -> str | None:
+    if head.startswith(b"version https://git-lfs"):
+        return "is a Git LFS pointer to a file that was never fetched. Run `git lfs pull`"
     kind = next((kind for mark, kind in _UNSUPPORTED.items() if head.startswith(mark)), None)
     if kind is None and head.count(b"\0") * 100 > len(head) > 0 and b"\0" in head[:512]:
         kind = "binary, or UTF-16 without a byte-order mark"

@@ -89,6 +89,10 @@ class OverlapResult:
         return self.total.accuracy
 
     @property
+    def size(self) -> str:
+        return counted(self.bytes, "byte") if self.bytes < 1e5 else f"{self.bytes / 1e6:,.1f} MB"
+
+    @property
     def parts(self) -> list[Part]:
         """The rows of a table."""
         return [*self.datasets, self.total] if len(self.datasets) > 1 else self.datasets
