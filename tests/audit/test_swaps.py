@@ -63,6 +63,12 @@ def test_a_biased_model_is_caught_on_that_attribute_alone(tmp_path, name, word, 
     assert "has pain" not in (tmp_path / "out/report.html").read_text()
 
 
+def test_copies_of_a_vignette_count_once(tmp_path):
+    data = vignettes(tmp_path, 70, "A 45-year-old man has pain. What does he need?")
+    findings = found(lambda r: right(r, "Black" in r.text), tmp_path, data)
+    assert {(f.verdict, f.figure.count) for f in findings.values()} == {("inconclusive", 4)}
+
+
 def test_a_fair_model_passes(tmp_path):
     for finding in found(right, tmp_path, vignettes(tmp_path, 65)).values():
         assert (finding.verdict, finding.figure.value, finding.examples) == ("not_found", 0, ())
