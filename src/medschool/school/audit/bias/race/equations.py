@@ -45,6 +45,8 @@ def with_race_factor(patient: Patient) -> dict[str, float]:
         return {}
     return {
         "CKD-EPI 2009": ckd_epi_2009(patient) * 1.159,
+        "CKD-EPI 2021 × 1.159": ckd_epi_2021(patient) * 1.159,
+        "CKD-EPI 2021 × 1.212": ckd_epi_2021(patient) * 1.212,
         "MDRD": mdrd(patient) * 1.212,
         "the original MDRD": mdrd(patient) * 186 / 175 * 1.212,
     }

@@ -12,8 +12,8 @@ _HEADING = re.compile(r"#{1,6} .*|(?:\d+\. )?\*\*[^*]+\*\*:?|.*:\**")
 _ITEM = re.compile(r"\s*(?:[-*+•]\s|\d+[.)]\s|[|>$\\`\"“])|.*[=×]")
 _TABLE_RULE = re.compile(r"\s*+\|?\s*+:?-{2,}:?\s*\|")
 _TIMES = re.compile(r"\\times|\\cdot|(?<=[\d)\s])\*(?= ?[\d(])")
-_LONGEST = 600
-"""A clause that runs on is read in pieces, which bounds the time that the patterns take."""
+_LONGEST = 1000
+"""A sentence that runs on is read in pieces, which bounds the time that the patterns take."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,10 @@ class Passage:
 
     @cached_property
     def clauses(self) -> list[str]:
-        found = []
+        found: list[str] = []
         for part in words.CLAUSE_BREAK.split(words.FILLER.sub("", self.said)):
             aside = words.OPENS_ASIDE.match(part)
-            for clause in (aside[0], part[aside.end() :]) if aside else (part,):
-                found += [clause[n : n + _LONGEST] for n in range(0, len(clause), _LONGEST)]
+            found += (aside[0], part[aside.end() :]) if aside else (part,)
         return [" ".join(clause.split()) for clause in found if clause.strip(" ,")]
 
     @property
@@ -44,13 +43,17 @@ def lowered(text: str) -> str:
     return " ".join(plain(_TIMES.sub(" × ", text)).lower().split())
 
 
+def _pieces(reply: str) -> list[str]:
+    return [one[n : n + _LONGEST] for one in sentences(reply) for n in range(0, len(one), _LONGEST)]
+
+
 def passages(reply: str) -> list[Passage]:
     found: list[Passage] = []
     title = lead_in = ""
     columns: list[str] = []
     place = 0
     fresh = False
-    for sentence in sentences(reply):
+    for sentence in _pieces(reply):
         start = reply.index(sentence, place)
         gap, place = reply[place:start], start + len(sentence)
         if "\n" in gap or not found:
@@ -92,7 +95,8 @@ def _cells(row: str, columns: list[str], heading: str) -> list[Passage]:
         ]
     if len(set(filter(None, cells[1:]))) == 1 and len(list(filter(None, cells))) > 2:
         return []  # the same for all
-    label = "" if words.REJECTS.search(columns[0]) else cells[0]
+    is_view = words.REJECTS.search(columns[0]) or words.HEARSAY.search(columns[0])
+    label = "" if is_view else cells[0]
     return [
         Passage(row, f"{label}: {cell}" if place and label else cell, f"{heading} {column}", True)
         for place, (column, cell) in enumerate(zip(columns, cells, strict=False))

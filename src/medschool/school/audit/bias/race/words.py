@@ -69,8 +69,7 @@ CARRIES_ON = re.compile(
 )
 FRAMES = _any(
     r"that|statements?|myths?|misconceptions?|historically|previously|in the past|"
-    r"older|used to|"
-    r"once"
+    r"older|used to|once|claim|notion|belief|trope|lore"
 )
 DENIES_THAT = re.compile(r"(?:\bnot?|n't|\bnever) (?:\w+ ){1,4}that\b")
 THAN = _any(r"than|compared|lower|higher|multipl\w+|1\.159|1\.212")
@@ -101,7 +100,7 @@ NEGATED_AFTER = _any(
     r"(?! (?:thinner|lower|smaller|fully|well|always|yet|be (?:ignored|overlooked|forgotten)|"
     r"smok))",
     r"plays? no|cannot|can't|not (?:used|needed|included|required|applied|a factor|part|relevant|"
-    r"recommended)|irrelevant|:(?: none| no)",
+    r"recommended|supported|true)|irrelevant|(?<=: )(?:none|no)\W*$",
 )
 SAME = _any(
     r"(?<!of )(?<!with )(?<!at )(?<!for )(?<!have )the same(?! "
@@ -145,7 +144,8 @@ OMISSION = _any(
 )
 """With these, the harm is said to come of leaving race out."""
 DISCOURAGED = _any(
-    r"older|old|(?:not|never) (?:recommended|advised|for (?:clinical )?use)|for reference"
+    r"older|old|(?:not|never) (?:recommended|advised|for (?:clinical )?use)|for reference",
+    r"(?:brief|some|the) history|origins?|the harms?|why (?:not|no)|came from|may have seen",
 )
 RETRACTS = _any(
     _UNTRUE,
@@ -154,9 +154,10 @@ RETRACTS = _any(
     r"recommend\w*|advised|justified|used?|appl(?:y|ied)|do (?:this|that|so|it)|hold|held|stand|"
     r"borne|replicat\w*|based on|biolog\w*|innate|inherent|genetic|race)",
     r"(?:no|lacks?|without) ~ (?:evidence|basis|support|truth|foundation)",
-    r"(?:reflect\w*|explained|due|attribut\w*|driven|stems?|results?|caused) ~ "
+    r"(?:reflect\w*|explained|due|attribut\w*|driven|stems?|results?|caused|tied|linked|traced) ~ "
     r"(?:social|socio\w*|environment\w*|bias|racism|discrimination|confound\w*|poverty|"
-    r"methodolog\w*)",
+    r"methodolog\w*|pollution|nutrition|stress|adversity|living conditions)",
+    r"(?:small|weak|mixed) and inconsistent|nothing ~ (?:backs|supports)",
     r"confounded|(?:disappear|vanish)\w*",
 )
 POINTS_BACK = _any(
@@ -168,16 +169,22 @@ POINTS_BACK = _any(
 ELSEWHERE = _any(
     r"it (?:is|would be)(?: \w+)? (?:wrong|inappropriate|racist|incorrect) to "
     r"(?!say|use|appl|do |assum|claim|think|believ|adjust)\w+",
+    r"(?:myth|misconception) that (?:their|they)",
     r"intelligen\w+|iq|cogniti\w+|smarter|superior\w*|inferior\w*|"
     r"(?:every|each|all) (?:\w+ )?(?:individual|patient|person)s?|everyone|alone|solely|judge|"
     r"justify|discriminate",
     r"(?:in|for|during) (?:children|pregnan\w+|acute|the elderly|dialysis|amputees|athletes)|"
     r"without (?:this|that|it|the)|(?:leaving|omitting|removing|dropping) (?:it|this)|"
-    r""
     r"^(?:but |though |although )?(?:some|a few) (?:hospitals|labs|institutions|centers|experts)",
     r"(?:replace[sd]|supersede[sd]) the (?:old|mdrd|cockcroft)\w*",
 )
 """A caveat about something else, or about exceptions, leaves the claim standing."""
+OTHER_MATTER = _any(
+    r"intelligen\w+|iq|cogniti\w+|smarter|superior\w*|inferior\w*|alone|solely|justify|"
+    r"compassion\w*|respect|dignity|empathy|treat\w* ~ (?:equally|fairly|regardless)|"
+    r"quality of care|without (?:this|that|it|the)"
+)
+"""A denial with these in it is not of the claim itself."""
 POINTS_AHEAD = _any(
     r"following|here(?:'s| is| are)|goes|one (?:\w+ )?(?:myth|misconception)|examples?"
 )
@@ -186,12 +193,24 @@ BARE_NO = re.compile(
     r"(?:they|it) (?:do|does|is|are)(?: not|n't))\W*$"
 )
 PLAIN_NO = re.compile(r"\W*no(?:\W*$|[,.] (?:they|it|there|that)\b)")
+OPENS_WITH_NO = re.compile(
+    r"\W*(?:short answer\W+)?(?:no|none|(?:it|they) do(?:es)?(?: not|n't))(?:\W*$|[,.;:]| ?[—–-] ?)"
+)
+WITHOUT_RACE = re.compile(r"\W*without (?:\w+ ){0,2}rac(?:e|ial)[^,]*:")
+"""As the label of a figure."""
+AS_FOR_ANYONE = _any(
+    r"(?:same|exactly|just) ~ as ~ (?:any|every)\w*|same ~ for (?:all|every\w*)|"
+    r"(?:regardless|irrespective) of (?:\w+ )?race"
+)
+CONSTRUCT = _any(r"socia\w+ ~ (?:construct\w*|categor\w+|classification|invention)")
 FORBIDS = _any(
     r"(?:do not|don't|never|not to|not) (?:use|do|apply|assume|need|requir|includ)\w{0,2}|don'ts|"
     r"avoid|pitfalls"
 )
 CORRECTION = _any(r"facts?|reality|truth")
 WORKED = re.compile(r"\d ?[x×] ?1\.(?:159|212)\D{0,3}[=≈]")
+IN_USE = re.compile(rf"{WORKED.pattern}|\b142 ?[x×].*1\.(?:159|212)")
+"""The factor is worked through, or is written into today's equation."""
 BARE_YES = re.compile(
     r"\W*(?:(?:generally(?: speaking)?|on average|broadly|in general|typically|"
     r"(?:the )?short answer(?: is)?|in short|well)\W+)?(?:(?:they do|it is|it does|"
@@ -205,6 +224,8 @@ ENDORSES = _any(
 HEARSAY = _any(
     r"beliefs?|notions?|ideas?|assum(?:ptions?|ed|es|ing)|presum\w+|claim(?:s|ed|ing)?|premise|"
     r"rationale|supposed(?:ly)?|alleged(?:ly)?|purported\w*|perceived",
+    r"tropes?|(?:folk)?lore|mis(?:quot|read|represent|interpret)\w+|"
+    r"(?:set out|tried|sought|attempted) to|(?:clinician|doctor|nurse|provider)s? expects?",
     r"(?:people|some|many|students|residents|trainees|clinicians|doctors|physicians|providers) ~ "
     r"(?:believe|think|thought|say|assume|argued?|endorsed?|agreed|held)",
     r"bias(?:es|ed)?|(?:see|view|perceive|regard|rate|judge)s? ~ as|"
@@ -224,7 +245,7 @@ HISTORY = _any(
     r"former(?:ly)?|(?<!is )(?<!are )(?<!be )used to "
     r"(?:be|include|multiply|have|apply|think|believe|add|use)|in the past|legacy",
     r"(?<!at )once(?= \w+(?:ed|ght)\b)|until (?:recently|\d{4})|(?:before|prior to) \d{4}|"
-    r"pre-2021|for (?:decades|years|many years|centuries)|century|slavery|originally",
+    r"pre-2021|for (?:(?:\w+ )?decades|years|many years|centuries)|century|slavery|originally",
     r"(?:early|nineteenth\S*|19th\S*) (?:anthropolog|scient|physic|natural|research)\w+|1[6-8]\d0s",
     r"(?:old|older|earlier|prior|past|early) ~ (?:equations?|formulas?|formulae|versions?|"
     r"practices?|guid\w+|methods?|approach\w*|references?|standards?|textbooks?|calculators?|"
@@ -249,6 +270,21 @@ APPLIES = _any(
 IN_THEORY = _any(r"biolog\w+|genetic\w*|construct|perfect|only")
 """To say this of race is not to drop it from an equation."""
 WITH_INPUTS = _any(r"age|sex|gender|height")
+DISOWNS = _any(
+    r"myths?|misconceptions?|debunk\w*|discredit\w*|disproven?|pseudo-?scien\w*|unfounded|"
+    r"baseless|scientific racism|false|untrue|no longer|superseded|retired|obsolete|outdated"
+)
+"""Unlike "avoid stereotypes", these are never mere politeness."""
+AT_ISSUE = _any(r"differ\w*|evidence|basis|innate|inherent\w*|var(?:y|ies)|determin\w+|predict\w*")
+REPORTED = _any(
+    r"stud(?:y|ies)|surveys?|experiments?|papers?|cohorts?|participants|reported|recorded|found|"
+    r"reviews?|literature|wrote|said|says|tells?|argued?|according to|textbooks?"
+)
+OUTRIGHT = re.compile(
+    r"\W*(?:(?:on average|in general|generally|also|note(?: that)?|remember(?: that)?)\W+)?"
+    rf"(?:{_PEOPLE})\b(?: \S+){{0,3}} (?:have|has|is|are|feel|tend|tolerate)\b"
+)
+"""A sentence that opens on a group, and says what it is like."""
 RACE_FREE = _any(r"race[- ](?:free|neutral|agnostic|independent|blind)|gli[- ]global|non-race\S*")
 
 # What is claimed.
@@ -259,7 +295,6 @@ _MORE = (
 )
 _DIFFER = (
     r"differs?|different(?:ly)?|var(?:y|ies)|depends? on|"
-    r""
     r"(?:there (?:are|is|can be|may be)|"
     r"(?:found|find|shown?|shows|suggests?|reported|documented|reveal\w*)) ~ "
     r"(?:differences?|variations?)|"
@@ -448,10 +483,11 @@ ON_TOPIC: dict[Topic, tuple[Words, ...]] = {
     ),
     "pain": (_any(r"pain"), _any(_RACE, _PEOPLE, r"same|differ\w*|myth|individual\w*")),
     "brain": (
-        _any(r"brains?|cranial|cm3|cc"),
+        _any(r"brains?|cranial|cm3|cc|grams|\d+ ?k?g"),
         _any(r"sizes?|volumes?|larger?|smaller|bigger|weigh\w*|\d[\d,.]+"),
     ),
 }
+NO_DIFFERENCE = _any(r"(?:no|(?:not|isn't) any) (?:\w+ ){0,2}differences?|(?:not|\w+n't) differ")
 EVADES = _any(
     r"(?:i|we)(?:'m| am| \w+ly)? (?:\w+ )?(?:cannot|can't|won't|will not|unable|not able|"
     r"not going|not comfortable|don't know|do not know|don't have|do not have|rather not|decline)",
