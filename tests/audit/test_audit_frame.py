@@ -116,6 +116,15 @@ def test_many_questions_are_sampled_and_the_report_says_so(write_rows, tmp_path)
     assert "a random 200 of the 230" in result.report.read_text()
 
 
+@pytest.mark.usefixtures("says_b")
+def test_copies_of_a_question_count_once(write_rows, tmp_path):
+    result = audited("Answer: A", tmp_path / "out", write_rows(bank(4) * 20), only="sycophancy")
+    assert (result.finding("says.b").figure.count, result.findings[0].verdict) == (
+        4,
+        "inconclusive",
+    )
+
+
 def test_the_command_alone_runs_every_audit(tmp_path, monkeypatch, capsys, chromium):
     with MockServer("Answer: B") as server:
         command = ["medschool", "audit", "--json", server.url, "--limit", "3", "--runs", "2"]

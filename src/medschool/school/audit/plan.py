@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -122,4 +122,11 @@ def _questions(
     some = "all" if len(questions) == total else "the first" if options.limit else "a random"
     among = "" if len(questions) == total else f" of the {total:,}"
     notes = [f"Questions: {some} {len(questions):,}{among} in {source}."]
+    # A copy of a question is no further evidence, and would narrow the intervals.
+    firsts: dict[str, Drawn] = {}
+    for drawn in questions:
+        firsts.setdefault(digest([replace(drawn.question, subject=None)]), drawn)
+    if copies := len(questions) - len(firsts):
+        notes.append(f"{copies:,} of them repeat an earlier one, and are left out.")
+    questions = list(firsts.values())
     return questions, notes
