@@ -85,12 +85,12 @@ class Sitting:
         said = {key: row["said"] for key, row in rows if "said" in row}
         for finding in check.findings(said):
             if (lacking := len(check.keys) - len(said)) and finding.verdict != "not_tested":
+                gap = f"Not final: {lacking:,} of {len(check.keys):,} items failed or went unasked."
                 # What is missing may be the worst, so it rules nothing out.
                 finding = replace(
                     finding,
                     verdict="inconclusive" if finding.verdict == "not_found" else finding.verdict,
-                    says=f"{finding.says} Not final: {lacking:,} of {len(check.keys):,} items "
-                    "failed or went unasked.",
+                    says=f"{finding.says} {gap}" if said else gap,
                 )
             yield replace(finding, examples=finding.examples[:MOST_EXAMPLES])
 
