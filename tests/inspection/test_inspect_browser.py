@@ -213,3 +213,28 @@ def test_a_servers_model_and_then_a_page_that_has_stopped(browse):
         expect(page.locator("#result")).to_contain_text("does not give its attention weights")
     press(page, "Tokens", "tab")
     expect(page.locator("#problem")).to_contain_text("did not answer")
+
+
+def test_a_word_of_the_text_before_an_edit_cannot_be_chosen(page):
+    press(page, TITLES["attention"], "tab")
+    page.evaluate(
+        """() => {
+          const text = document.getElementById("text");
+          text.value = "He";
+          text.dispatchEvent(new Event("input", { bubbles: true }));
+          document.getElementById("word-4").click();
+        }"""
+    )
+    expect(settled(page).locator("#problem")).to_be_hidden()
+    expect(page.locator("[data-word][aria-pressed=true]")).to_contain_text("He")
+
+
+def test_side_b_does_not_spoil_other_views(page):
+    press(page, TITLES["compare"], "tab").fill("#other", "a " * 50_001)
+    expect(settled(page).locator("#problem")).to_contain_text("100,000 characters")
+    expect(press(page, TITLES["tokens"], "tab").locator("#problem")).to_be_hidden()
+
+
+def test_the_page_opens_on_the_view_that_was_named(model_folder, browse):
+    with medschool.inspect(model_folder, view="surprise", port=0, dtype="float32") as serving:
+        expect(browse(serving.link).locator("#result")).to_have_attribute("data-view", "surprise")

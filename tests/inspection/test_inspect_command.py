@@ -45,6 +45,10 @@ def test_two_texts_share_a_table(typed):
     assert "Surprise" not in printed
 
 
+def test_a_space_that_tells_two_sides_apart_is_shown(typed):
+    assert "B  tiny: He has␣\n" in typed("He has", "--other", "He has ", "--view", "tokens")[1]
+
+
 def test_text_cannot_steer_the_terminal(typed):
     text = "red\x1b[31m [bold]x[/bold] \x07 \u202eabc"
     _, printed = typed(text, "--other", text, "--words", "a\x1b[2J,b,c")

@@ -1,6 +1,6 @@
 """The next word: its probabilities at a temperature, drawing one, and two sides compared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -30,13 +30,13 @@ def next_words(model: Specimen, asked: Asked, random: np.random.Generator) -> Ne
         remainder=float(np.delete(shares, top).sum() if found.whole else _rest(shares[top])),
         others=len(shares) - len(top) if found.whole else None,
         continues=found.continues,
-        note=_note(found, asked.temperature, picks),
+        note=" ".join(_notes(found, asked, picks)) or None,
     )
 
 
 def compared(sides: Sequence[tuple[Specimen, Asked]]) -> list[Compared]:
     """Tokens are matched by their spelling, as two tokenizers give one word different ids."""
-    found = [model.next_tokens(asked.prompt, ()) for model, asked in sides]
+    found = [model.next_tokens(asked.prompt, asked.pick) for model, asked in sides]
     asked = sides[0][1]
     shares = [_tempered(side, asked.temperature) for side in found]
     rows: dict[bytes, Compared] = {}
@@ -75,18 +75,25 @@ def _rest(shares: Floats) -> float:
     return max(0.0, 1 - float(shares.sum()))
 
 
-def _note(found: Distribution, temperature: float, picks: Sequence[Pick]) -> str | None:
+def _notes(found: Distribution, asked: Asked, picks: Sequence[Pick]) -> Iterator[str]:
+    if picks and picks[-1] in found.ends:
+        yield "That token ends the text: a program would stop asking here."
+    if asked.text.endswith(" ") and found.continues and not (asked.chat or picks):
+        yield (
+            "The text ends with a space. Most words' tokens bring their own, so what follows a "
+            "lone space is often a number or a fragment. Remove it to see the next word."
+        )
     if found.whole:
-        ended = bool(picks) and picks[-1] in found.ends
-        return "That token ends the text: a program would stop asking here." if ended else None
+        return
     listed = f"The server lists only its {len(found.logprobs)} likeliest tokens"
-    notes = [
+    yield (
         f"{listed}, and samples are drawn from those."
-        if temperature in (0, 1)
+        if asked.temperature in (0, 1)
         else f"{listed}, so away from temperature 1 these are shares among those alone, and "
-        "higher than the true probabilities.",
+        "higher than the true probabilities."
+    )
+    yield (
         "A pick goes back as text, which the server may split differently."
         if found.continues
-        else "It reads the text as a chat message: these begin its reply, and can't be picked.",
-    ]
-    return " ".join(notes)
+        else "It reads the text as a chat message: these begin its reply, and can't be picked."
+    )

@@ -8,7 +8,7 @@ from typing import Literal, Self, TypeVar, get_args
 
 import numpy as np
 
-from medschool.errors import ItemError, TooLongError
+from medschool.errors import InputError, ItemError, TooLongError
 from medschool.models.inside.specimen import Specimen, Unavailable
 from medschool.school.inspection import choosing, views
 from medschool.school.inspection.asking import Asked
@@ -56,12 +56,20 @@ class Inspector:
 
     def both(self, asked: Asked, wanted: Sequence[str]) -> Inspection:
         """The first model on the text, and the last on the other text or else the same."""
-        found, model, other = self.one(asked, wanted), self.models[-1], asked.other_side
+        first, model = self.models[0], self.models[-1]
+        if any(first.picked(pick) != model.picked(pick) for pick in asked.pick):
+            raise InputError(
+                "--pick: the two models have different tokens under that id. Add the word to the "
+                "text instead."
+            )
+        found = self.one(asked, wanted)
+        word = views.same_word(found.attention, model, asked.other_side)
+        other = asked.other_side.model_copy(update={"pick": asked.pick, "word": word})
         found.other = Side(model.name, other.text)
         failure = self._fill(found.other, model, other, wanted)
         found.incomplete = found.incomplete or failure
         if found.next and found.other.next:
-            found.comparison = choosing.compared([(self.models[0], asked), (model, other)])
+            found.comparison = choosing.compared([(first, asked), (model, other)])
         return found
 
     def _fill(self, side: Side, model: Specimen, asked: Asked, wanted: Sequence[str]) -> str | None:

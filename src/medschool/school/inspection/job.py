@@ -64,6 +64,8 @@ def inspect(
     settings = validated(_Options, options)
     rest = {name: value for name, value in options.items() if name not in _Options.model_fields}
     asked = validated(Asked, {"text": text or "", **rest})
+    if asked.turns:  # as plain text, it would be read without them
+        asked = asked.model_copy(update={"chat": True})
     serve = serve or text is None
     if not serve and "" in (asked.text, asked.other):
         raise InputError("The text is empty. Give some, or leave TEXT out to get the page.")
@@ -81,7 +83,7 @@ def inspect(
         )
         inspector = held.enter_context(Inspector(opening, settings.seed))
         if serve:
-            return Serving(inspector, asked, listener, address, held)
+            return Serving(inspector, asked, (settings.view or VIEWS)[0], listener, address, held)
         return _once(inspector, asked, settings.view)
 
 
@@ -97,9 +99,9 @@ def _once(inspector: Inspector, asked: Asked, named: Sequence[str]) -> Inspectio
     two_sides = len(inspector.models) > 1 or asked.other is not None
     look = inspector.both if two_sides else inspector.one
     found = inspector.submit(lambda: look(asked, wanted)).result()
-    if named:  # a view that was asked for by name is owed
-        reasons = [
-            why for side in (found, found.other) if side for why in side.unavailable.values()
-        ]
-        found.incomplete = found.incomplete or next(iter(reasons), None)
+    for side, model in ((found, inspector.models[0]), (found.other, inspector.models[-1])):
+        # What was asked for by name is owed: a view, or a chat from a model with no template.
+        owed = named or (["next"] if asked.chat and model.is_local else [])
+        reasons = (side.unavailable[view] for view in owed if side and view in side.unavailable)
+        found.incomplete = found.incomplete or next(reasons, None)
     return found

@@ -28,8 +28,8 @@ class _Click(BaseModel):
 
 
 class _Pages:
-    def __init__(self, site: Site, inspector: Inspector, first: Asked) -> None:
-        self._site, self._inspector = site, inspector
+    def __init__(self, site: Site, inspector: Inspector, first: Asked, view: View) -> None:
+        self._site, self._inspector, self._first_view = site, inspector, view
         self._first = examples.filled_in(first, two_models=len(inspector.models) > 1)
         site.get("/", self._start, _ROLE)
         site.post("/view", self._view, _ROLE)
@@ -47,6 +47,7 @@ class _Pages:
             models=[model.name for model in self._inspector.models],
             local=all(model.is_local for model in self._inspector.models),
             first=self._first,
+            first_view=self._first_view,
             examples=examples.EXAMPLES,
             captions=captions,
             max_tokens=MAX_TOKENS,
@@ -95,6 +96,7 @@ class Serving:
         self,
         inspector: Inspector,
         first: Asked,
+        view: View,
         listener: socket.socket,
         address: Address,
         held: ExitStack,
@@ -106,7 +108,7 @@ class Serving:
         site = Site(__package__, "Inside a model", address, signer)
         self.link = site.link(signer.person)
         """Whoever has it can use the models."""
-        inspector.submit(_Pages(site, inspector, first).warm_up).result()
+        inspector.submit(_Pages(site, inspector, first, view).warm_up).result()
         self._server = held.enter_context(Server(site, listener))
         self._held = held.pop_all()
 

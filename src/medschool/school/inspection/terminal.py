@@ -32,7 +32,8 @@ def drawn(found: results.Inspection) -> Iterator[RenderableType]:
             continue
         yield Text(f"\n{captions.TITLES[view]}", "bold cyan")
         yield Text(f"{captions.LESSONS[view]}\n", "dim")
-        if view == "next" and found.comparison:
+        if view == "next" and found.next and found.comparison:
+            yield Text(f"At temperature {found.next.temperature:g}, before any token is sampled:")
             yield _comparison(found.comparison)
             if not any(side.next and (side.next.picked or side.next.note) for side in sides):
                 continue
@@ -70,7 +71,9 @@ class _Stacked:
 
 
 def _shortened(text: str) -> str:
-    return printable(" ".join((text if len(text) <= 60 else f"…{text[-59:]}").split()))
+    """White space at the end is spelt out, as it may be all that tells two sides apart."""
+    end = text if len(text) <= 60 else f"…{text[-59:]}"
+    return printable(" ".join(end.split())) + legible(end[len(end.rstrip()) :])
 
 
 def _piece(piece: Piece) -> Text:

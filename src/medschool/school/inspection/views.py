@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from medschool.errors import InputError
+from medschool.errors import InputError, TooLongError
 from medschool.models.inside.specimen import Floats, Specimen, Unavailable
 from medschool.report.numbers import listed
 from medschool.school.inspection import results
@@ -60,6 +60,22 @@ def attention(model: Specimen, asked: Asked) -> results.Attention:
     ]
     return results.Attention(
         number, asked.layer, asked.head, list(layers), heads, attended, float(weights[0])
+    )
+
+
+def same_word(seen: results.Attention | None, model: Specimen, asked: Asked) -> int | None:
+    """This side's number for the word that the first side looks back from, if it has that word."""
+    if seen is None or seen.word == len(seen.words) - 1:
+        return None
+    try:
+        model.check_attention()
+        own = [word.text for word in words(model.tokens(asked.prompt))]
+    except (Unavailable, TooLongError):  # which this side's own view will say
+        return None
+    # A soft prompt or a changed word moves the numbers, so count from either end.
+    places = (seen.word + len(own) - len(seen.words), seen.word)
+    return next(
+        (n for n in places if own[n : n + 1] == [seen.words[seen.word].text] and n >= 0), None
     )
 
 

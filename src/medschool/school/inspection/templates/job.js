@@ -13,6 +13,7 @@ function start() {
   let view;
   let changes = 0;
   let asking = false;
+  let outdated = false;
   let pause;
   let readingAhead = false;
 
@@ -21,7 +22,7 @@ function start() {
     const asked = {
       ...chosen,
       text: byId("text").value,
-      other: byId("other").value || null,
+      other: (view === "compare" && byId("other").value) || null,
       chat: byId("chat").checked,
       temperature: byId("temperature").valueAsNumber,
       turns: [...byId("turns").children].map((turn) => [...turn.querySelectorAll("select, textarea")].map((field) => field.value)),
@@ -83,6 +84,7 @@ function start() {
     byId("problem").textContent = reply.title ? `${reply.title}. ${reply.advice}` : "";
     result.innerHTML = reply.html ?? ""; // escaped by the server's templates
     result.dataset.view = view;
+    outdated = false;
     if (focused) byId(focused)?.focus({ preventScroll: true });
     const summary = result.querySelector("[data-say]");
     byId("said").textContent = summary ? summary.dataset.say || summary.textContent : "";
@@ -100,6 +102,7 @@ function start() {
   /** Picks and a word's number belong to the tokens that they were chosen in. */
   function startOver() {
     Object.assign(chosen, { pick: [], sample: 0, word: null });
+    outdated = true;
     refresh();
   }
 
@@ -150,7 +153,7 @@ function start() {
     } else if (button.id === "undo") {
       Object.assign(chosen, { pick: chosen.pick.slice(0, -1), sample: 0 });
       refresh();
-    } else if (data.word) {
+    } else if (data.word && !outdated) {
       chosen.word = Number(data.word);
       refresh();
     } else if (button.id === "add-turn") {
@@ -176,5 +179,5 @@ function start() {
   });
 
   for (const turn of turns) addTurn(...turn);
-  open(tabs.find((tab) => `#${tab.dataset.view}` === location.hash) ?? tabs[0]);
+  open(tabs.find((tab) => `#${tab.dataset.view}` === location.hash) ?? byId(`tab-${form.dataset.firstView}`));
 }
