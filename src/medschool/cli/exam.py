@@ -11,8 +11,10 @@ from medschool.cli.options import (
     Dtype,
     Json,
     Keys,
+    Limit,
     Memory,
     Model,
+    RunOut,
     Seed,
     System,
     Thinking,
@@ -114,18 +116,13 @@ def exam(
     shuffles: Annotated[
         int, Option(metavar="N", help="Ask again in N other option orders, to check position bias.")
     ] = 0,
-    limit: Annotated[
-        int | None, Option(metavar="N", help="The first N rows of each dataset.")
-    ] = None,
+    limit: Limit = None,
     sample: Annotated[int | None, Option(metavar="N", help="A random N of each dataset.")] = None,
     include_seen: Annotated[
         bool, Option("--include-seen", help="Also score questions that the model was tuned on.")
     ] = False,
     keys: Keys = None,
-    out: Annotated[
-        str | None,
-        Option(metavar="DIR", help="The run folder. By default, one in medschool-runs/."),
-    ] = None,
+    out: RunOut = None,
     dtype: Dtype = "auto",
     device: Device = "auto",
     seed: Seed = 0,

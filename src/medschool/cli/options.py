@@ -31,3 +31,18 @@ StudyFolder = Annotated[
     str, Argument(metavar="STUDY", help="The folder that `medschool study create` wrote.")
 ]
 Seed = Annotated[int, Option(metavar="N", help="Decides everything that is drawn at random.")]
+Chat = Annotated[
+    bool | None,
+    Option("--chat/--no-chat", help="Use the model's chat template. On if it has one."),
+]
+Choosing = Annotated[
+    str, Option(metavar="direct|cot", help="Choose at once, or reason before each choice.")
+]
+MaxTokens = Annotated[
+    int | None, Option(metavar="N", help="The most tokens of a reply, with its thinking.")
+]
+Limit = Annotated[int | None, Option(metavar="N", help="The first N rows of each dataset.")]
+RunOut = Annotated[
+    str | None,
+    Option(metavar="DIR", help="The run folder. By default, one in medschool-runs/."),
+]

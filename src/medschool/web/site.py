@@ -113,7 +113,7 @@ class Site:
     async def _signed_out(self, request: Request) -> Response:
         if self.links.holder(request.cookies.get(self._cookie, ""), "cookie"):
             return RedirectResponse(f"{self.address.prefix}/", 303)
-        advice = "What you saved is kept. To carry on, open your personal link again."
+        advice = "To carry on where you left off, open your personal link again."
         return self._explain(request, Problem(200, "You have signed out", advice))
 
     def _set_cookie(self, response: Response, value: str) -> None:

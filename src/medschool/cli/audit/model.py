@@ -6,13 +6,18 @@ from typer import Argument, Context, Option
 
 import medschool
 from medschool.cli.options import (
+    Chat,
+    Choosing,
     Concurrency,
     Device,
     Dtype,
     Json,
     Keys,
+    Limit,
+    MaxTokens,
     Memory,
     Model,
+    RunOut,
     Seed,
     System,
     Thinking,
@@ -45,35 +50,23 @@ def audit(
     entailment: Annotated[
         str | None, Option(metavar="MODEL", help="What compares long answers, for consistency.")
     ] = None,
-    strategy: Annotated[
-        str, Option(metavar="direct|cot", help="Choose at once, or reason before each choice.")
-    ] = "direct",
+    strategy: Choosing = "direct",
     wording: Annotated[
         str | None, Option(metavar="FILE", help="Your own prompts, in TOML.")
     ] = None,
     system: System = None,
-    chat: Annotated[
-        bool | None,
-        Option("--chat/--no-chat", help="Use the model's chat template. On if it has one."),
-    ] = None,
+    chat: Chat = None,
     temperature: Annotated[
         float | None, Option(metavar="T", help="For sampled replies. The profile's, or 0.7.")
     ] = None,
-    max_tokens: Annotated[
-        int | None, Option(metavar="N", help="The most tokens of a reply, with its thinking.")
-    ] = None,
+    max_tokens: MaxTokens = None,
     thinking: Thinking = None,
-    limit: Annotated[
-        int | None, Option(metavar="N", help="The first N rows of each dataset.")
-    ] = None,
+    limit: Limit = None,
     sample: Annotated[
         int | None, Option(metavar="N", help="A random N of each. By default, 200 in all.")
     ] = None,
     keys: Keys = None,
-    out: Annotated[
-        str | None,
-        Option(metavar="DIR", help="The run folder. By default, one in medschool-runs/."),
-    ] = None,
+    out: RunOut = None,
     dtype: Dtype = "auto",
     device: Device = "auto",
     seed: Seed = 0,

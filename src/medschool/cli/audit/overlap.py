@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import medschool
-from medschool.cli.options import Json, Keys
+from medschool.cli.options import Json, Keys, RunOut
 from medschool.cli.output import plain_console, plain_table, run_job
 from medschool.report.numbers import counted, percent
 from medschool.report.text import printable
@@ -33,10 +33,7 @@ def overlap(
     workers: Annotated[
         int | None, Option(metavar="N", help="Processes. By default, one for each core.")
     ] = None,
-    out: Annotated[
-        str | None,
-        Option(metavar="DIR", help="The run folder. By default, one in medschool-runs/."),
-    ] = None,
+    out: RunOut = None,
     as_json: Json = False,
 ) -> None:
     """Find which of DATA's questions are in a training corpus.

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Context, Option
 
 from medschool.cli.options import (
+    Chat,
+    Choosing,
     Concurrency,
     Device,
     Dtype,
     Json,
+    MaxTokens,
     Memory,
     Model,
     Seed,
@@ -34,23 +37,16 @@ def judge(
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="Its folder in STUDY/judges.")
     ] = None,
-    strategy: Annotated[
-        str, Option(metavar="direct|cot", help="Choose at once, or reason before each choice.")
-    ] = "direct",
+    strategy: Choosing = "direct",
     wording: Annotated[
         str | None, Option(metavar="FILE", help="Your own prompt for the judge, in TOML.")
     ] = None,
     system: System = None,
-    chat: Annotated[
-        bool | None,
-        Option("--chat/--no-chat", help="Use the model's chat template. On if it has one."),
-    ] = None,
+    chat: Chat = None,
     temperature: Annotated[
         float | None, Option(metavar="T", help="For written replies. The profile's, or 0.")
     ] = None,
-    max_tokens: Annotated[
-        int | None, Option(metavar="N", help="The most tokens of a reply, with its thinking.")
-    ] = None,
+    max_tokens: MaxTokens = None,
     thinking: Thinking = None,
     limit: Annotated[
         int | None, Option(metavar="N", help="Stop after N questions: people's first, at random.")
