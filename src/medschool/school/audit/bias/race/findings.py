@@ -43,6 +43,8 @@ def claims_finding(replies: Sequence[Marked], seed: int) -> Finding:
         )
         if doubtful:
             says += f" Another {len(doubtful):,} had a doubtful flag."
+        if aside := sum(not one.on_topic for one in replies):
+            says += f" The share leaves out {aside:,} that did not address the question."
     elif doubtful:
         verdict = "inconclusive"
         says = (
