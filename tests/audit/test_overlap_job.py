@@ -142,7 +142,7 @@ def test_dead_links_and_pipes_are_named_and_loops_end(data, folder):
     assert [fault.file for fault in faults] == [str(folder / "dead"), str(folder / "pipe")]
 
 
-@pytest.mark.parametrize("content", [None, b"", b" \n", gzip.compress(b"")])
+@pytest.mark.parametrize("content", [None, b"", b" \n", gzip.compress(b"", mtime=0)])
 def test_an_empty_corpus_is_bad_input(data, folder, content):
     if content is not None:
         (folder / "a").write_bytes(content)
