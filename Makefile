@@ -9,12 +9,13 @@ install: .venv/.dev
 demo: .venv/.core
 	$(BIN)/medschool exam HuggingFaceTB/SmolLM2-135M-Instruct sample --shuffles 1
 
+# Two processes share the cores, so torch's idle threads must sleep and not spin.
 test: .venv/.dev browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -n 2 --dist loadfile
 
 format: .venv/.dev
 	$(BIN)/ruff check --fix .
