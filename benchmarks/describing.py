@@ -1,6 +1,6 @@
 """Does round-trip self-training make a writer more faithful? On E2E's dev set, split by input.
 
-    python -m benchmarks.describing DATA OUT [--rounds N]
+    python -m benchmarks.describing DATA OUT [--rounds N] [--seed N] [--templates FILE]
 
 The baseline is the writer before any round, at its best held-out loss. Both write one greedy text
 for each test input, with no check and no fallback, and `e2e_slots.py` counts their errors. A run
@@ -31,7 +31,6 @@ from medschool.stats.intervals import wilson
 from medschool.stats.paired import mcnemar, tango
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-TEMPLATES = Path(__file__).with_name("e2e_templates.toml")
 LABELLED, UNLABELLED = 250, 2000
 # Some inputs have no text that may be used.
 _SPARE = 20
@@ -48,12 +47,12 @@ def references(data: Path) -> list[Row]:
         return list(csv.DictReader(file))
 
 
-def split(rows: list[Row]) -> tuple[list[Row], list[Facts], list[Facts]]:
+def split(rows: list[Row], seed: int) -> tuple[list[Row], list[Facts], list[Facts]]:
     """Labelled rows, unlabelled inputs and test inputs. No input is in two of them.
 
     Cleaning changed some rows' inputs to fit their texts, so both forms are kept apart.
     """
-    generator = random.Random(0)
+    generator = random.Random(seed)
     rows = generator.sample(rows, len(rows))
     inputs = sorted({row["orig_mr"] for row in rows})
     generator.shuffle(inputs)
@@ -65,7 +64,7 @@ def split(rows: list[Row]) -> tuple[list[Row], list[Facts], list[Facts]]:
         if frozenset(facts := facts_of(row["mr"])) not in tested and len(dict(facts)) == len(facts)
     }
     labelled = [usable[mr] for mr in rest if mr in usable][:LABELLED]
-    invented = recombined([facts_of(row["mr"]) for row in labelled], seed=0)
+    invented = recombined([facts_of(row["mr"]) for row in labelled], seed)
     unlabelled = islice((facts for facts in invented if frozenset(facts) not in tested), UNLABELLED)
     return labelled, list(unlabelled), list(map(facts_of, test))
 
@@ -135,9 +134,11 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=1, help="of the split and the training")
+    parser.add_argument("--templates", type=Path)
     given = parser.parse_args()
     rows = references(given.data)
-    labelled, unlabelled, test = split(rows)
+    labelled, unlabelled, test = split(rows, given.seed)
     for name, right in validation(rows, test).items():
         print(f"The matcher {name}: {share(right)}", flush=True)
     lines = [{"mr": row["mr"], "ref": row["ref"]} for row in labelled]
@@ -146,16 +147,17 @@ def main() -> None:
     file = given.out / "rows.jsonl"
     file.write_text("".join(json.dumps(line) + "\n" for line in lines))
     matcher, failed = matcher_for(rows), []
-    for rounds in (0, given.rounds):
+    for rounds in range(given.rounds + 1):
         # The product's own recombination might make a test input.
         settings = {"rounds": rounds, "recombine": False, "dtype": "float32", "device": "cpu"}
-        learned = learn(MODEL, file, out=given.out / "learned", templates=TEMPLATES, **settings)
+        settings |= {"templates": given.templates, "seed": given.seed}
+        learned = learn(MODEL, file, out=given.out / "learned", **settings)
         texts = first_drafts(learned, rounds, test, given.out)
         errors = list(map(matcher.errors, test, texts))
         kinds = Counter(error for found in errors for error in found)
         print(f"After {rounds} rounds, texts with an error: {share(errors)}", kinds, flush=True)
         failed.append({index for index, found in enumerate(errors) if found})
-    more, fewer = len(failed[1] - failed[0]), len(failed[0] - failed[1])
+    more, fewer = len(failed[-1] - failed[0]), len(failed[0] - failed[-1])
     print(
         f"Change: {points((more - fewer) / len(test))} points "
         f"({points_span(tango(more, fewer, len(test)))}), p {p_value(mcnemar(more, fewer))}"

@@ -18,6 +18,7 @@ _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _HUMP = re.compile(r"(?<=[a-z]{2})[A-Z](?=[a-z]{2})")
 _UNIT = re.compile(r" ?[(\[]([^()\[\]]*[/%°][^()\[\]]*|[kmµ]?[gLlm]|cm|mmHg|bpm|fL|pg)[)\]]$")
 _AMOUNT = re.compile(r"[<>≤≥+-]? ?\d[\d.,/]*")
+_YES_OR_NO = ("yes", "no", "true", "false")
 
 Choices = dict[tuple[str, str | None], list[str]]
 """Templates by a fact's name and value, or by its name and None for any value."""
@@ -99,4 +100,6 @@ def _plain(fact: Fact) -> Sentence:
     if _AMOUNT.fullmatch(value) and (unit := _UNIT.search(name, 1)):
         name, value = name[: unit.start()], f"{value} {unit[1]}"
     name = _HUMP.sub(lambda hump: f" {hump[0].lower()}", name).replace("_", " ")
+    if value.casefold() in _YES_OR_NO:
+        return Sentence(f"{name[0].upper()}{name[1:]}: {value}.", (fact,))
     return Sentence(f"The {name} is {value}{'' if value[-1] in '.!?' else '.'}", (fact,))
