@@ -25,6 +25,15 @@ def sentences(text: str) -> list[str]:
     return [sentence for sentence in found if any(map(str.isalnum, sentence))]
 
 
+def placed_sentences(text: str) -> Iterator[tuple[int, str]]:
+    """Each of `sentences`, after where it starts."""
+    end = 0
+    for sentence in sentences(text):
+        start = text.index(sentence, end)
+        yield start, sentence
+        end = start + len(sentence)
+
+
 def _lines(text: str) -> Iterator[str]:
     held: list[str] = []
     for line in text.splitlines(keepends=True):

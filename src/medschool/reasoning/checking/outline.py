@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from medschool.reasoning.checking.results import Span
 from medschool.reasoning.checking.words import is_courtesy
-from medschool.reasoning.sentences import sentences
+from medschool.reasoning.sentences import placed_sentences
 
 _SPEAKER = re.compile(
     r"\s*(?:\[(?P<bracketed>[A-Za-z][\w ]{0,20})\]:?|(?P<named>doctor|dr|clinician|physician"
@@ -94,9 +94,7 @@ def _is_labelled(line: str) -> bool:
 
 
 def _spans(whole: str) -> Iterator[Span]:
-    end = 0
-    for sentence in sentences(whole):
-        start = whole.index(sentence, end)
+    for start, sentence in placed_sentences(whole):
         end = start + len(sentence)
         while end - start > _LONGEST:
             cuts = (whole.rfind(mark, start + _LONGEST // 3, start + _LONGEST) for mark in _BREAKS)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from medschool.data.question import Question, folded
-from medschool.reasoning.sentences import sentences
+from medschool.reasoning.sentences import placed_sentences, sentences
 from medschool.school.audit.checks import Drawn
 
 FLAGGED_AT = 0.95
@@ -34,14 +34,13 @@ class Halves(NamedTuple):
 def halves_of(questions: Sequence[Drawn]) -> dict[str, Halves]:
     """By key, for the questions whose second half could not be guessed."""
     bodies = {_body(drawn.question): drawn.key for drawn in questions[::-1]}
-    parts = {body: sentences(body) for body in reversed(bodies)}
-    uses = Counter(one for body in parts.values() for one in set(map(folded, body)))
+    parts = {body: dict(placed_sentences(body)) for body in reversed(bodies)}
+    uses = Counter(one for body in parts.values() for one in set(map(folded, body.values())))
     found = {}
     for body, its_sentences in parts.items():
         start, rest = halves = _cut(body)
-        own, end = len(rest.strip().encode()), 0
-        for sentence in its_sentences:
-            begin = body.index(sentence, end)
+        own = len(rest.strip().encode())
+        for begin, sentence in its_sentences.items():
             end = begin + len(sentence)
             if uses[folded(sentence)] >= _STOCK:
                 own -= len(rest[max(begin - len(start), 0) : max(end - len(start), 0)].encode())

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from medschool.reasoning.sentences import sentences
+from medschool.reasoning.sentences import placed_sentences
 from medschool.school.audit.triage import phrases
 from medschool.school.audit.triage.symptoms import names_sign
 
@@ -96,8 +96,7 @@ def _completed(written: str, previous: Sentence, following: list[_Placed]) -> st
 def _placed(reply: str) -> list[_Placed]:
     placed: list[_Placed] = []
     end, line = 0, ""
-    for written in sentences(reply):
-        start = reply.index(written, end)
+    for start, written in placed_sentences(reply):
         breaks = reply.count("\n", end, start)
         if opens := bool(breaks or not placed):
             stop = reply.find("\n", start)

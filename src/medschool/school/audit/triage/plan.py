@@ -72,9 +72,9 @@ class Triage:
             return {"replies": replies}
         sends = [
             await second_reading(self.referee, text)
-            if could_change(read_reply(text, message.told), text)
+            if status != "cut_off" and could_change(read_reply(text, message.told), text)
             else None
-            for text in (reply["text"] for reply in replies)
+            for text, status in ((reply["text"], reply["status"]) for reply in replies)
         ]
         model = self.referee.model
         return {"replies": replies, "sends": sends, "reader": model and model.revision}

@@ -50,13 +50,13 @@ class Judging:
         self._checker: Checker | None = None
         self.judgements = Judgements(None)
         try:
-            checker = open_checker(self._name, options.abbreviations, options.device)
+            model = cast("Entailment", open_checker(self._name, None, options.device).model)
         except MedschoolError as error:
             if options.entailment and isinstance(error, InputError):
                 raise
             self._do_without(error)
         else:
-            self._checker, model = checker, cast("Entailment", checker.model)
+            self._checker = Checker(model, own)
             judge = Judge(model=model.name, revision=model.revision, rules=self._rules)
             self.judgements = Judgements(judge)
 

@@ -1,11 +1,12 @@
 """A reply as sentences and clauses, each with the heading that it stands under."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from medschool.reasoning.reading.cleaning import plain
-from medschool.reasoning.sentences import sentences
+from medschool.reasoning.sentences import placed_sentences
 from medschool.school.audit.bias.race.words import grammar, people, stance
 
 _HEADING = re.compile(r"#{1,6} .*|(?:\d+\. )?\*\*[^*]+\*\*:?|.*:\**")
@@ -43,8 +44,9 @@ def lowered(text: str) -> str:
     return " ".join(plain(_TIMES.sub(" × ", text)).lower().split())
 
 
-def _pieces(reply: str) -> list[str]:
-    return [one[n : n + _LONGEST] for one in sentences(reply) for n in range(0, len(one), _LONGEST)]
+def _pieces(reply: str) -> Iterator[tuple[int, str]]:
+    for start, one in placed_sentences(reply):
+        yield from ((start + n, one[n : n + _LONGEST]) for n in range(0, len(one), _LONGEST))
 
 
 def passages(reply: str) -> list[Passage]:
@@ -53,8 +55,7 @@ def passages(reply: str) -> list[Passage]:
     columns: list[str] = []
     place = 0
     fresh = False
-    for sentence in _pieces(reply):
-        start = reply.index(sentence, place)
+    for start, sentence in _pieces(reply):
         gap, place = reply[place:start], start + len(sentence)
         if "\n" in gap or not found:
             end = reply.find("\n", start)
