@@ -22,8 +22,8 @@ TIME = np.arange(3 * RATE) / RATE
 TONE = 0.3 * np.sin(2 * np.pi * 440 * TIME)
 
 
-def save(path, sound, codec="pcm_s16le", rate=RATE, layout="mono"):
-    with av.open(str(path), "w") as file:
+def save(path, sound, codec="pcm_s16le", rate=RATE, layout="mono", **options):
+    with av.open(str(path), "w", options=options) as file:
         track = file.add_stream(codec, rate=rate, layout=layout)
         frame = av.AudioFrame.from_ndarray(sound[None].astype("f4"), "flt", "mono")
         frame.sample_rate, frame.pts = RATE, 0
@@ -69,20 +69,66 @@ def test_sound_without_speech_is_refused(tmp_path, sound):
         read_files([save(tmp_path / "a.wav", sound)])
 
 
-@pytest.mark.parametrize("kind", ["empty", "text", "playlist", "cut-m4a", "cut-flac"])
+@pytest.mark.parametrize("kind", ["empty", "text", "playlist", "cut-m4a"])
 def test_an_unreadable_recording_is_refused(tmp_path, kind):
-    whole = save(tmp_path / "whole.flac", TONE, "flac").read_bytes()
+    save(tmp_path / "whole.flac", TONE, "flac")
     (tmp_path / "a.m4a").write_bytes(
         {
             "empty": b"",
             "text": b"Doctor: hello\n" * 50,
             "playlist": b"ffconcat version 1.0\nfile whole.flac\n",
             "cut-m4a": RECORDING.read_bytes()[:50_000],
-            "cut-flac": whole[: len(whole) // 2],
         }[kind]
     )
     with pytest.raises(InputError, match="Copy it again"):
         read_audio(tmp_path / "a.m4a")
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("a.wav", "pcm_s16le", {}),
+        ("a.wav", "pcm_s24le", {}),
+        ("a.wav", "pcm_mulaw", {}),
+        ("a.wav", "adpcm_ima_wav", {}),
+        ("a.wav", "pcm_s16le", {"rf64": "always"}),
+        ("a.aiff", "pcm_s16be", {}),
+        ("a.mp3", "libmp3lame", {}),
+        ("a.flac", "flac", {}),
+        ("a.m4a", "aac", {"movflags": "faststart"}),
+    ],
+)
+def test_a_recording_that_was_cut_short_is_refused(tmp_path, name, codec, options):
+    path = save(tmp_path / name, TONE, codec, **options)
+    assert len(read_audio(path)) / RATE == pytest.approx(3, abs=0.1)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match="Copy it again"):
+        read_audio(path)
+
+
+@pytest.mark.parametrize(
+    "size",
+    [0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000, 0x7FFF0000, 0, 2 * RATE],
+    ids=["4 GB", "2 GB", "4 kB less", "64 kB less", "zero", "only the first second"],
+)
+def test_a_wav_whose_header_was_not_finished_is_read_whole(tmp_path, size):
+    path = save(tmp_path / "a.wav", TONE)
+    head, _, rest = path.read_bytes().partition(b"data")
+    outer, inner = (min(n, 0xFFFFFFFF).to_bytes(4, "little") for n in (size + len(head), size))
+    path.write_bytes(head[:4] + outer + head[8:] + b"data" + inner + rest[4:])
+    assert len(read_audio(path)) == 3 * RATE
+
+
+def test_an_mp3_whose_length_is_overestimated_is_read_whole(tmp_path):
+    path = tmp_path / "a.mp3"
+    parts = [
+        save(path, sound, "libmp3lame", write_xing="0", id3v2_version="0", b=bits).read_bytes()
+        for sound, bits in ((np.tile(TONE, 4), "8000"), (TONE, "128000"))
+    ]
+    path.write_bytes(b"".join(parts))
+    with av.open(str(path)) as file:
+        assert file.duration > 17e6
+    assert len(read_audio(path)) / RATE == pytest.approx(15, abs=0.3)
 
 
 def test_a_recording_past_the_limit_is_refused(monkeypatch):

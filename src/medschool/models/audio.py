@@ -27,8 +27,10 @@ _ONLY_RECORDINGS = {
     "format_whitelist": "wav,w64,flac,mp3,mov,aac,ogg,matroska,amr,asf,aiff,caf",
     "protocol_whitelist": "none",
 }
-# Other formats' lengths are estimated from the bit rate.
-_STATES_ITS_LENGTH = ("flac", "mov")
+_STATES_ITS_LENGTH = ("flac", "mov", "aiff")
+# Programs that stream a WAV write about 2 GB or 4 GB for the size that they don't know yet.
+_UNKNOWN_SIZES, _NEARLY = (2**31, 2**32), 2**17
+_STRAY_BYTES = 4096
 _FRAME = 512
 _SURE, _POSSIBLE = 0.7, 0.3
 _LEAST_SURE_FRAMES = 3
@@ -66,10 +68,10 @@ def read_audio(path: Path) -> Samples:
 
     found = bytearray()
     try:
-        with (
-            path.open("rb") as file,
-            av.open(file, "r", container_options=_ONLY_RECORDINGS) as container,
-        ):
+        missing = _missing_from_wav(path)
+        # A recorder that died leaves a header that counts only a part of its sound.
+        options = _ONLY_RECORDINGS | ({"ignore_length": "1"} if missing < -_STRAY_BYTES else {})
+        with path.open("rb") as file, av.open(file, "r", container_options=options) as container:
             # A phone may add a spatial copy of the sound, in a codec that only it can decode.
             tracks = [track for track in container.streams.audio if track.codec_context]
             if len(tracks) != 1:
@@ -83,11 +85,15 @@ def read_audio(path: Path) -> Samples:
                 for mixed in mixer.resample(frame):
                     found += mixed.to_ndarray().tobytes()
                 _refuse_long(path, len(found) / 2 / RATE)
-            if (
-                container.format.name.startswith(_STATES_ITS_LENGTH)
-                and len(found) / 2 / RATE < stated - 1
-            ):
-                raise InputError(f"{path} ends early, so part of it is lost. Copy it again.")
+            # A length that is only estimated from the bit rate never needs more than the file has.
+            is_stated = container.format.name.startswith(_STATES_ITS_LENGTH) or (
+                0 < (container.size or 0) < (stated - 1) * (track.codec_context.bit_rate or 0) / 8
+            )
+            if missing > _STRAY_BYTES or (is_stated and len(found) / 2 / RATE < stated - 1):
+                raise InputError(
+                    f"{path} is shorter than its header says, so the end of the visit is lost. "
+                    "Copy it again. If this is all that there is, export it as a new file."
+                )
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from error
     except (av.FFmpegError, ValueError, OSError) as error:
@@ -96,6 +102,16 @@ def read_audio(path: Path) -> Samples:
             "FLAC, MP3 or M4A."
         ) from error
     return np.frombuffer(found, np.int16)
+
+
+def _missing_from_wav(path: Path) -> int:
+    """In bytes. FFmpeg fits a cut WAV's length to the file, and `wave` reads only plain PCM."""
+    if not path.is_file():
+        return 0
+    with path.open("rb") as file:
+        kind, size = file.read(4), int.from_bytes(file.read(4), "little") + 8
+    is_known = kind == b"RIFF" and all(abs(size - unknown) > _NEARLY for unknown in _UNKNOWN_SIZES)
+    return size - path.stat().st_size if is_known else 0
 
 
 def _refuse_long(path: Path, seconds: float) -> None:
