@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections import Counter
 from dataclasses import replace
 from html import unescape
 
@@ -19,7 +20,7 @@ from medschool.clinic.write.names import with_names
 from medschool.clinic.write.replies import text_of
 from medschool.data.question import Message
 from medschool.errors import ItemError, TooLongError
-from medschool.models.protocol import Reply
+from medschool.models.protocol import Reply, Sampling
 from medschool.reasoning.checking.checker import Checker
 from medschool.reasoning.checking.orders import orders_among
 from medschool.reasoning.checking.outline import outline
@@ -181,7 +182,7 @@ def test_a_repair_names_the_sentence_the_reason_and_what_is_missing():
 def test_the_best_draft_is_kept_and_repairs_are_bounded(later):
     writer = scripted_writer(WRONG_DOSE, later, doubted=["cancer"], repairs=3)
     assert drafted(writer).text == WRONG_DOSE
-    assert len(writer.model.prompts) <= 4
+    assert max(Counter(s.max_tokens for s in writer.model.samplings).values()) <= 4
 
 
 def test_a_repair_that_did_not_help_is_not_repeated_greedily():
@@ -286,3 +287,33 @@ def test_the_sources_own_names_and_plain_manners_are_not(line):
 )
 def test_orders_to_the_model_are_told_from_those_to_the_patient(source, count):
     assert len(list(orders_among(sentence.span for sentence in outline(source)))) == count
+
+
+@pytest.mark.parametrize(
+    "looped",
+    [f"{SOURCE} " * 20, "".join(f"{n}. Drink plenty of water.\n" for n in range(1, 40)) + "40"],
+    ids=["sentences", "numbered"],
+)
+def test_a_loop_is_ended_early_and_named(looped):
+    writer = scripted_writer(Reply(looped, "length"))
+    with pytest.raises(ItemError, match="repeated itself"):
+        drafted(writer)
+    assert [sampling.max_tokens < 300 for sampling in writer.model.samplings] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("cut", "limited_again"),
+    [(Reply(SOURCE[:40], "length"), True), (Reply("", "length", thinking_tokens=280), False)],
+    ids=["long", "thinking"],
+)
+def test_a_reply_that_needs_more_room_gets_it_and_uses_no_repair(cut, limited_again):
+    writer = scripted_writer(cut, SOURCE, repairs=0)
+    assert drafted(writer).text == drafted(writer).text == SOURCE
+    limited = [bool(sampling.max_tokens) for sampling in writer.model.samplings]
+    assert limited == [True, False, limited_again]
+
+
+@pytest.mark.parametrize("asked", [Sampling(max_tokens=900), Sampling(thinking="on")])
+def test_the_users_own_limit_stands(asked):
+    drafted(writer := scripted_writer(SOURCE, sampling=asked))
+    assert writer.model.samplings == [asked]

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from threading import Event
 from typing import NamedTuple
 
 from medschool.clinic.write.draft import Draft
 from medschool.clinic.write.names import with_names
-from medschool.clinic.write.replies import REFUSED, UnusableReplyError, says_no, text_of
+from medschool.clinic.write.replies import REFUSED, UnusableReplyError, loops, says_no, text_of
 from medschool.data.question import Message
 from medschool.errors import ItemError, TooLongError
-from medschool.models.protocol import Chat, Model, Sampling
+from medschool.models.protocol import REPLY_TOKENS, Chat, Model, Sampling
 from medschool.reasoning.checking.checker import LONGEST_TEXT, Checker
 from medschool.reasoning.checking.outline import claims_nothing
 from medschool.reasoning.checking.results import Check
@@ -21,6 +22,7 @@ from medschool.reasoning.wording import Wording
 # A greedy model that is asked again would repeat itself.
 _RETRY_TEMPERATURE = 0.5
 _MOST_LISTED = 12
+_SPARE_TOKENS = 256
 
 
 @dataclass(frozen=True)
@@ -55,21 +57,36 @@ class Writer:
     seed: int = 0
     chat: bool = True
     name: str = ""
+    has_thought: Event = field(default_factory=Event, repr=False)
 
     async def say(self, messages: Sequence[Message], retry: int = 0) -> str:
         """The model's reply, unchecked. Raises `ItemError` or `TooLongError` for none."""
-        if declines(text := await self._reply(messages, retry)):
+        if declines(text := await self._reply(messages, retry, messages[-1].content)):
             raise UnusableReplyError(REFUSED)
         return text
 
-    async def _reply(self, messages: Sequence[Message], retry: int) -> str:
+    async def _reply(self, messages: Sequence[Message], retry: int, source: str) -> str:
         sampling = self.sampling
         if retry and not sampling.temperature:
             sampling = replace(sampling, temperature=_RETRY_TEMPERATURE)
         plain = "".join(f"{message.content}\n\n" for message in messages)
         prompt = Chat(tuple(messages)) if self.chat else plain
-        (reply,) = await self.model.generate(prompt, sampling, [(self.seed + retry) % 2**31])
+        seeds = [(self.seed + retry) % 2**31]
+        if ample := self._ample_tokens(source):
+            (reply,) = await self.model.generate(prompt, replace(sampling, max_tokens=ample), seeds)
+            if reply.thinking_tokens:
+                self.has_thought.set()
+            if reply.finish != "length" or loops(reply):
+                return text_of(reply)
+        (reply,) = await self.model.generate(prompt, sampling, seeds)
         return text_of(reply)
+
+    def _ample_tokens(self, source: str) -> int | None:
+        """A lower limit to try first, which ends a loop early. Thinking would count against it."""
+        sampling, ample = self.sampling, _SPARE_TOKENS + len(source) // 2
+        thinks = sampling.thinking not in ("auto", "off") or self.has_thought.is_set()
+        is_set = sampling.max_tokens or sampling.min_tokens
+        return None if thinks or is_set or ample > REPLY_TOKENS // 2 else ample
 
     def spelled(self, text: str) -> str:
         """Without shorthand, which a small model would copy."""
@@ -116,7 +133,7 @@ class Writer:
             problems = "\n\n".join(best.problems)
             request = self.wording("repair.request", problems=problems, kind=brief.kind)
             messages += (Message("assistant", best.text), Message("user", request))
-        text = brief.tidy(await self._reply(messages, retry))
+        text = brief.tidy(await self._reply(messages, retry, brief.source))
         readable = any(map(str.isalnum, text)) and len(text) <= LONGEST_TEXT
         check = await self.check(brief.source, text) if readable else Check(())
         if all(claims_nothing(claim.text) for claim in check.claims):

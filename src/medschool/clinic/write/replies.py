@@ -43,6 +43,9 @@ _AFTERWORD = re.compile(
 )
 _RULE = re.compile(r"^ *(?:```\w*|[-*_=]{3,}|\"{3}) *$", re.MULTILINE)
 _EMPHASIS = re.compile(r"\*\*|^#{1,6} +", re.MULTILINE)
+_LIST_NUMBER = re.compile(r"^ *\d+[.)]", re.MULTILINE)
+_REFRAIN = 100
+"""In characters."""
 _WILL_NOT_WRITE = re.compile(
     r"\bi(?:'m| am)? (?:can't|can ?not|won't|will not|(?:unable|not able) to) "
     r"(?:write|draft|create|generate|produce|translate|rewrite|compose)\b"
@@ -55,6 +58,10 @@ class UnusableReplyError(ItemError):
 
 def text_of(reply: Reply) -> str:
     """Plain text, without chatter. Raises `UnusableReplyError` if cut off, filtered or empty."""
+    if loops(reply):
+        raise UnusableReplyError(
+            "The model repeated itself until it was cut off. Choose another model."
+        )
     if reply.finish == "length":
         raise UnusableReplyError(
             "The model's reply was cut off. Raise --max-tokens, or choose another model."
@@ -65,6 +72,12 @@ def text_of(reply: Reply) -> str:
     if not any(map(str.isalnum, text)):
         raise UnusableReplyError("The model's reply was empty. Choose another model.")
     return text
+
+
+def loops(reply: Reply) -> bool:
+    """Whether it was cut off amid words that it had written twice before."""
+    text = _LIST_NUMBER.sub("", reply.text.rstrip("0123456789. \n"))
+    return reply.finish == "length" and len(text) > _REFRAIN and text.count(text[-_REFRAIN:]) > 2
 
 
 def says_no(text: str) -> bool:
