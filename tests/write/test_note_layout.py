@@ -1,6 +1,6 @@
 import pytest
 
-from medschool.clinic.write.note.layout import laid_out, sorted_lines
+from medschool.clinic.write.note.layout import joined, laid_out, sorted_lines
 from medschool.clinic.write.note.template import SOAP, Section, read_template
 from medschool.clinic.write.replies import text_of
 from medschool.errors import InputError
@@ -82,6 +82,7 @@ def test_lines_without_a_heading_are_kept_and_a_note_reads_back():
         "# Clinic note\n\n## HPI\nthe story\nso far\n\n## Plan\n",
         "**HPI:** the story so far\n\n**Plan**",
         "1. HPI: the story so far\n2. Plan",
+        "1.\xa0HPI: the\xa0story so far\n2.\xa0Plan",
         "- HPI: the story so far\n- Plan",
         "HPI:\n  the story so far\n\nPlan:\n_____",
         "HPI:\nthe story so far\n\nPlan:",
@@ -97,3 +98,45 @@ def test_an_unusable_template_is_refused(tmp_path, text):
     (tmp_path / "t.md").write_text(text)
     with pytest.raises(InputError, match="different headings"):
         read_template(tmp_path / "t.md")
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("1. Family history:\n\n   - Diabetes", ["Family history: Diabetes"]),
+        ("- **Family history**\n  - Diabetes", ["Family history: Diabetes"]),
+        ("Family history:\n- Diabetes", ["Family history: Diabetes"]),
+        ("- Asthma:\n- Gout: settled", ["Asthma", "Gout: settled"]),
+        ("- Asthma:\n\n- Gout: settled", ["Asthma", "Gout: settled"]),
+        (
+            "- Metformin 1 g\n  - twice daily\n- Ramipril 5 mg\n  - twice daily",
+            ["Metformin 1 g: twice daily", "Ramipril 5 mg: twice daily"],
+        ),
+        ("- Penicillin allergy:\n  - Not specified", ["Penicillin allergy: Not specified"]),
+        ("- Metformin:\n  - Dose: not stated", ["Metformin: Dose: not stated"]),
+        ("- Cough.\n- Vital signs:\n  - BP: not recorded", ["Cough."]),
+        ("Chest pain:\n\nObjective:", ["Chest pain"]),
+        ("- Cough\n  - Not specified", ["Cough: Not specified"]),
+        (
+            "- Mother\n  - Gout\n\n  - Asthma\n\nCough.",
+            ["Mother: Gout", "Mother: Asthma", "Cough."],
+        ),
+        ("- She has a cough.\n  - It is dry.", ["She has a cough.", "It is dry."]),
+    ],
+)
+def test_a_nested_line_neither_loses_its_parent_nor_takes_it_along(reply, expected):
+    for gap in " \n":
+        if gap == "\n" or reply[0].isalpha():
+            found = lines(f"Subjective:{gap}{reply}")
+            assert found == {"Subjective": expected}
+            assert joined([laid_out(found)] * 2) == found
+
+
+def test_a_pulse_is_no_plan_where_the_plan_is_spelt_out():
+    found = lines("Objective:\nBP: 120/80\nP: 88\nRR: 16\nPlan:\nRest.")
+    assert found == {"Objective": ["BP: 120/80", "P: 88", "RR: 16"], "Plan": ["Rest."]}
+
+
+def test_one_problems_plan_does_not_take_in_the_next_problem():
+    found = lines("Assessment:\n1. Gout.\n   - Plan: Naproxen.\n2. Asthma.\n   - Plan: Inhaler.")
+    assert found == {"Assessment": ["Gout.", "Asthma."], "Plan": ["Naproxen.", "Inhaler."]}

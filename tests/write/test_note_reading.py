@@ -219,3 +219,43 @@ def test_patients_are_never_merged_into_one_visit(tmp_path):
     path.write_text("id,speaker,text\nA,Doctor,Hello\nA,Patient,Chest pain\nB,Patient,Gout\n")
     with pytest.raises(InputError, match="several visits"):
         read_files([path])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "patient_id,visit,speaker,text\nA,1,Patient,Chest pain\nB,1,Patient,Gout",
+        "mrn,date,speaker,text\n7,May,Doctor,Hi\n7,May,Patient,Gout\n7,June,Doctor,Hi\n"
+        "7,June,Patient,Rash",
+    ],
+    ids=["each patient's first visit", "one patient's two visits"],
+)
+def test_a_name_that_stands_for_two_visits_is_refused(tmp_path, table):
+    with pytest.raises(InputError, match="several visits"):
+        read(tmp_path, table, "a.csv")
+
+
+@pytest.mark.parametrize("who", ["speaker", "role", "Speaker name"])
+def test_turns_in_a_column_named_transcript_are_one_visit(tmp_path, who):
+    table = f'{who},transcript\nDoctor,{ASKED}\nPatient,"No.\nOnly a cough."\nDoctor,Rest.'
+    (visit,) = read(tmp_path, table, "a.csv")
+    assert said(visit) == [
+        ("Doctor", ASKED),
+        ("Patient", "No.\nOnly a cough."),
+        ("Doctor", "Rest."),
+    ]
+
+
+def test_whole_dialogues_beside_their_clinician_stay_apart(tmp_path):
+    table = f"speaker,dialogue\nDr A,Doctor: {ASKED} Patient: No.\nDr A,Doctor: Pain? Patient: Yes."
+    assert len(read(tmp_path, table, "a.csv")) == 2
+
+
+def test_visits_of_one_name_are_told_apart_by_their_files(tmp_path):
+    files = {"ana/talk.txt": ASKED, "li/talk.txt": TOLD, "li/other.txt": TOLD}
+    files |= dict.fromkeys(("li/may.csv", "li/june.csv"), f"id,dialogue\n1,{ASKED}")
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    ids = [visit.id for visit in read_files([tmp_path / name for name in files])]
+    assert ids == ["ana-talk.txt", "li-talk.txt", "other", "may.csv 1", "june.csv 1"]

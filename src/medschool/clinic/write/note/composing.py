@@ -10,11 +10,11 @@ from typing import NamedTuple, cast
 from medschool.clinic.write.draft import Draft
 from medschool.clinic.write.drafting import Brief, Writer
 from medschool.clinic.write.note.checks import check_note, unchecked
-from medschool.clinic.write.note.layout import UNSORTED, Lines, laid_out, sorted_lines
+from medschool.clinic.write.note.layout import UNSORTED, Lines, joined, laid_out, sorted_lines
 from medschool.clinic.write.note.links import linked
 from medschool.clinic.write.note.template import Section
 from medschool.clinic.write.note.transcript import Transcript, Turn
-from medschool.clinic.write.replies import UnusableReplyError
+from medschool.clinic.write.replies import UnusableReplyError, loops
 from medschool.data.question import Message
 from medschool.errors import ItemError, TooLongError
 from medschool.models.protocol import Model, Prompt, Reply, Sampling, default_limit
@@ -61,7 +61,7 @@ class _Roomy(NamedTuple):
     ) -> list[Reply]:
         replies = await self.model.generate(prompt, sampling, seeds)
         limit = default_limit(sampling, thinks=False)
-        if any(reply.finish == "length" and 0 < reply.tokens < limit for reply in replies):
+        if any(r.finish == "length" and 0 < r.tokens < limit and not loops(r) for r in replies):
             raise TooLongError("The prompt left too little room for the note.")
         return replies
 
@@ -73,7 +73,7 @@ async def write_note(writer: Writer, transcript: Transcript, sections: Sequence[
     tried = await _drafts(writer, transcript, sections, whole=True)
     if not (parts := [part for part in tried if part]):
         raise _nothing_to_note()
-    lines: Lines = sorted_lines("\n\n".join(part.text for part in parts), sections)
+    lines = joined(part.text for part in parts)
     draft = parts[0]
     if len(tried) > 1:
         if len(text := laid_out(lines)) > LONGEST_TEXT:

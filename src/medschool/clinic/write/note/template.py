@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from medschool.data.cells import tidy
 from medschool.data.tables import read_text
 from medschool.errors import InputError
 
@@ -28,10 +29,10 @@ SOAP = tuple(map(Section, ("Subjective", "Objective", "Assessment", "Plan")))
 
 
 def read_template(path: Path) -> list[Section]:
-    text = read_text(path)
+    text = tidy(read_text(path))
     if len(text) > _LONGEST:
         raise InputError(f"{path} is over {_LONGEST:,} characters, too long for a template.")
-    lines = [line.rstrip() for line in text.splitlines() if re.search(r"[^\W_]", line)]
+    lines = [line for line in text.splitlines() if re.search(r"[^\W_]", line)]
     sections: list[Section] = []
     matches = _headings(lines)
     for line, match in zip(lines, matches, strict=False):

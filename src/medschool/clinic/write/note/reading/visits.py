@@ -1,9 +1,10 @@
 """From FILE… to visits. All that can be wrong with a file is found before any model runs."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +31,8 @@ class Track(NamedTuple):
     speaker: str = ""
 
 
-class Recording(NamedTuple):
+@dataclass(frozen=True)
+class Recording:
     """A visit that is still to be transcribed."""
 
     id: str
@@ -52,14 +54,27 @@ def read_files(paths: Sequence[Path]) -> list[Visit]:
             groups[path.with_stem(side[1]).absolute(), True].append(path)
         else:
             groups[path, False].append(path)
-    visits: list[Visit] = []
+    visits: list[tuple[Path, Visit]] = []
     for (named, is_pair), group in groups.items():
         found = [_sides(named.stem, group)] if is_pair else list(_file(group[0]))
         for visit in found or [Transcript("", ())]:
             if isinstance(visit, Transcript):
                 _refuse_unfit(visit, group[0])
-            visits.append(visit)
-    return visits
+            visits.append((Path(os.path.abspath(named)), visit))  # noqa: PTH100 - drops ".."
+    return list(_told_apart(visits))
+
+
+def _told_apart(visits: Sequence[tuple[Path, Visit]]) -> Iterator[Visit]:
+    """Recorders give each visit a folder, and every file one name."""
+    files: dict[str, set[Path]] = defaultdict(set)
+    for path, visit in visits:
+        files[visit.id].add(path)
+    above = {id: os.path.commonpath(paths) for id, paths in files.items() if len(paths) > 1}
+    for path, visit in visits:
+        if visit.id in above:
+            place = "-".join(path.relative_to(above[visit.id]).parts)
+            visit = replace(visit, id=place if visit.id == path.stem else f"{place} {visit.id}")
+        yield visit
 
 
 def _file(path: Path) -> Iterator[Visit]:
