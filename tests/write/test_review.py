@@ -30,12 +30,14 @@ import medschool
 from medschool.cli import app
 from medschool.clinic.write.draft import Draft, Failure, Translation
 from medschool.clinic.write.review.pieces import passages
+from medschool.clinic.write.review.reading import read_drafts
 from medschool.data.lessons import Reading, read_lessons
 from medschool.data.question import Message
 from medschool.errors import InputError, MedschoolError, RefusedError
 from medschool.reasoning.checking.results import Check, Claim, Span
 
 entailing, serve = reviews.entailing, reviews.serve
+STORED = Path(__file__).parents[1] / "stored/v1"
 SPANISH = "Hola. Su prueba de estreptococo es negativa y no necesita antibióticos."
 
 
@@ -354,10 +356,55 @@ def test_the_manual_has_every_option_and_its_example_runs(
 
 
 def test_a_review_of_format_1_opens(serve, tmp_path):
-    shutil.copytree(Path(__file__).parents[1] / "stored/v1/review", tmp_path / "review")
+    shutil.copytree(STORED / "review", tmp_path / "review")
     tab = Tab(serve())
     assert "Approved by Clinic A" in tab.page.text and tab.copy().html == MENDED
     assert medschool.write.export(tmp_path / "review").pairs == 1
+
+
+def test_drafts_saved_in_format_1_open_whole():
+    *rows, _ = lines(STORED / "drafts.jsonl")
+    assert [json.loads(json.dumps(Draft.from_json(row).to_json())) for row in rows] == rows
+    arrivals, notes = read_drafts(STORED / "drafts.jsonl")
+    assert [(a.origin.kind, a.origin.language, a.first.marks) for a in arrivals] == [
+        ("letter", "English", 2),
+        ("letter", "Spanish", 1),
+        ("note", "English", 1),
+    ]
+    assert "left out 1 row" in notes[0]
+
+
+def test_a_review_of_format_1_keeps_every_step_and_knows_its_drafts(entailing, tmp_path):
+    folder = shutil.copytree(STORED / "review-of-drafts", tmp_path / "review")
+    drafts = STORED / "drafts.jsonl"
+    with medschool.write.serve(drafts, folder=folder, port=0, progress=False) as serving:
+        assert (serving.added, serving.known) == (0, 3)
+        assert list(serving.links) == ["Clinic A", "Clinic B"]
+        assert Tab(serving, 2).copy().html.endswith(f"into Spanish:\n\n{SPANISH}")
+        assert f"[[UNSUPPORTED: {INVENTED}]]" in Tab(serving, 3).copy().html
+    exported = medschool.write.export(folder).folder
+    with (exported / "history.csv").open(encoding="utf-8-sig") as file:
+        steps = [(r["draft"], r["action"], r["by"], r["reason"]) for r in csv.DictReader(file)]
+    assert steps == [
+        ("1", "drafted", "", ""),
+        ("1", "edited", "Clinic A", ""),
+        ("1", "approved", "Clinic A", ""),
+        ("2", "drafted", "", ""),
+        ("2", "approved", "Clinic B", "Read by an interpreter"),
+        ("3", "drafted", "", ""),
+        ("3", "set aside", "Clinic A", ""),
+        ("3", "reopened", "Clinic A", ""),
+        ("4", "asked", "Clinic A", ""),
+        ("4", "drafted", "", ""),
+    ]
+    (pair,) = lines(exported / "pairs.jsonl")
+    assert pair["prompt"] == lines(drafts)[0]["messages"]
+    assert [pair[side][0]["content"] for side in ("rejected", "chosen")] == [LETTER, MENDED]
+
+
+def test_two_columns_of_text_are_refused(serve):
+    with pytest.raises(InputError, match='two columns are named "text"'):
+        serve({**SOUND, "Text": INVENTED})
 
 
 def test_the_queue_has_pages_and_shelves(serve):

@@ -1,15 +1,14 @@
 """What is to be checked: the rows of a file or from Python, or lines as they arrive."""
 
 import io
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from medschool.data.cells import as_text, is_blank
-from medschool.data.columns import plain_name
 from medschool.data.grids import NoHeaderError
 from medschool.data.json_rows import line_row
+from medschool.data.named import header_with, named_cells
 from medschool.data.rows import Row, RowError, Table, broken_rows
 from medschool.data.tables import read_table
 from medschool.errors import InputError
@@ -37,7 +36,7 @@ class Case:
 
 def file_rows(path: Path) -> Table:
     try:
-        table = read_table(path, _find_header)
+        table = read_table(path, partial(header_with, [{"source", "text"}, {"question"}]))
     except NoHeaderError as error:
         raise InputError(
             f"{error} They are source and text. For a plain text, name its source with --source."
@@ -74,7 +73,7 @@ def as_case(row: Row, *, can_sample: bool) -> Case:
     try:
         if row.problem:
             raise RowError(row.problem)
-        cells = _cells(row.values)
+        cells = named_cells(row.values, _COLUMNS)
         source, text, question = (cells.get(name, "") for name in ("source", "text", "question"))
         if not (source or (question and can_sample)):
             raise RowError(_NO_SOURCE)
@@ -84,25 +83,6 @@ def as_case(row: Row, *, can_sample: bool) -> Case:
     except (RowError, InputError) as error:
         return Case(row.place, id=cells.get("id"), problem=str(error))
     return Case(row.place, source, text, question, cells.get("id"))
-
-
-def _cells(values: Mapping[str, object]) -> dict[str, str]:
-    cells: dict[str, str] = {}
-    for written, value in values.items():
-        missing = is_blank(value) or (isinstance(value, float) and math.isnan(value))
-        if (name := plain_name(written)) in _COLUMNS and not missing:
-            if name in cells:
-                raise RowError(f'two columns are named "{name}". Rename or remove one.')
-            cells[name] = as_text(str(value) if name == "id" else value, f'"{name}"')
-    return cells
-
-
-def _find_header(rows: Sequence[Sequence[str]]) -> tuple[int, Sequence[str]] | None:
-    for number, row in enumerate(rows, 1):
-        names = {plain_name(cell) for cell in row if len(cell) < 80}
-        if "question" in names or names >= {"source", "text"}:
-            return number, row
-    return None
 
 
 def arriving_rows(stream: io.BufferedIOBase) -> Iterator[list[Row]]:

@@ -1,7 +1,8 @@
 """Files of saved drafts, or of rows with a source and a text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from medschool.clinic.write.review.storage import Origin, Step
 from medschool.data.cells import as_text, tidy
 from medschool.data.columns import plain_name
 from medschool.data.grids import NoHeaderError
+from medschool.data.named import header_with, named_cells
 from medschool.data.rows import Row, RowError, broken_rows
 from medschool.data.tables import read_table
 from medschool.errors import InputError
@@ -44,7 +46,7 @@ class Arrival(NamedTuple):
 def read_drafts(path: Path) -> tuple[list[Arrival], list[str]]:
     """With notes on what was left out."""
     try:
-        table = read_table(path, _find_header)
+        table = read_table(path, partial(header_with, [{"source", "text"}]))
     except NoHeaderError as error:
         raise InputError(f"{error} {_WANTED}") from error
     if len(table.rows) > MAX_DRAFTS:
@@ -80,12 +82,10 @@ def _arrival(row: Row) -> Arrival:
     if "unmarked" in row.values:
         found = arrival_of(_saved(row.values))
     else:
-        cells = {plain_name(name): value for name, value in row.values.items()}
-        if not cells.keys() >= {"source", "text"}:
+        if not {*map(plain_name, row.values)} >= {"source", "text"}:
             raise RowError(f'"source" or "text" is missing. {_WANTED}')
-        source, text, name = (
-            tidy(as_text(cells.get(n), f'"{n}"')) for n in ("source", "text", "id")
-        )
+        cells = named_cells(row.values, ("source", "text", "id"))
+        source, text, name = (tidy(cells.get(n, "")) for n in ("source", "text", "id"))
         found = Arrival(Origin("draft", name), source, Step("drafted", as_shown(text)))
     try:
         refuse_unfit(as_text(found.source, '"source"'), found.first.text)
@@ -113,10 +113,3 @@ def _saved(values: Mapping[str, Any]) -> Draft:
     ):
         raise RowError(_CHANGED)
     return replace(draft, check=replace(draft.check, claims=claims))
-
-
-def _find_header(rows: Sequence[Sequence[str]]) -> tuple[int, Sequence[str]] | None:
-    named = (
-        (n, row) for n, row in enumerate(rows, 1) if {*map(plain_name, row)} >= {"source", "text"}
-    )
-    return next(named, None)
