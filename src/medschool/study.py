@@ -1,7 +1,8 @@
 """Rating studies: `medschool.study.create(...)` is `medschool study create`, and so on."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from medschool.runs.lazy import lazily
 
 if TYPE_CHECKING:
     from medschool.school.study.agreeing.job import agreement
@@ -21,13 +22,6 @@ _PACKAGES = {
     "results": "analysis",
     "serve": "serving",
 }
-
-
-def __getattr__(name: str) -> object:
-    if name not in _PACKAGES:
-        raise AttributeError(f"module 'medschool.study' has no attribute {name!r}")
-    return getattr(import_module(f"medschool.school.study.{_PACKAGES[name]}.job"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazily(
+    __name__, {name: f"medschool.school.study.{job}.job" for name, job in _PACKAGES.items()}
+)

@@ -1,7 +1,8 @@
 """Checked drafts: `medschool.write.letter(...)` is `medschool write letter`, and so on."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from medschool.runs.lazy import lazily
 
 if TYPE_CHECKING:
     from medschool.clinic.write.describe.job import describe
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = ["describe", "export", "learn", "letter", "note", "serve"]
 
-_PACKAGES: dict[str, str] = {
+_PACKAGES = {
     "letter": "letter",
     "note": "note",
     "describe": "describe",
@@ -20,13 +21,6 @@ _PACKAGES: dict[str, str] = {
     "serve": "review",
     "export": "review",
 }
-
-
-def __getattr__(name: str) -> object:
-    if name not in _PACKAGES:
-        raise AttributeError(f"module 'medschool.write' has no attribute {name!r}")
-    return getattr(import_module(f"medschool.clinic.write.{_PACKAGES[name]}.job"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazily(
+    __name__, {name: f"medschool.clinic.write.{job}.job" for name, job in _PACKAGES.items()}
+)
