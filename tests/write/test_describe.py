@@ -14,11 +14,12 @@ from mock_server import MockServer, error
 from medschool.clinic.write.describe.authors import WORDING, Prompted, Trained
 from medschool.clinic.write.describe.describer import Describer
 from medschool.clinic.write.describe.facts import Fact, Record
+from medschool.clinic.write.describe.figures import adds_unit, keeps_figures
 from medschool.clinic.write.describe.roundtrip import RoundTrip
 from medschool.clinic.write.describe.templates import read_templates
 from medschool.clinic.write.draft import Draft
 from medschool.errors import TooLongError
-from medschool.models.protocol import Reply
+from medschool.models.protocol import Reply, Sampling
 from medschool.reasoning.checking.checker import Checker
 from medschool.runs.loop import run_sync
 from medschool.runs.options import flag
@@ -35,7 +36,9 @@ def described(author, checker, row=ROW):
 
 
 def prompted(*replies, row=ROW, doubted=("kidney",)):
-    writer = scripted_writer(*replies, doubted=doubted, wordings=[WORDING])
+    writer = scripted_writer(
+        *replies, doubted=doubted, wordings=[WORDING], sampling=Sampling(max_tokens=99)
+    )
     return described(Prompted(writer), writer.checker, row), writer.model
 
 
@@ -81,6 +84,41 @@ def test_a_missing_unit_counts(unit):
     assert (draft.text, len(draft.details["rejected"])) == (f"Level was 5.9 {unit}.", 1)
 
 
+def test_a_unit_is_not_guessed():
+    row = Record((Fact("creatinine", "110"), ROW.facts[0]))
+    good = "Creatinine was 110 and sodium was 140 mmol/L."
+    draft, _ = prompted(good.replace("110", "110 mmol/L"), good, row=row)
+    assert (draft.text, len(draft.details["rejected"])) == (good, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "same", "other"),
+    [
+        ("T4 (pmol/L)", "14", "14.0 picomoles per litre", "14 nmol/L"),
+        ("HbA1c", "48 mmol/mol", "48mmol/mol", "48 mmol"),
+        ("Ferritin", "8,5 ug/L", "8.5 mcg/l", "8.5 mg/L"),
+        ("WBC", "11 10*9/L", "11 ×10⁹/L", "11 x10^3/L"),
+        ("eGFR", "52 mL/min/1.73m2", "52 ml/min/1.73 m²", "52 mL/min"),
+        ("QTc (ms)", "450", "450 milliseconds", "450 s"),
+        ("Pulse", "72 /min", "72 beats per minute", "72 per hour"),
+        ("Pulse", "72", "72 bpm", "72%"),
+        ("weight_kg", "81", "81 kilograms", "81 pounds"),
+        ("Temp (C)", "38.2", "38.2°C", "38.2 degrees Fahrenheit"),
+        ("BP", "120/80", "120 over 80 mm Hg", "80/120"),
+        ("Titre", "1:160", "1:160", "160:1"),
+        ("Date", "03/04/2026 07:45", "3/4/2026 at 7:45", "04/03/2026 07:45"),
+        ("Date", "2026-03-04T07:45", "2026-03-04 at 07:45", "2026-04-03 at 07:45"),
+    ],
+    ids=range(14),
+)
+def test_units_dates_and_ratios_stay_as_in_the_row(name, value, same, other):
+    facts = (Fact(name, value),)
+    ((source, _),) = read_templates().sentences(facts)
+    texts = (f"It is {figure}." for figure in (same, other))
+    passed = [keeps_figures(facts, source, t) and not adds_unit(facts, source, t) for t in texts]
+    assert passed == [True, False]
+
+
 def test_a_row_that_is_too_long_is_not_tried_again():
     draft, model = prompted(TooLongError())
     assert (draft.text, len(model.prompts)) == (PLAIN, 1)
@@ -92,6 +130,12 @@ def test_template_sentences_are_their_own_evidence():
     for claim in draft.check.claims:
         (evidence,) = claim.evidence
         assert draft.text[claim.start : claim.end] == draft.source[evidence.start : evidence.end]
+
+
+def test_a_trained_writer_s_loop_gets_no_advice_that_would_be_refused():
+    (note,) = trained(Reply(GOOD, "length"), READ)[0].notes
+    assert "cut off" in note
+    assert "--max-tokens" not in note
 
 
 def test_the_trained_reader_sees_the_text_alone():

@@ -33,7 +33,7 @@ def test_the_matcher(describing, text, errors):
 
 
 def test_no_input_is_in_two_splits(describing, public_data):
-    labelled, unlabelled, test = describing.split(describing.references(public_data))
+    labelled, unlabelled, test = describing.split(describing.references(public_data), 1)
     facts_of = describing.facts_of
     taught = {frozenset(facts_of(row[form])) for row in labelled for form in ("mr", "orig_mr")}
     assert len(labelled) == 250

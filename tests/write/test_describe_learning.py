@@ -22,8 +22,9 @@ from medschool.runs.loop import run_sync
 
 PAIRS = [(a, b) for a in "12345" for b in "vwxyz"]
 UNSEEN = [(a, b) for a, b in PAIRS if not (int(a) + ord(b)) % 5]
-ROWS = "a,b,text\n" + "".join(f"{a},{b},{a} {b}\n" for a, b in PAIRS if (a, b) not in UNSEEN)
+ROWS = "a,b,text,mrn\n" + "".join(f"{a},{b},{a} {b},7\n" for a, b in PAIRS if (a, b) not in UNSEEN)
 SETTINGS = {"epochs": 20, "learning_rate": 5e-3, "dtype": "float32", "progress": False}
+SETTINGS["ignore"] = ["mrn"]
 
 
 def lines(path):
@@ -33,6 +34,7 @@ def lines(path):
 @pytest.fixture(scope="module")
 def file(tmp_path_factory):
     (path := tmp_path_factory.mktemp("learning") / "rows.csv").write_text(ROWS)
+    path.with_name("ours.toml").write_text('c = "We saw {c}."')
     return path
 
 
@@ -46,6 +48,7 @@ def learned(model_folder, file):
         tune(*arguments, out=out, **settings)
 
     tune, settings = course.tune, {"out": file.with_name("learned"), "rounds": 1, **SETTINGS}
+    settings["templates"] = file.with_name("ours.toml")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(course, "tune", tune_until_a_round)
         with pytest.raises(Interrupted) as stopped:
@@ -79,7 +82,7 @@ def test_a_round_goes_on_from_the_last_writer_and_all_is_private(learned):
 
 def test_its_folder_is_a_model_for_describe(learned, tmp_path, monkeypatch, capsys):
     believe(monkeypatch)
-    (path := tmp_path / "new.csv").write_text("B,A,Text,c\nv,1,Old.,\nw,2,,\nv,1,,9\n")
+    (path := tmp_path / "new.csv").write_text("B,A,Text,c,MRN\nv,1,Old.,,771\nw,2,,\nv,1,,9\n")
     status, printed, said = run_write(
         monkeypatch, capsys, "describe", learned.folder, path, "--json", "--dtype", "float32"
     )
@@ -88,7 +91,8 @@ def test_its_folder_is_a_model_for_describe(learned, tmp_path, monkeypatch, caps
     assert rows[0]["facts"] == [["B", "v"], ["A", "1"]]
     assert (rows[0]["text"], rows[0]["fallback"]) == ("1 v", False)
     assert "trained reader" in rows[2]["rejected"][0]
-    assert "was not taught c" in said
+    assert rows[2]["text"].endswith("We saw 9.")
+    assert "was not taught c," in said
     with pytest.raises(InputError, match="Leave out --system"):
         medschool.write.describe(learned.folder, path, system="Be brief.")
 
@@ -98,6 +102,7 @@ def test_a_finished_run_is_reported_again_and_never_mixed(
 ):
     monkeypatch.setattr(course, "tune", None)
     options = ("--out", learned.folder, "--rounds", 1, "--epochs", 20, "--dtype", "float32")
+    options += ("--ignore", "mrn", "--templates", file.with_name("ours.toml"))
     command = ("learn", model_folder, file, *options, "--learning-rate", 5e-3)
     assert "First draft matched" in run_write(monkeypatch, capsys, *command)[1]
     status, printed, _ = run_write(monkeypatch, capsys, *command, "--json")
@@ -114,7 +119,7 @@ def test_a_finished_run_is_reported_again_and_never_mixed(
 )
 def test_rows_of_one_kind_alone_are_refused_before_any_work(file, tmp_path, settings, message):
     with pytest.raises(InputError, match=message):
-        medschool.write.learn("./unopened", file, out=tmp_path / "out", **settings)
+        medschool.write.learn("./unopened", file, out=tmp_path / "out", ignore=["mrn"], **settings)
     assert not (tmp_path / "out").exists()
 
 
@@ -142,7 +147,7 @@ def test_a_draft_that_only_lacks_a_few_facts_is_completed():
 
 
 def test_recombined_rows_are_new_and_run_out():
-    known = [(Fact("a", "1"), Fact("b", "x")), (Fact("a", "2"),), (Fact("b", "y"),)]
+    known = [(Fact("a", "1"), Fact("b", "x")), (Fact("A", "2"),), (Fact("b", "y"),)]
     made = [" ".join(sorted(f.value for f in row)) for row in islice(recombined(known, 0), 99)]
     assert sorted(made) == ["1", "1 y", "2 x", "2 y", "x"]
 

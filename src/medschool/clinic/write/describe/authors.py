@@ -12,7 +12,7 @@ from medschool.clinic.write.describe.learning.results import Learned
 from medschool.clinic.write.describe.roundtrip import RoundTrip
 from medschool.clinic.write.drafting import Writer
 from medschool.clinic.write.opening import WriterOptions, open_writer
-from medschool.clinic.write.replies import text_of
+from medschool.clinic.write.replies import UnusableReplyError, text_of
 from medschool.data.question import Message
 from medschool.data.sources import Source
 from medschool.errors import InputError
@@ -60,7 +60,10 @@ class Trained:
         return ()
 
     async def write(self, facts: Facts, source: str, attempt: int) -> str:
-        return text_of(await self.trip.write(facts, attempt, self.seed))
+        reply = await self.trip.write(facts, attempt, self.seed)
+        if reply.finish == "length":  # the usual advice, --max-tokens, does not apply
+            raise UnusableReplyError("It was cut off, being much longer than those it learnt.")
+        return text_of(reply)
 
     async def objection(self, facts: Facts, text: str) -> str | None:
         reading = await self.trip.read_back(facts, text)

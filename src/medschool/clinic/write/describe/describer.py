@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from medschool.clinic.write.describe.facts import Facts, Record, key
+from medschool.clinic.write.describe.facts import Facts, Record
+from medschool.clinic.write.describe.figures import adds_unit, keeps_figures
 from medschool.clinic.write.describe.templates import Sentence, Templates
 from medschool.clinic.write.draft import Draft
 from medschool.clinic.write.names import with_names
 from medschool.clinic.write.replies import UnusableReplyError
 from medschool.data.question import Message
 from medschool.errors import TooLongError
-from medschool.reasoning.amounts import amounts
 from medschool.reasoning.checking.checker import LONGEST_TEXT, Checker
 from medschool.reasoning.checking.results import Check, Claim, Span
 
@@ -88,12 +88,14 @@ class Describer:
             raise _RejectedError("It could not be checked, as the checker reads only English.")
         if not check.claims:
             raise _RejectedError("It stated nothing.")
+        if adds_unit(facts, source, text):
+            raise _RejectedError("It had a unit that the row doesn't give.")
         claims = (await self.checker.acheck(text, source)).claims
         for sentence, span in zip(sentences, _spans(sentences), strict=True):
             verdicts = {c.verdict for c in claims if c.start < span.end and span.start < c.end}
             # The checker passes over what looks like a courtesy, and then the values must be there.
             stated = verdicts == {"supported"} if verdicts else _has_values(sentence.facts, text)
-            if not (stated and _keeps_units(sentence, text)):
+            if not (stated and keeps_figures(facts, sentence.text, text)):
                 raise _RejectedError(f'It left out or changed "{sentence.text}"')
         # The forward check's omissions go by shared words, and the backward one has settled them.
         return Check(check.claims)
@@ -108,14 +110,6 @@ def _spans(sentences: Sequence[Sentence]) -> Iterator[Span]:
 
 def _has_values(facts: Facts, text: str) -> bool:
     return all(re.search(rf"(?i)(?<!\w){re.escape(fact.value)}(?!\w)", text) for fact in facts)
-
-
-def _keeps_units(sentence: Sentence, text: str) -> bool:
-    """To the checker "5.9" is true of "5.9 mmol/L", but here the unit is a fact to be told."""
-    if wanted := amounts(sentence.text):
-        written = amounts(text)
-        return all(any(map(amount.equals, written)) for amount in wanted)
-    return _has_values(tuple(f for f in sentence.facts if key(f.name) in ("unit", "units")), text)
 
 
 def _fallback_note(rejected: Sequence[str]) -> str:

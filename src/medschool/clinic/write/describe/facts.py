@@ -20,6 +20,11 @@ class Fact(NamedTuple):
 
 Facts = tuple[Fact, ...]
 
+# What laboratory systems call the three parts of a result, the surest name first.
+TESTS = ("test name", "test", "analyte", "component", "observation", "label", "description")
+VALUES = ("value", "result", "result value", "test result", "valuenum")
+UNITS = ("uom", "valueuom", "unit of measure", "result units", "result unit", "units", "unit")
+
 
 @dataclass(frozen=True)
 class Record:
@@ -32,6 +37,14 @@ class Record:
 
 def as_lines(facts: Iterable[Fact]) -> str:
     return "\n".join(map(str, facts))
+
+
+def first_named(facts: Facts, names: Iterable[str]) -> Fact | None:
+    """The fact with the first of `names` that the row has just once."""
+    for name in names:
+        if len(found := [fact for fact in facts if key(fact.name) == name]) == 1:
+            return found[0]
+    return None
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,7 @@ from medschool.clinic.write.describe.authors import Opened, open_prompted, open_
 from medschool.clinic.write.describe.describer import KIND, Describer
 from medschool.clinic.write.describe.facts import Record, key
 from medschool.clinic.write.describe.learning.results import Learned, find_learned
-from medschool.clinic.write.describe.records import read_records
+from medschool.clinic.write.describe.records import read_records, refuse_unknown
 from medschool.clinic.write.describe.templates import Templates, read_templates
 from medschool.clinic.write.draft import Failure
 from medschool.clinic.write.formats import Outcome
@@ -65,9 +65,12 @@ def describe(
     options, reporter = validated(_Options, locals()), Reporter(progress)
     refuse_unfit_out(options.out)
     learned = find_learned(model)
-    text = learned.text if learned else None
-    records = read_records(options.file.expanduser(), text, options.ignore)
-    sentences = read_templates(options.templates and options.templates.expanduser())
+    ignored, own = list(options.ignore or ()), options.templates
+    if learned:
+        ignored, own = ignored + learned.ignore, own or learned.templates
+    records = read_records(options.file.expanduser(), learned.text if learned else None, ignored)
+    refuse_unknown(options.ignore or (), records)
+    sentences = read_templates(own and own.expanduser())
     for note in (*records.notes, *_notes(records.rows, sentences, learned)):
         reporter.say(f"Note: {note}")
     outcomes: dict[int, Outcome] = {}

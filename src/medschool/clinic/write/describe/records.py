@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from medschool.clinic.write.describe.facts import Fact, Facts, Record, key
+from medschool.clinic.write.describe.headers import column_names
 from medschool.clinic.write.marks import visible
 from medschool.data.cells import as_text, unpacked
-from medschool.data.grids import SEPARATORS, NoHeaderError
+from medschool.data.grids import NoHeaderError
 from medschool.data.rows import Row, RowError, broken_rows
 from medschool.data.tables import read_table
 from medschool.errors import InputError
@@ -23,18 +24,21 @@ _PACKED_COLUMNS = ("facts", "mr", "meaning representation")
 # Among facts, "ref" is a reference range and "target" a goal of treatment.
 _BESIDE_PACKED = ("text", "ref", "human reference", "target")
 _PACKED_FACT = re.compile(r"([^\[\],]+)\[([^\[\]]*)\]\s*(?:,|$)")
-_NUMBER = re.compile(r"[<>+-]?[\d.,]+")
+# How databases, pandas and Excel write an empty cell. "NA" may be a finding.
+_EMPTY = ("null", "\\n", "nan", "#n/a")
+_TIMES = (datetime.date, datetime.time, datetime.timedelta)
+_NEVER_A_DATE = re.compile(r"\b(?:value|result|range|ratio|titre|titer|score|grade|ref)$")
 
 
 @dataclass(frozen=True)
 class Records:
     rows: list[Record]
     notes: list[str]
+    names: set[str]
+    """Of all columns and facts, with the ignored ones."""
 
 
-def read_records(
-    path: Path, text: str | None = None, ignore: Collection[str] | None = None
-) -> Records:
+def read_records(path: Path, text: str | None = None, ignore: Collection[str] = ()) -> Records:
     """`text` names the column of descriptions, if the file may have one.
 
     Every other column is a fact, but for `id` and those to `ignore`.
@@ -51,7 +55,7 @@ def read_records(
     if len(table.rows) > MOST_ROWS:
         raise InputError(f"{path} has more than {MOST_ROWS:,} rows. Split it.")
     columns = {key(name) for row in table.rows for name in row.values}
-    ignored = set(map(key, ignore or ()))
+    ignored = set(map(key, ignore))
     packed = next((name for name in _PACKED_COLUMNS if _is_packed(table.rows, name)), None)
     texts = [key(text)] if text else []
     if packed and texts in ([], ["text"]):
@@ -65,15 +69,18 @@ def read_records(
             problems.append((row, str(error)))
     if problems:
         raise broken_rows(path, problems)
-    # A misspelt name must not let through what was meant to stay out.
-    if unknown := ignored - columns - {key(fact.name) for fact in layout.dropped}:
-        raise InputError(f"--ignore: {path} has no column or fact {min(unknown)}.")
     notes = list(table.notes)
     if packed and (unused := columns - {packed, layout.text, "id", *layout.ignored}):
         notes.append(f"{path}: the facts are in {packed}. Left out: {', '.join(sorted(unused))}.")
     if unnamed := next((row for row in table.rows if row.unnamed), None):
-        notes.append(f"{path}: cells with no header were left out, first in {unnamed.place}.")
-    return Records(records, notes)
+        notes.append(f"{path}: row numbers with no header were left out, first in {unnamed.place}.")
+    return Records(records, notes, columns | {key(fact.name) for fact in layout.dropped})
+
+
+def refuse_unknown(ignore: Collection[str], *files: Records) -> None:
+    """A misspelt name must not let through what was meant to stay out."""
+    if unknown := set(map(key, ignore)).difference(*(file.names for file in files)):
+        raise InputError(f"--ignore: there is no column or fact {min(unknown)}.")
 
 
 @dataclass(frozen=True)
@@ -87,14 +94,17 @@ class _Layout:
     def record(self, row: Row) -> Record:
         if row.problem:
             raise RowError(row.problem)
+        if len(row.unnamed) > 1 or not all(str(cell).isdecimal() for cell in row.unnamed):
+            raise RowError("a filled cell has no header above it. Name its column, or delete it.")
         cells = {key(name): (name, value) for name, value in row.values.items()}
         if len(cells) < len(row.values):
             raise RowError("two columns have the same name. Rename one.")
+        cells = {name: cell for name, cell in cells.items() if name not in self.ignored}
         (_, text), (_, id) = (cells.pop(name or "", ("", None)) for name in (self.text, "id"))
         if self.packed:
             facts = _unpacked(cells.get(self.packed, ("", None))[1])
         else:
-            facts = _flattened(dict(c for name, c in cells.items() if name not in self.ignored))
+            facts = _flattened(dict(cells.values()))
         found = tuple(facts)
         self.dropped.update(fact for fact in found if key(fact.name) in self.ignored)
         kept = tuple(fact for fact in found if fact not in self.dropped)
@@ -102,17 +112,15 @@ class _Layout:
 
 
 def _find_header(rows: Sequence[Sequence[str]]) -> tuple[int, Sequence[str]] | None:
-    """The first row of several cells. Rows of one cell above it are titles."""
+    cells = list(filter(None, rows[0])) if rows else []
+    if cells and all(map(_pairs, cells)) and not _has_header(rows):
+        return (0, ["facts"]) if len(cells) == 1 else None
     for number, row in enumerate(rows):
-        cells = list(filter(None, row))
-        if not number and cells and all(map(_pairs, cells)) and not _has_header(rows):
-            return (0, ["facts"]) if len(cells) == 1 else None
-        # Another separator within a cell shows that the lines were split at the wrong one.
-        if any(separator in cell for cell in cells for separator in SEPARATORS.replace(",", "")):
-            return None
-        if len(cells) > 1 or (cells and key(cells[0]) in _PACKED_COLUMNS):
-            return None if any(map(_NUMBER.fullmatch, cells)) else (number + 1, row)
-    return None
+        if len(cells := list(filter(None, row))) > 1:
+            break
+        if cells and key(cells[0]) in _PACKED_COLUMNS:
+            return number + 1, row
+    return column_names(rows)
 
 
 def _has_header(rows: Sequence[Sequence[str]]) -> bool:
@@ -152,6 +160,8 @@ def _flattened(values: Mapping[object, object], within: tuple[str, ...] = ()) ->
         raise RowError(f"its facts are nested more than {_DEEPEST} deep. Flatten them.")
     for name, value in values.items():
         names = (*within, _line(name))
+        if _NEVER_A_DATE.search(key(names[-1])) and isinstance(value, _TIMES):
+            as_text(value, f"its {names[-1]}")  # raises, as a spreadsheet has made a date of "2-5"
         if isinstance(value, Mapping):
             yield from _flattened(value, names)
         elif isinstance(value, list) and any(isinstance(item, Mapping | list) for item in value):
@@ -174,11 +184,14 @@ def _line(value: object) -> str:
             return ""
         case datetime.datetime():
             value = str(value).removesuffix(" 00:00:00")
+        case str() if value.strip().casefold() in _EMPTY:
+            return ""
         case None | str() | Mapping() | list():
             pass
         case _:
             value = str(value)
-    return " ".join(visible(as_text(value, "a cell")).split())
+    text = as_text(value, "a cell")
+    return " ".join((text if text.isprintable() else visible(text)).split())
 
 
 def _within_limits(facts: Facts) -> Facts:

@@ -8,17 +8,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from medschool.clinic.write.describe.facts import Fact, Facts, key
+from medschool.clinic.write.describe.facts import (
+    TESTS,
+    UNITS,
+    VALUES,
+    Fact,
+    Facts,
+    first_named,
+    key,
+)
+from medschool.clinic.write.describe.figures import split_unit, unit_of
 from medschool.data.tables import read_text
 from medschool.errors import InputError
 
-_BUILT_IN = Path(__file__).with_suffix(".toml")
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 # "priceRange" is two words, but "eGFR", "HbA1c" and "mmHg" are not.
 _HUMP = re.compile(r"(?<=[a-z]{2})[A-Z](?=[a-z]{2})")
-_UNIT = re.compile(r" ?[(\[]([^()\[\]]*[/%°][^()\[\]]*|[kmµ]?[gLlm]|cm|mmHg|bpm|fL|pg)[)\]]$")
 _AMOUNT = re.compile(r"[<>≤≥+-]? ?\d[\d.,/]*")
-_YES_OR_NO = ("yes", "no", "true", "false")
+_YES_OR_NO = ("yes", "no", "y", "n", "true", "false")
+_PARTICIPLES = ("collected", "drawn", "taken", "ordered", "received", "reported", "resulted")
 
 Choices = dict[tuple[str, str | None], list[str]]
 """Templates by a fact's name and value, or by its name and None for any value."""
@@ -33,19 +41,17 @@ class Sentence(NamedTuple):
 @dataclass(frozen=True)
 class Templates:
     own: Choices
-    built_in: Choices
 
     def sentences(self, facts: Facts) -> list[Sentence]:
         """In the row's order. Every fact is in at least one."""
         counts = Counter(key(fact.name) for fact in facts)
         named = {key(fact.name): fact for fact in facts if counts[key(fact.name)] == 1}
-        chosen: dict[Fact, Sentence] = {}
-        stated: set[Fact] = set()
-        for choices in (self.own, self.built_in):
-            for fact in [fact for fact in facts if fact not in stated]:
-                if sentence := next(_filled(choices, fact, named), None):
-                    chosen[fact] = sentence
-                    stated.update(sentence.facts)
+        filled = ((fact, next(_filled(self.own, fact, named), None)) for fact in facts)
+        chosen = {fact: sentence for fact, sentence in filled if sentence}
+        stated = {fact for sentence in chosen.values() for fact in sentence.facts}
+        if (value := first_named(facts, VALUES)) and value not in stated:
+            chosen[value] = _result(value, first_named(facts, TESTS), first_named(facts, UNITS))
+            stated.update(chosen[value].facts)
         plain = {fact: _plain(fact) for fact in facts if fact not in stated}
         found = (chosen.get(fact) or plain.get(fact) for fact in facts)
         return list({sentence.text: sentence for sentence in found if sentence}.values())
@@ -58,7 +64,7 @@ class Templates:
 
 
 def read_templates(path: Path | None = None) -> Templates:
-    return Templates(_choices(path) if path else {}, _choices(_BUILT_IN))
+    return Templates(_choices(path) if path else {})
 
 
 def _choices(path: Path) -> Choices:
@@ -95,11 +101,25 @@ def _filled(choices: Choices, fact: Fact, named: dict[str, Fact]) -> Iterator[Se
                 yield Sentence(text, tuple(dict.fromkeys([fact, *map(known.__getitem__, names)])))
 
 
+def _result(value: Fact, test: Fact | None, unit: Fact | None) -> Sentence:
+    if not (test or unit):
+        return _plain(value)
+    subject = test.value if test else f"The {key(value.name)}"
+    verb = " " if subject.endswith("?") else " is "
+    text = f"{subject}{verb}{value.value} {unit_of((unit,)) if unit else ''}".rstrip()
+    return Sentence(_ended(text), tuple(filter(None, (value, test, unit))))
+
+
 def _plain(fact: Fact) -> Sentence:
     name, value = fact
-    if _AMOUNT.fullmatch(value) and (unit := _UNIT.search(name, 1)):
-        name, value = name[: unit.start()], f"{value} {unit[1]}"
+    if _AMOUNT.fullmatch(value):
+        name, unit = split_unit(name)
+        value = f"{value} {unit}".rstrip()
     name = _HUMP.sub(lambda hump: f" {hump[0].lower()}", name).replace("_", " ")
-    if value.casefold() in _YES_OR_NO:
-        return Sentence(f"{name[0].upper()}{name[1:]}: {value}.", (fact,))
-    return Sentence(f"The {name} is {value}{'' if value[-1] in '.!?' else '.'}", (fact,))
+    if value.casefold() in _YES_OR_NO or name.casefold() in _PARTICIPLES:
+        return Sentence(_ended(f"{name[0].upper()}{name[1:]}: {value}"), (fact,))
+    return Sentence(_ended(f"The {name} is {value}"), (fact,))
+
+
+def _ended(text: str) -> str:
+    return text if text[-1] in ".!?" else f"{text}."

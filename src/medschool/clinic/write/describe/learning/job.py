@@ -6,10 +6,17 @@ from medschool.clinic.write.describe.facts import Facts, Record
 from medschool.clinic.write.describe.learning.course import Course, inputs_for
 from medschool.clinic.write.describe.learning.options import Options
 from medschool.clinic.write.describe.learning.recombining import usual_order
-from medschool.clinic.write.describe.learning.results import JOB, READER, Learned, find_learned
-from medschool.clinic.write.describe.records import read_records
+from medschool.clinic.write.describe.learning.results import (
+    JOB,
+    READER,
+    TEMPLATES,
+    Learned,
+    find_learned,
+)
+from medschool.clinic.write.describe.records import read_records, refuse_unknown
 from medschool.clinic.write.describe.templates import read_templates
 from medschool.data.sources import Source
+from medschool.data.tables import read_text
 from medschool.errors import InputError, Interrupted, MedschoolError
 from medschool.models.locate import ModelSpec, locate
 from medschool.runs.folder import RunFolder, hashed
@@ -52,7 +59,7 @@ def learn(
     """
     options, reporter = validated(Options, locals()), Reporter(progress)
     labelled, inputs = _read(options, reporter)
-    sentences = read_templates(options.templates and options.templates.expanduser())
+    sentences = read_templates(own := options.templates and options.templates.expanduser())
     if find_learned(model):
         raise InputError("MODEL is the model to start from. Name this folder as --out to go on.")
     spec = locate(model).spec
@@ -71,19 +78,20 @@ def learn(
         "unlabelled": hashed(inputs),
     }
     with RunFolder(options.out.expanduser(), JOB, settings, ("writer-*", READER)) as folder:
+        folder.write(TEMPLATES, [read_text(own) if own else ""])
         learned = Learned(
             folder=folder.path,
             labelled=len(labelled),
             unlabelled=len(inputs),
             text=options.text,
+            ignore=list(options.ignore or ()),
             names=usual_order([*(record.facts for record in labelled), *inputs]),
             longest=max(len(record.text.encode()) for record in labelled),
             rounds=folder.record.get("result", {}).get("rounds", []),
         )
+        course = Course(options, labelled, inputs, sentences, learned, folder, dtype, reporter)
         try:
-            Course(options, labelled, inputs, sentences, learned, folder, dtype, reporter).run(
-                model
-            )
+            course.run(model)
         except KeyboardInterrupt as error:
             learned.incomplete = "The same command continues it."
             raise Interrupted(learned) from error
@@ -96,12 +104,12 @@ def learn(
 
 def _read(options: Options, reporter: Reporter) -> tuple[list[Record], list[Facts]]:
     """The labelled rows, and the distinct unlabelled ones."""
-    rows: list[Record] = []
-    for path in filter(None, (options.file, options.unlabelled)):
-        records = read_records(path.expanduser(), options.text, options.ignore)
-        rows += records.rows
-        for note in records.notes:
-            reporter.say(f"Note: {note}")
+    paths, ignore = filter(None, (options.file, options.unlabelled)), options.ignore or ()
+    files = [read_records(path.expanduser(), options.text, ignore) for path in paths]
+    refuse_unknown(ignore, *files)
+    for note in (note for file in files for note in file.notes):
+        reporter.say(f"Note: {note}")
+    rows = [row for file in files for row in file.rows]
     labelled = [row for row in rows if row.text]
     if (distinct := len({row.facts for row in labelled})) < FEWEST_LABELLED:
         raise InputError(

@@ -27,6 +27,9 @@ def recombined(rows: Sequence[Facts], seed: int) -> Iterator[Facts]:
     Values are drawn apart, so that a writer can't guess one from another. Half of the new rows
     have the names of two known ones, as it is from long rows that a writer drops facts.
     """
+    # Two files may spell a name differently, and a new row must not have it twice.
+    spellings = {key(name): name for name in usual_order(rows)}
+    rows = [tuple(Fact(spellings[key(name)], value) for name, value in row) for row in rows]
     generator, seen, repeats = random.Random(seed), set(map(frozenset, rows)), 0
     values = defaultdict(list)
     for fact in dict.fromkeys(fact for facts in rows for fact in facts):

@@ -13,6 +13,7 @@ from medschool.stats.intervals import wilson
 
 JOB = "write learn"
 READER = "reader"
+TEMPLATES = "learned-templates.toml"
 
 
 def writer_after(rounds: int) -> str:
@@ -40,6 +41,8 @@ class Learned(BaseModel):
     """Distinct rows of the user's, without recombined ones."""
     text: str = "text"
     """The column that had the descriptions."""
+    ignore: list[str] = []
+    """The columns that were no facts."""
     names: list[str]
     """Of the facts, in the order that the models were taught."""
     longest: int
@@ -56,6 +59,11 @@ class Learned(BaseModel):
     @property
     def reader(self) -> Path:
         return self.folder / READER
+
+    @property
+    def templates(self) -> Path | None:
+        """The user's own, whose wording the writer has learnt."""
+        return path if (path := self.folder / TEMPLATES).exists() else None
 
     def to_dict(self) -> dict[str, Any]:
         rounds = [done.model_dump() | {"interval": done.interval} for done in self.rounds]
