@@ -17,6 +17,7 @@ _HOURS = {
     "year": 8760,
 }
 _UNITS = {
+    r"pg|picograms?": ("mass", 1e-9),
     r"ng|nanograms?": ("mass", 1e-6),
     r"mcgs?|[µμu]g|micrograms?": ("mass", 0.001),
     r"mgs?|milligram(?:me)?s?": ("mass", 1),
@@ -29,9 +30,12 @@ _UNITS = {
     r"tbsp|tablespoon(?:ful)?s?": ("volume", 15),
     r"l|lit(?:er|re)s?": ("volume", 1000),
     r"i?u|(?:international\ )?units?": ("units", 1),
+    r"mi?u|milliunits?": ("units", 0.001),
     r"meq|milliequivalents?": ("equivalents", 1),
     r"mmol|millimoles?": ("moles", 1),
     r"[µμu]mol|micromoles?": ("moles", 0.001),
+    r"nmol|nanomoles?": ("moles", 1e-6),
+    r"pmol|picomoles?": ("moles", 1e-9),
     r"tab(?:let)?s?|pills?|cap(?:sule)?s?": ("tablets", 1),
     r"puffs?|inhalations?": ("puffs", 1),
     r"sprays?": ("sprays", 1),
@@ -55,6 +59,7 @@ _UNITS = {
 }
 _PER = {
     r"kg|kilo(?:gram)?": ("kg", 1),
+    r"mol": ("mol", 1),
     r"m2|m²|square\ met(?:er|re)": ("m2", 1),
     r"ml|millilit(?:er|re)": ("l", 1000),
     r"dl|decilit(?:er|re)": ("l", 10),
@@ -63,7 +68,7 @@ _PER = {
 _UNIT = f"(?:{'|'.join(_UNITS)})"
 _PERIOD = rf"(?:{'|'.join(_HOURS)})"
 _ADVERBS = {"hourly": 1, "daily": 24, "nightly": 24, "weekly": 168, "fortnightly": 336}
-_ADVERBS |= {"monthly": 730, "yearly": 8760, "annually": 8760}
+_ADVERBS |= {"monthly": 730, "yearly": 8760, "annually": 8760, "annual": 8760}
 _ADVERB = f"(?:{'|'.join(_ADVERBS)})"
 _TIMES = {"once": 1, "twice": 2, "thrice": 3}
 _COUNT = rf"(?:{NUMBER}|{'|'.join(_TIMES)})"

@@ -8,14 +8,11 @@ from typing import Protocol
 from medschool.errors import InputError
 from medschool.models.entailment import Relation
 from medschool.reasoning.checking.document import Statement, clauses, read
-from medschool.reasoning.checking.exact import SourceFacts
 from medschool.reasoning.checking.omissions import omitted
 from medschool.reasoning.checking.orders import orders_among, without_support_from
 from medschool.reasoning.checking.outline import SIGNATURE, claims_nothing
-from medschool.reasoning.checking.regimen import Regimen
 from medschool.reasoning.checking.results import Check, Claim, worst_of
-from medschool.reasoning.checking.search import Index
-from medschool.reasoning.checking.trial import Trial
+from medschool.reasoning.checking.trial import Source, Trial
 from medschool.reasoning.checking.vocabulary import Abbreviation, Vocabulary
 from medschool.reasoning.checking.words import POLITE_STEMS, content
 from medschool.reasoning.language import is_foreign
@@ -84,16 +81,16 @@ class Checker:
         refuse_unfit(source, text)
         told = read(source, self.vocabulary, content(text))
         case = _Case(told, read(text, self.vocabulary, set[str]().union(*(s.known for s in told))))
-        index, facts, regimen = Index(told), SourceFacts(told), Regimen(told)
+        arranged = Source(told)
         foreign = is_foreign(source) or is_foreign(text)
         for claim in _unsigned(case.text):
             # A lead-in is read with its items, and also alone where it has words of its own.
-            only_leads_in = claim.leads_in and index.new_words(claim) <= POLITE_STEMS
+            only_leads_in = claim.leads_in and arranged.index.new_words(claim) <= POLITE_STEMS
             if not (only_leads_in or claims_nothing(claim.written)):
                 unread = foreign or is_foreign(claim.written)
                 parts = [claim] if unread else clauses(claim, self.vocabulary)
                 parts = [part for part in parts if not claims_nothing(part.text)] or parts
-                case.trials.append([Trial(part, index, facts, regimen, unread) for part in parts])
+                case.trials.append([Trial(part, arranged, unread) for part in parts])
         return case
 
 

@@ -22,7 +22,8 @@ _GOVERNS = re.compile(r"\b(?:if|unless|when|until|that)\b|:|^(?:do not|don't|nev
 """These reach into the clauses that follow."""
 _YES_OR_NO = re.compile(
     r"(?:u[hm]+\W+)?(?:(?P<no>no|nope|never|none)|(?P<yes>yes|yeah|yep))\b"
-    r"(?:\W|no|not|none|nothing|like|of|that|those|really|at all|doctor|i|do|have){0,16}",
+    r"(?:\W|no|not|none|nothing|like|of|that|those|really|at all|doctor|i|do|have){0,16}"
+    r"(?(no)(?:(?<=nothing)(?: \w+){1,3}\W*)?)",
     re.IGNORECASE,
 )
 _UNIT_WORDS = re.compile(r"\b(?:every|day|daily|once)\b", re.IGNORECASE)

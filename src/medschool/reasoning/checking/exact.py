@@ -1,6 +1,7 @@
 """Setting a claim's facts against the source's. Entailment models are poor at this."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ _TURNS_A_BOUND = re.compile(r"\b(?:no|not|never|avoid|\w+n['’]t|hold|stop|skip
 _PERSON = re.compile(
     r"\b(?:Mrs?|Ms|Miss|Dr|Prof)\.? ([A-Z][a-z]+)|^[A-Z][a-z]+ ([A-Z][a-z]+),? (?:is )?an? \d"
 )
+_CLAUSE_END = re.compile(r"[,;] | (?:and|but|while|than|versus) ")
 _EMERGENCY_NUMBERS = (911, 999, 111, 112, 988)
 _LEFT_TO_THE_MODEL = ("time of day", "times", "route", "salt")
 _MOST_ALIKE = 50
@@ -108,7 +110,12 @@ class SourceFacts:
                 rivals = [*self._by_drug.get(fact.drug, [])[-_MOST_ALIKE:], *nearby]
                 if mismatch := _misplaced(fact, claim, same, rivals):
                     return mismatch
-            return _wrong_bound(fact, claim, same) or _wrong_way(fact, same)
+            return (
+                _wrong_bound(fact, claim, same)
+                or _wrong_way(fact, same)
+                or _other_side(fact, claim, same)
+                or _invented_unit(fact, same)
+            )
         if is_implied(fact, near) or _is_an_aside(fact, claim):
             return None
         rivals = [one for one in nearby if _could_replace(fact, one.fact, claim)]
@@ -235,6 +242,33 @@ def _wrong_way(fact: Fact, same: Sequence[Found]) -> Mismatch | None:
         reason = f"It has {fact.text} as the new figure, but in the source it is the old one."
         return Mismatch("contradicted", reason, same[0].statement)
     return None
+
+
+def _other_side(fact: Fact, claim: Statement, same: Sequence[Found]) -> Mismatch | None:
+    """Where both sides are named, each keeps its own figure."""
+    said = _side_of(fact, claim)
+    told = [_side_of(*one) for one in same]
+    if said and all(side and side != said for side in told):
+        reason = f"It has {fact.text} on the {said}, but the source has it on the {told[0]}."
+        return Mismatch("contradicted", reason, same[0].statement)
+    return None
+
+
+def _side_of(fact: Fact, statement: Statement) -> str:
+    """The one side that is named in a figure's clause."""
+    ends = [found.start() for found in _CLAUSE_END.finditer(statement.text)]
+    clause = bisect(ends, fact.start)
+    sides = {
+        f.value for f in statement.facts if f.kind == "side" and bisect(ends, f.start) == clause
+    }
+    is_one = isinstance(fact.value, Amount) and sides in ({"left"}, {"right"})
+    return str(sides.pop()) if is_one else ""
+
+
+def _invented_unit(fact: Fact, same: Sequence[Found]) -> Mismatch | None:
+    """Laboratories differ, so a bare result may be in mmol/L or in mg/dL."""
+    is_bare = all(one.fact.kind == "number" for one in same)
+    return absent(fact.text) if fact.kind.endswith("/l") and is_bare else None
 
 
 def _is_an_aside(fact: Fact, claim: Statement) -> bool:

@@ -33,8 +33,8 @@ _ROUTE = re.compile(
 _SALT = re.compile(r"\b(?:(?P<succinate>succinate)|(?P<tartrate>tartrate))\b", re.IGNORECASE)
 _DIVIDED = re.compile(r"(?: a day| daily| per day)?,? (?:total|(?:in (?:\w+ )?)?(?:divided|split))")
 _JOINED = re.compile(r"(?: [\d.,]+ ?[a-z]+)?(?:,|,? and)(?: [\d.,]+ ?[a-z]+(?: of)?)? ")
-_CODE = re.compile(r"\b[A-Z]{1,2}\d{1,2}\b")
-"""Such as a vertebra or a stage."""
+_CODE = re.compile(r"\b(?:[A-Z]{1,2}\d{1,2}|\d\d?/\d\d?/\d{2,4}|1:\d{3,}|\d{2,}:1)\b")
+"""Such as a vertebra, a stage, a titre, or a date that may begin with its day or its month."""
 _BOUND = re.compile(
     r"\b(?:(?P<above>above|over|exceeds?|at least|minimum"
     r"|(?:more|higher|greater|longer|faster|bigger|larger|heavier|older) than)"

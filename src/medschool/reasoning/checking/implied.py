@@ -28,6 +28,10 @@ def _follow(fact: Fact, told: Statement) -> Iterator[float]:
         yield from (
             24 * n / rate for n, rate in product(values("times"), values("frequency") - {0})
         )
+        # "4-hourly" leaves four hours between doses, and "a day" is 24 hours.
+        yield from (24 / rate for rate in values("frequency") - {0} if fact.role != "lasting")
+        yield 24 * (" a day" in told.text and fact.role != "lasting")
     elif fact.kind == "mass" and fact.drug:
         yield from (mass * n for mass, n in product(values("mass"), values("tablets")))
-        yield from (day / n for day, n in product(values("mass/day"), values("frequency") - {0}))
+        # The "daily" of a day's total is no count of doses.
+        yield from (day / max(values("frequency") | {1}) for day in values("mass/day"))

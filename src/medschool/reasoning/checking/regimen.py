@@ -8,12 +8,15 @@ from medschool.reasoning.checking.document import Statement
 from medschool.reasoning.checking.exact import Compared, Found, Mismatch
 from medschool.reasoning.checking.facts import Fact
 from medschool.reasoning.checking.stance import NEGATION
+from medschool.reasoning.checking.words import content
 
 _STOP = r"stop(?:ped)?|discontinued?|hold|held|withh[oe]ld|ceased?|avoid|allerg\w+"
 _STOPS = re.compile(rf"\b(?:{_STOP}|do not (?:take|use)|don't (?:take|use))\b", re.IGNORECASE)
 _STOPPED = re.compile(r"\b(?:stopped|discontinued|held|withheld|ceased|on hold)\b", re.IGNORECASE)
 _TAKES_BACK = re.compile(
-    rf"(?:now |will |please )?(?:{_STOP})(?: it| this| today| now| until| due| because|\W*$)", re.I
+    rf"(?:now |will |please |(?:this|it) (?:was|has been) )?(?:{_STOP})"
+    r"(?: it| this| today| now| until| due| because|\W*$)",
+    re.IGNORECASE,
 )
 _TAKES = re.compile(
     r"\b(?:take|use|start|begin|continue|keep|inject|apply|resume|restart|switch|change)\b", re.I
@@ -29,6 +32,16 @@ _OPTIONAL = re.compile(
 )
 _AT_MOST = re.compile(r"\bmax(?:imum)?(?: of)? $", re.IGNORECASE)
 _LIMITS = re.compile(r"\b(?:max\w*|most|up to|limit\w*|exceed\w*|than|over|under|below)\b", re.I)
+_CHANGES = re.compile(
+    r"\b(?:(?P<raise>increas\w+|rais\w+|doubl\w+|up-?titrat\w+|(?:build|go|step|titrate) up)"
+    r"|(?P<lower>decreas\w+|reduc\w+|lower|halv\w+|taper\w*|wean\w*|(?:cut|step) (?:down|back))"
+    r"|(?P<keep>continue|keep (?:taking|using)|stay on))"
+    r"(?: (?:your|the|his|her|on|off|dose|of|taking))* $",
+    re.IGNORECASE,
+)
+_REPLACES = re.compile(r"\b(?:chang|replac|switch|swap)", re.IGNORECASE)
+_ADDS = re.compile(r"\b(?:add(?:ed|ing)?|another|extra|as well)\b", re.IGNORECASE)
+_FOR_A_TIME = re.compile(r"\b(?:first|then|start\w*|begin\w*|initial\w*|until|now|today)\b", re.I)
 _CONDITION = re.compile(r"\b(?:if|when)\b.*", re.IGNORECASE)
 
 
@@ -55,6 +68,7 @@ class Regimen:
             *self._taken_though_stopped(claim),
             *(one for fact, match in compared.matched.items() for one in _lost(fact, match, claim)),
             *_both_for_either(claim, near),
+            *_other_change(claim, near),
         )
         return next(iter(found), None)
 
@@ -64,7 +78,10 @@ class Regimen:
         for drug in _drugs(claim):
             stopping = self._stopped.get(str(drug.value))
             verb = _TAKES.search(claim.text, 0, drug.start)
-            if stopping and verb and verb[0].lower() not in ("switch", "change"):
+            # In a list of medicines, a name and a dose say to take it.
+            is_listed = not drug.start and not claim.stems - content(str(drug.value))
+            takes = verb[0].lower() not in ("switch", "change") if verb else is_listed
+            if stopping and takes:
                 yield Mismatch(
                     "contradicted", f"The source says not to take {drug.text}.", stopping
                 )
@@ -106,6 +123,8 @@ def _lost(fact: Fact, match: Found, claim: Statement) -> Iterator[Mismatch]:
         later = (drug.start for drug in _drugs(told) if drug.start > match.fact.start)
         if _AS_NEEDED.search(told.text, match.fact.start, next(later, len(told.text))):
             yield Mismatch("contradicted", "The source has it only as needed.", told)
+    if fact.kind == "mass" and _is_a_first_step(match) and not _says_how_long(claim):
+        yield Mismatch("contradicted", f"In the source, {match.fact.text} is only at first.", told)
     if fact.kind == "mass" and not any(
         other.kind in ("tablets", "number") for other in claim.facts
     ):
@@ -115,11 +134,49 @@ def _lost(fact: Fact, match: Found, claim: Statement) -> Iterator[Mismatch]:
                 yield Mismatch("contradicted", f"The source has {other.text} of {fact.text}.", told)
 
 
+def _is_a_first_step(dose: Found) -> bool:
+    fact, told = dose
+    then = told.text.find(" then ", fact.end)
+    later = (one for one in told.facts if 0 < then < one.start and one.drug == fact.drug)
+    return any(one.kind == "mass" for one in later)
+
+
+def _says_how_long(claim: Statement) -> bool:
+    return any(f.kind == "time" for f in claim.facts) or bool(_FOR_A_TIME.search(claim.text))
+
+
+def _changes(statement: Statement) -> dict[object, re.Match[str]]:
+    """By drug, the verb that raises, lowers or keeps it."""
+    verbs = ((d, _CHANGES.search(statement.text, 0, d.start)) for d in _drugs(statement))
+    return {drug.value: verb for drug, verb in verbs if verb}
+
+
+def _other_change(claim: Statement, near: Sequence[Statement]) -> Iterator[Mismatch]:
+    for drug, said in _changes(claim).items():
+        told = [(verb, one) for one in near if (verb := _changes(one).get(drug))]
+        if (
+            told
+            and said.lastgroup != "keep"
+            and all(v.lastgroup != said.lastgroup for v, _ in told)
+        ):
+            verb, statement = told[0]
+            written = said[str(said.lastgroup)], verb[str(verb.lastgroup)]
+            reason = "It says “{}”, but the source has “{}”.".format(*written)
+            yield Mismatch("contradicted", reason, statement)
+    adds = _ADDS.search(claim.text)
+    if adds and _drugs(claim) and not any(_ADDS.search(one.text) for one in near):
+        for one in near:
+            if _REPLACES.search(one.text) and not _REPLACES.search(claim.text):
+                yield Mismatch("unsupported", f"It says “{adds[0]}” of what is to be changed.", one)
+
+
 def _both_for_either(claim: Statement, near: Sequence[Statement]) -> Iterator[Mismatch]:
-    """ "If you have fever and a rash" waits for both."""
-    if not (condition := _CONDITION.search(claim.text)):
-        return
-    for one, other in re.findall(r"\b(\w+) and (?:an? )?(\w+)", condition[0]):
+    """ "If you have fever and a rash" waits for both, and "take A and B" takes both."""
+    condition, drugs = _CONDITION.search(claim.text), {drug.text for drug in _drugs(claim)}
+    for pair in re.finditer(r"\b(\w+) and (?:an? )?(\w+)", claim.text):
+        one, other = pair.groups()
+        if not ({one, other} <= drugs or (condition and condition.start() < pair.start())):
+            continue
         for told in near:
             if re.search(rf"\b{one} or (?:an? )?{other}\b", told.text, re.IGNORECASE):
                 yield Mismatch("contradicted", f"The source has “{one} or {other}”.", told)

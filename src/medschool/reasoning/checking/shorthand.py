@@ -7,6 +7,7 @@ PAIRED = "eye|ear|arm|leg|knee|hip|hand|foot|feet|ankle|wrist|shoulder|nostril|l
 _SEXES = {"m": "man", "f": "woman", "": ""}
 _SIDES = {"R": "right", "L": "left"}
 _PERIODS = {"h": "hours", "d": "days", "w": "weeks", "m": "months", "y": "years"}
+_MONTHS = "January February March April May June July August September October November December"
 _OUT_OF = {"24": "hours", "7": "days", "52": "weeks", "12": "months"}
 _UNIT = r"(h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:(?:ee)?ks?)?|m(?:os?|(?:on)?ths?)|y(?:(?:ea)?rs?)?)\b"
 _COUNT = r"(\d{1,3}(?:\.\d)?(?: ?[-–] ?\d{1,3})?)"
@@ -31,6 +32,10 @@ def _british_period(match: re.Match[str]) -> str:
 
 _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(?i)\b((?:[a-z]\.){1,3}[a-z])\b\.?(?<!e\.g\.)(?<!i\.e\.)", lambda m: m[1].replace(".", "")),
+    (
+        r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b",
+        lambda m: f"{int(m[3])} {_MONTHS.split()[int(m[2]) - 1]} {m[1]}",
+    ),
     (r"(?<![\w./])(?!24/7)(\d{1,2}(?:-\d{1,2})?)/(24|7|52|12)\b(?!/|\.\d)", _british_period),
     (rf"(?i)\bq ?{_COUNT} ?{_UNIT}", lambda m: f"every {m[1]} {_period(m[2])}"),
     (rf"(?i)\bq ?{_COUNT} ?min\b", r"every \1 minutes"),
@@ -70,7 +75,8 @@ _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (rf"(?<=\d )L(?= (?:{PAIRED})\b)", "left"),
     (r"-{1,3}>|→|=>", " to "),
     (r"(?<![\w./])(\d{1,2})/40\b(?!/)", r"\1 weeks of pregnancy"),
-    (r"\b(CKD|NYHA|POD)(\d)", r"\1 \2"),
+    (r"\bPOD ?#?(\d{1,3})\b", r"\1 days after surgery"),
+    (r"\b(CKD|NYHA)(\d)", r"\1 \2"),
     (r">=|≥", " at or above "),
     (r"<=|≤", " at or below "),
     (r">", " above "),

@@ -36,6 +36,12 @@ _OPPOSITES = [
         (r"start\w*|begin\w*|continu\w+|keep|resume|restart", r"stop\w*|hold|discontinu\w+"),
         (r"with (?:food|meals?)", r"empty stomach|without food|before (?:food|meals?)"),
         (r"abnormal", r"normal"),
+        (
+            r"plan\w*|order\w*|request\w*|schedul\w+|book\w*|arrang\w+|await\w*|pending|due(?! to)"
+            r"|consider\w*|will|\w+['’]ll|going to|gon ?na|needs?",
+            r"performed|done|completed|obtained|underwent|given|received|administered"
+            r"|we (?:have )?(?:did|gave|took|put|reset|removed|inserted|treated|fixed)",
+        ),
     )
 ]
 

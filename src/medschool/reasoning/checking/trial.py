@@ -12,6 +12,7 @@ from medschool.reasoning.checking.exact import (
     absent,
     unknown_person,
 )
+from medschool.reasoning.checking.overlooked import Overlooked, new_item
 from medschool.reasoning.checking.regimen import Regimen
 from medschool.reasoning.checking.results import Claim, Verdict
 from medschool.reasoning.checking.search import Index
@@ -22,25 +23,37 @@ _LIKELY, _SURE = 0.5, 0.9
 # What is invented scores near 0, so a claim that nothing speaks against needs less.
 _PLAUSIBLE, _UNOPPOSED = 0.2, 0.05
 _MOST_EVIDENCE = 4
+_RAMBLING = 100
+"""Characters. In longer speech, a word may be said of anything."""
 _MANY_WORDS, _MOSTLY = 4, 2 / 3
+
+
+class Source:
+    """Its statements, arranged for each kind of question."""
+
+    def __init__(self, told: Sequence[Statement]) -> None:
+        self.index, self.facts = Index(told), SourceFacts(told)
+        self.regimen, self.overlooked = Regimen(told), Overlooked(told)
 
 
 class Trial:
     """Ask `question` of an entailment model and let it `hear` the answer, until there is none."""
 
-    def __init__(
-        self, claim: Statement, index: Index, facts: SourceFacts, regimen: Regimen, foreign: bool
-    ) -> None:
+    def __init__(self, claim: Statement, source: Source, foreign: bool) -> None:
         self._claim, self._foreign = claim, foreign
+        index, facts = source.index, source.facts
         hits = index.search(claim)
         self.evidence = [index.statements[place] for place in hits.covering[:_MOST_EVIDENCE]]
         self._compared = Compared() if foreign else facts.compare(claim, self.evidence)
         if foreign:
             self._compared.mismatch = facts.unknown_figure(claim)
-        unknown = index.new_words(claim)
+        unknown, passages = index.new_words(claim), index.passages(claim, hits)
         if not (foreign or self._compared.mismatch):
-            wrongly_taken = regimen.mismatch(claim, self._compared, self.evidence)
-            self._compared.mismatch = wrongly_taken or unknown_person(claim, unknown)
+            self._compared.mismatch = (
+                source.regimen.mismatch(claim, self._compared, self.evidence)
+                or unknown_person(claim, unknown)
+                or source.overlooked.mismatch(claim, unknown, passages[-1] if passages else [])
+            )
         new = len(unknown)
         size = len(claim.stems) + len(self._compared.matched)
         # An entailment model lets pass what is true of the world, though the source lacks it.
@@ -48,12 +61,13 @@ class Trial:
         self._adds = new > 1
         """It speaks of something else, so it can hardly contradict the source."""
         settled = foreign or self._compared.mismatch or is_new
-        self._passages = [] if settled else index.passages(claim, hits)
+        self._passages = [] if settled else passages
         # What is copied needs no model, unless the source says more of the same drug.
         first = self._passages[0] if self._passages else []
         self._is_copy = len(first) == 1 and first[0].text == claim.text and not first[0].speaker
         self._heard: list[tuple[Sequence[Statement], Relation]] = []
         self._clash = clash(claim, self.evidence)
+        self._doubt = self._clash or new_item(claim, unknown)
 
     def question(self) -> tuple[str, str] | None:
         if len(self._heard) == len(self._passages) or self._support():
@@ -87,15 +101,15 @@ class Trial:
         opposed = self._heard[-1][1].contradicts if self.evidence and self._heard else 0.0
         if opposed >= (_LIKELY if self._clash else _SURE) and not self._adds:
             return "contradicted", self._clash or "The source says otherwise.", self.evidence
-        return "unsupported", self._clash or "The source does not say this.", self.evidence
+        return "unsupported", self._doubt or "The source does not say this.", self.evidence
 
     def _support(self) -> Sequence[Statement]:
         if self._is_copy:
             return self._passages[0]
         for passage, relation in self._heard:
-            if relation.entails >= (_SURE if self._clash else _LIKELY):
+            if relation.entails >= (_SURE if self._doubt else _LIKELY):
                 return passage
-            if self._clash or self._compared.unconfirmed or is_supposed(self._claim, self.evidence):
+            if self._doubt or self._compared.unconfirmed or is_supposed(self._claim, self.evidence):
                 continue
             plausible = relation.entails >= _PLAUSIBLE and relation.contradicts < _UNOPPOSED
             if plausible or (relation.contradicts < _LIKELY and self._only_repeats()):
@@ -108,6 +122,7 @@ class Trial:
         times = (fact.text for fact in self._compared.matched if fact.kind == "time of day")
         return any(
             self._claim.stems - content(" ".join([denials, *times])) <= statement.known
+            and not (statement.speaker and len(statement.text) > _RAMBLING)
             and bool(denials) == bool(NEGATION.search(statement.text))
             for statement in self.evidence
         )

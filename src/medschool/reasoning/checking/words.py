@@ -5,7 +5,7 @@ from functools import lru_cache
 
 _WORD = re.compile(r"[^\W\d_][^\W_]*(?:'[a-z]+)?")
 _ENDING = re.compile(
-    r"(?<=\w{3})(?:ations?|[ae]n(?:cy|t)|ements?|ments?|ingly|ing|ied|ies|ed|ly|es|(?<![sui])s|y|e)$"
+    r"(?<=\w{3})(?:ations?|[ae]n(?:cy|t)|ements?|ments?|ingly|ily|ing|ied|ies|ed|ly|es|(?<![sui])s|y|e)$"
 )
 _DOUBLED = re.compile(r"([b-df-hj-np-tv-z])\1$")
 _BRITISH = {"ae": "e", "oe": "e", "our": "or"}
@@ -61,7 +61,7 @@ POLITE_STEMS = _COURTEOUS_STEMS | frozenset(map(stem, _AROUND_THEM.split()))
 _HEADING_WORDS = frozenset(_HEADING.split())
 _OF_TREATMENT = re.compile(r"\b(?:take(?! (?:good )?care| the time)|use|apply|give|dose)\b", re.I)
 _STOCK_PHRASE = re.compile(
-    r"\W*(?:best|take (?:good )?care|feel free|let us know|here (?:is|are))\b", re.I
+    r"\W*(?:best|warmly|take (?:good )?care|feel free|let us know|here (?:is|are))\b", re.I
 )
 
 

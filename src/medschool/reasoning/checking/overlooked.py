@@ -1,0 +1,126 @@
+"""Changes of a word or two that turn a claim's sense, and that entailment models let pass."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from medschool.reasoning.checking.document import Statement
+from medschool.reasoning.checking.exact import Mismatch, absent
+from medschool.reasoning.checking.words import content
+
+_ITEM = r"[\w'-]+(?: [\w'-]+){0,2}"
+_LIST = re.compile(rf"\w+((?:, {_ITEM})+?,? (?:and|or|nor) {_ITEM})(?=[.;,]|$)")
+_BETWEEN_ITEMS = re.compile(r",? (?:and|or|nor) |, ")
+_DENIED = re.compile(
+    r"(?:^no|\bden(?:y|ie[sd])|\bnegative for|\b(?:has|had|have|reports?) no)(?: any)? "
+    rf"({_ITEM}(?:, {_ITEM})*(?:,? (?:and|or|nor) {_ITEM})?)(?=[.;]|$)",
+    re.IGNORECASE,
+)
+
+# What a claim may judge, and the words by which a source has judged so.
+_JUDGEMENTS = [
+    (re.compile(rf"\b(?:{said})\b", re.I), re.compile(rf"\b(?:{said}|{also})", re.I))
+    for said, also in (
+        (
+            r"mild(?:ly)?|slight(?:ly)?|a (?:little|bit)(?= (?:high|low|above|below))",
+            r"a little|a bit|little bit|minor|minimal|trace|small|borderline|low.grade|early|sl\b"
+            r"|not (?:too|that|very|really)",
+        ),
+        (r"severe(?:ly)?|dangerously|critically", r"marked|critical|very|really|bad|worst|serious"),
+        (
+            r"(?:is|are|was|were|looks?|back) normal|(?:with)?in (?:\w+ ){0,3}range",
+            r"normal|unremarkable|fine|ok|good|great|clear|negative|no\b|nothing|intact|goal|target"
+            r"|therapeutic|healthy|benign|reassuring",
+        ),
+        (
+            r"(?:is|are|was|were)(?: \w+)? (?:high|elevated|raised)|above (?:\w+ ){0,3}range",
+            r"high|elevated|raised|increas|above|up\b|hyper|supra|over",
+        ),
+        (
+            r"(?:is|are|was|were)(?: \w+)? low|below (?:\w+ ){0,3}range",
+            r"low|decreas|reduc|below|down|hypo|sub|deficien|under|drop",
+        ),
+    )
+]
+
+# Not a child, who is often the patient that a parent speaks of.
+_RELATIVE = (
+    r"(?:(?:grand)?(?:mother|father|parents?|ma|pa)|m[ou]m|dad|brothers?|sisters?|siblings?|aunt"
+    r"|uncle|cousin|wife|husband|partner|family history|in (?:the|your|my) family)"
+)
+_OF_FAMILY = re.compile(rf"\b(?:{_RELATIVE}|famil\w+|relatives?|[mp]aternal)\b", re.I)
+_THEIRS = re.compile(
+    rf"\b{_RELATIVE}\b(?! (?:\w+ )?(?:report|say|said|state|note|call|br[io]|ask|to\b|will|help))"
+    r"((?:(?!\b(?:i|you|patient|so|but)\b)[^.;?]){0,80})",
+    re.IGNORECASE,
+)
+_OF_ANYONE = content("history medical problem condition disease age ago old year risk")
+_NOT_THE_ILLNESS = re.compile(
+    r"(\w+(?: \w+){0,2}) (antibod\w+|titers?|titres?|trait|carrier|exposure|prophylaxis|screen\w*)",
+    re.IGNORECASE,
+)
+_HAS = re.compile(r"\b(?:you|he|she|patient) (?:have|has|are diagnosed with) ([^.;,]+)", re.I)
+_OF_A_TEST = re.compile(r"test|antibod|tit[er]|trait|carr[iy]|expos|immun|protect|screen|\bha?d\b")
+
+
+class Overlooked:
+    def __init__(self, source: Sequence[Statement]) -> None:
+        self._of_relatives: dict[str, Statement] = {}
+        """Stems that the source has only where it speaks of a relative."""
+        own: set[str] = set()
+        for statement in source:
+            for theirs in _THEIRS.findall(statement.text):
+                self._of_relatives |= dict.fromkeys(content(theirs), statement)
+            own |= set() if statement.asks else content(_THEIRS.sub("", statement.text))
+        for stem in own | _OF_ANYONE:
+            self._of_relatives.pop(stem, None)
+
+    def mismatch(
+        self, claim: Statement, unknown: set[str], passage: Sequence[Statement]
+    ) -> Mismatch | None:
+        """`unknown` are the claim's stems that the source lacks, and `passage` what bears on it."""
+        found = (
+            *_unheard(_DENIED.findall(claim.text), unknown),
+            *_judgements(claim, passage),
+            *self._of_a_relative(claim),
+            *_illness_for_its_test(claim, passage),
+        )
+        return next(iter(found), None)
+
+    def _of_a_relative(self, claim: Statement) -> Iterator[Mismatch]:
+        if not _OF_FAMILY.search(claim.text):
+            for stem in sorted(claim.stems & self._of_relatives.keys()):
+                told = self._of_relatives[stem]
+                yield Mismatch("unsupported", "The source says this of a relative.", told)
+
+
+def new_item(claim: Statement, unknown: set[str]) -> str:
+    """A doubt, and no proof, as it may be another word for one that the source has."""
+    return next((one.reason for one in _unheard(_LIST.findall(claim.text), unknown)), "")
+
+
+def _unheard(lists: Sequence[str], unknown: set[str]) -> Iterator[Mismatch]:
+    """One false item hides among true ones, and any "no" seems to deny what nobody asked about."""
+    for listed in lists:
+        for item in _BETWEEN_ITEMS.split(listed):
+            if set() < content(item) <= unknown:
+                yield absent(item)
+
+
+def _judgements(claim: Statement, passage: Sequence[Statement]) -> Iterator[Mismatch]:
+    """ "Slightly high" or "normal", where the source gives only the figure."""
+    told = " ".join(text for s in passage for text in (s.text, *(t.name for t in s.jargon)))
+    for said, judged in _JUDGEMENTS:
+        if (found := said.search(claim.text)) and not judged.search(told):
+            yield absent(found[0])
+
+
+def _illness_for_its_test(claim: Statement, passage: Sequence[Statement]) -> Iterator[Mismatch]:
+    """To have an antibody, a trait or an exposure is not to have the illness."""
+    if not (has := _HAS.search(claim.text)) or _OF_A_TEST.search(claim.text):
+        return
+    illness = content(has[1])
+    for told in passage:
+        for found in _NOT_THE_ILLNESS.finditer(told.text):
+            rest = content(" ".join(_NOT_THE_ILLNESS.sub("", one.text) for one in passage))
+            if illness & content(found[1]) and not illness & rest:
+                yield Mismatch("unsupported", f"The source has only “{found[0]}”.", told)
