@@ -1,11 +1,13 @@
 """How often the checker is right, and how fast it is.
 
-python -m benchmarks.checking [cases] [kqa] [mts] [speed] [--entailment MODEL] [--sample N]
+python -m benchmarks.checking [cases] [lines] [kqa] [mts] [speed] [--entailment MODEL] [--sample N]
 """
 
 import argparse
 import csv
+import json
 from collections import Counter, defaultdict
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -14,6 +16,7 @@ from scipy import stats
 import medschool
 from benchmarks.checking_speed import labelled_cases, speed
 from benchmarks.exams import DATA
+from medschool.clinic.write.note.reading.visits import read_files
 from medschool.models.entailment import DEFAULT_ENTAILMENT
 from medschool.report.numbers import percent, span
 from medschool.stats.intervals import wilson
@@ -47,8 +50,23 @@ def table(name):
 
 
 def cases(arguments):
+    caught_and_passed(labelled_cases(), arguments)
+
+
+def lines(arguments):
+    """Lines of a note, each against the whole transcript of its public visit."""
+    files = [DATA / "aci_bench/train.csv"], sorted((DATA / "primock57/transcripts").iterdir())
+    said = {visit.id: visit.text for some in files for visit in read_files(some)}
+    sets = []
+    for path in sorted(Path(__file__).with_name("cases").glob("note_lines_*.jsonl")):
+        rows = map(json.loads, path.read_text("utf-8").splitlines())
+        sets.append((path.name, [row | {"source": said[row["visit"]]} for row in rows]))
+    caught_and_passed(sets, arguments)
+
+
+def caught_and_passed(sets, arguments):
     """A row with no verdict is neither caught nor passed."""
-    for name, every in labelled_cases():
+    for name, every in sets:
         rows = drawn(every, arguments)
         results = checked([(row["source"], row["text"]) for row in rows], arguments)
         passed, caught = [], defaultdict(list)
@@ -57,7 +75,7 @@ def cases(arguments):
             right = result.faithful is row["faithful"]
             (passed if row["faithful"] else caught[row.get("fault") or "other"]).append(right)
             if arguments.misses and not right:
-                print(f"  wrong: {row}, {[claim.reason for claim in result.faults]}")
+                print(f"  wrong: {row['text']} {[claim.reason for claim in result.faults]}")
         print(f"  Errors caught: {rate([hit for hits in caught.values() for hit in hits])}")
         for fault, hits in sorted(caught.items()):
             print(f"    {fault}: {sum(hits)} of {len(hits)}")
@@ -127,7 +145,7 @@ def mts(arguments):
 
 
 def main():
-    parts = {part.__name__: part for part in (cases, kqa, mts, speed)}
+    parts = {part.__name__: part for part in (cases, lines, kqa, mts, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"{', '.join(parts)}; by default, all")
     parser.add_argument("--entailment", default=DEFAULT_ENTAILMENT)

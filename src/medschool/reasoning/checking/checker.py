@@ -13,7 +13,7 @@ from medschool.reasoning.checking.orders import orders_among, without_support_fr
 from medschool.reasoning.checking.outline import SIGNATURE, claims_nothing
 from medschool.reasoning.checking.results import Check, Claim, worst_of
 from medschool.reasoning.checking.trial import Source, Trial
-from medschool.reasoning.checking.vocabulary import Abbreviation, Vocabulary
+from medschool.reasoning.checking.vocabulary import Abbreviation, Vocabulary, definitions
 from medschool.reasoning.checking.words import POLITE_STEMS, content
 from medschool.reasoning.language import is_foreign
 
@@ -79,8 +79,10 @@ class Checker:
 
     def _case(self, source: str, text: str) -> _Case:
         refuse_unfit(source, text)
-        told = read(source, self.vocabulary, content(text))
-        case = _Case(told, read(text, self.vocabulary, set[str]().union(*(s.known for s in told))))
+        defined = definitions(source)
+        told = read(source, self.vocabulary, content(text), defined)
+        known = set[str]().union(*(statement.known for statement in told))
+        case = _Case(told, read(text, self.vocabulary, known, defined | definitions(text)))
         arranged = Source(told)
         foreign = is_foreign(source) or is_foreign(text)
         for claim in _unsigned(case.text):

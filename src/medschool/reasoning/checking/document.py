@@ -1,7 +1,7 @@
 """A source or a text, read once: its sentences spelled out, with their words and facts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from medschool.reasoning.checking.facts import Fact, facts_in
@@ -57,11 +57,13 @@ class Statement:
         return self.stems | self.lay_stems
 
 
-def read(whole: str, vocabulary: Vocabulary, hints: set[str]) -> list[Statement]:
-    """`hints` are the other text's stems, which settle what an abbreviation means."""
+def read(
+    whole: str, vocabulary: Vocabulary, hints: set[str], defined: Mapping[str, str]
+) -> list[Statement]:
+    """The other text's stems, `hints`, settle what an abbreviation means that is not `defined`."""
     statements: list[Statement] = []
     for place, sentence in enumerate(outline(whole)):
-        text, before = vocabulary.spelled(sentence.text, hints), statements[-1:]
+        text, before = vocabulary.spelled(sentence.text, hints, defined), statements[-1:]
         statements.append(_statement(place, sentence, text, vocabulary, before))
         if before and before[0].asks and (said := _YES_OR_NO.fullmatch(text)):
             statements[-2] = replace(before[0], answer=str(said.lastgroup))

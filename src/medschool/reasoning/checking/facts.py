@@ -11,9 +11,9 @@ from medschool.reasoning.checking.vocabulary import Named
 from medschool.reasoning.checking.words import content, words
 
 _SIDE = re.compile(
-    r"\b(?:(?<!have )(?<!has )(?P<left>left)"
+    r"\b(?:(?<!\bhave )(?<!\bhas )(?P<left>left)"
     r"(?! (?:over|alone|untreated|out|off|the|it|an?|at|with|to|after)\b)"
-    r"|(?<!all )(?<!'s )(?<!is )(?P<right>right)"
+    r"|(?<!\ball )(?<!'s )(?<!\bis )(?P<right>right)"
     r"(?! (?:away|now|after|before|to|there|here|where|dose|amount|time|way)\b)"
     r"(?! ?\?)(?<!^right(?=,))"
     rf"|(?P<both>both sides|bilateral(?:ly)?|(?:both|each)(?= (?:{PAIRED})s?\b)))\b",

@@ -12,6 +12,7 @@ _LIST = re.compile(rf"\w+((?:, {_ITEM})+?,? (?:and|or|nor) {_ITEM})(?=[.;,]|$)")
 _BETWEEN_ITEMS = re.compile(r",? (?:and|or|nor) |, ")
 _DENIED = re.compile(
     r"(?:^no|\bden(?:y|ie[sd])|\bnegative for|\b(?:has|had|have|reports?) no)(?: any)? "
+    r"(?:(?:\w+ )?history of )?"
     rf"({_ITEM}(?:, {_ITEM})*(?:,? (?:and|or|nor) {_ITEM})?)(?=[.;]|$)",
     re.IGNORECASE,
 )
@@ -53,7 +54,9 @@ _THEIRS = re.compile(
     r"((?:(?!\b(?:i|you|patient|so|but)\b)[^.;?]){0,80})",
     re.IGNORECASE,
 )
-_OF_ANYONE = content("history medical problem condition disease age ago old year risk")
+_OF_ANYONE = content(
+    "history personal past medical problem condition disease age ago old year risk"
+)
 _NOT_THE_ILLNESS = re.compile(
     r"(\w+(?: \w+){0,2}) (antibod\w+|titers?|titres?|trait|carrier|exposure|prophylaxis|screen\w*)",
     re.IGNORECASE,
@@ -102,7 +105,7 @@ def _unheard(lists: Sequence[str], unknown: set[str]) -> Iterator[Mismatch]:
     """One false item hides among true ones, and any "no" seems to deny what nobody asked about."""
     for listed in lists:
         for item in _BETWEEN_ITEMS.split(listed):
-            if set() < content(item) <= unknown:
+            if set() < content(item) - _OF_ANYONE <= unknown:
                 yield absent(item)
 
 

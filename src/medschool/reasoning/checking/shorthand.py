@@ -53,7 +53,10 @@ _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     ),
     (rf"(?i)(?<![a-z])[x×] ?{_COUNT} ?{_UNIT}", lambda m: f" for {m[1]} {_period(m[2])}"),
     (r"(?i)(?<![a-z\d])(?<!\d )[x×] ?1\b(?![\d.]| ?(?:min|dose))", "once (a single dose)"),
-    (r"(?i)(?<![a-z\d])(?<!\d )[x×] ?(\d{1,2})(?=[.,;]|$)", r"\1 times"),
+    (
+        r"(?i)(?<![a-z\d])(?<!\d )[x×] ?(\d{1,2})(?=[.,;]|$| (?:on|in|with|today|this|last)\b)",
+        r"\1 times",
+    ),
     (
         r"(?i)\b(\d{1,3}) ?(?:yo|y/o)\b(?: ?([mf])\b)?",
         lambda m: f"{m[1]}-year-old {_SEXES[(m[2] or '').lower()]}",
@@ -73,6 +76,7 @@ _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(?i)(?<=\d)[ -]?hrly\b", "-hourly"),
     (r"\b([RL]) ?> ?([RL])\b", lambda m: f"{_SIDES[m[1]]} more than {_SIDES[m[2]]}"),
     (rf"(?<=\d )L(?= (?:{PAIRED})\b)", "left"),
+    (r"(?<=\w )RE(?=[,;]|\.?$| [a-z\d])", "right eye"),
     (r"-{1,3}>|→|=>", " to "),
     (r"(?<![\w./])(\d{1,2})/40\b(?!/)", r"\1 weeks of pregnancy"),
     (r"\bPOD ?#?(\d{1,3})\b", r"\1 days after surgery"),

@@ -1,5 +1,6 @@
 """One claim's way to its verdict."""
 
+import re
 from collections.abc import Sequence
 
 from medschool.models.entailment import Relation
@@ -25,6 +26,8 @@ _PLAUSIBLE, _UNOPPOSED = 0.2, 0.05
 _MOST_EVIDENCE = 4
 _RAMBLING = 100
 """Characters. In longer speech, a word may be said of anything."""
+_HE_OR_SHE = re.compile(r"^S?[Hh]e\b")
+_HISTORY = re.compile(r"\b(?:has|does have) a (?:past )?(?:medical )?history of\b")
 _MANY_WORDS, _MOSTLY = 4, 2 / 3
 
 
@@ -44,6 +47,7 @@ class Trial:
         index, facts = source.index, source.facts
         hits = index.search(claim)
         self.evidence = [index.statements[place] for place in hits.covering[:_MOST_EVIDENCE]]
+        self._spoken = any(statement.speaker for statement in self.evidence)
         self._compared = Compared() if foreign else facts.compare(claim, self.evidence)
         if foreign:
             self._compared.mismatch = facts.unknown_figure(claim)
@@ -70,7 +74,11 @@ class Trial:
         self._doubt = self._clash or new_item(claim, unknown)
 
     def question(self) -> tuple[str, str] | None:
-        if len(self._heard) == len(self._passages) or self._support():
+        # Where rule and model agree that the talk denies it, more talk can only blur that.
+        denied = (
+            self._spoken and self._clash and any(r.contradicts >= _LIKELY for _, r in self._heard)
+        )
+        if len(self._heard) == len(self._passages) or denied or self._support():
             return None
         return _premise(self._passages[len(self._heard)], self._claim), self._hypothesis()
 
@@ -107,9 +115,11 @@ class Trial:
         if self._is_copy:
             return self._passages[0]
         for passage, relation in self._heard:
-            if relation.entails >= (_SURE if self._doubt else _LIKELY):
+            # The more talk a model reads, the likelier it finds anything said.
+            wary = self._doubt or (self._spoken and passage is not self._passages[0])
+            if relation.entails >= (_SURE if wary else _LIKELY):
                 return passage
-            if self._doubt or self._compared.unconfirmed or is_supposed(self._claim, self.evidence):
+            if wary or self._compared.unconfirmed or is_supposed(self._claim, self.evidence):
                 continue
             plausible = relation.entails >= _PLAUSIBLE and relation.contradicts < _UNOPPOSED
             if plausible or (relation.contradicts < _LIKELY and self._only_repeats()):
@@ -134,6 +144,9 @@ class Trial:
             found = self._compared.matched.get(fact)
             if found and (fact.kind == "drug" or isinstance(fact.value, Amount)):
                 text = text[: fact.start] + found.fact.text + text[fact.end :]
+        if self._spoken:
+            # In a conversation nobody is "she", or has "a history".
+            text = _HISTORY.sub("has had", _HE_OR_SHE.sub("The patient", text))
         return text
 
 

@@ -14,6 +14,7 @@ _TOKEN = re.compile(r"[^\W_]+(?:[/&'-][^\W_]+)*/?")
 _PART = re.compile(r"[^\W_]+")
 _DOUBLED = re.compile(r"\b(scan|tests?|levels?) \1\b")
 """As when "CT" is spelled out in "CT scan"."""
+_DEFINING = re.compile(r" \(([A-Z]{2,6}s?)\)")
 _LONGEST_PHRASE = 4
 """In words."""
 # The stems of international non-proprietary names, for drugs that the list lacks.
@@ -53,14 +54,18 @@ class Vocabulary:
         }
         self._lay = {_key(row["term"]): row["plain"] for row in _rows("lay_terms")}
 
-    def spelled(self, text: str, hints: set[str]) -> str:
+    def spelled(self, text: str, hints: set[str], defined: Mapping[str, str] | None = None) -> str:
         """Without shorthand.
 
-        Of an abbreviation's meanings, it takes the one that has most stems in `hints`.
+        An abbreviation is as `defined`, by default in the text itself. Of several other meanings,
+        it takes the one that has most stems in `hints`.
         """
+        own = definitions(text) if defined is None else defined
         shouted = text.isupper() and len(text.split()) > 3
 
         def meaning(match: re.Match[str]) -> str:
+            if match[0] in own:
+                return own[match[0]]
             found = self._abbreviations.get(match[0].lower())
             if not found:
                 return match[0] if match[0].isalnum() else _PART.sub(meaning, match[0])
@@ -81,6 +86,18 @@ class Vocabulary:
     def lay_terms(self, text: str) -> list[Named]:
         """Where it has jargon, named by the everyday words for it."""
         return list(_phrases(text, self._lay))
+
+
+def definitions(text: str) -> dict[str, str]:
+    """The abbreviations that it explains itself, as in "premature ejaculation (PE)"."""
+    # Beside the other eye's sign, OD is no "once daily".
+    defined = {"OD": "right eye"} if re.search(r"\bO[SU]\b", text) else {}
+    for found in _DEFINING.finditer(text):
+        short = found[1].removesuffix("s")
+        before = _PART.findall(text[max(found.start() - 100, 0) : found.start()])[-len(short) :]
+        if "".join(word[0] for word in before).upper() == short:
+            defined[found[1]] = " ".join(before).lower()
+    return defined
 
 
 def _share(stems: set[str], hints: set[str]) -> float:
