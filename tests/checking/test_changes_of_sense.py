@@ -72,6 +72,17 @@ CERTAIN = [
     ),
     ("Cataract RE.", "The cataract is in your left eye.", "The cataract is in your right eye."),
     ("Drops OS. Patch OD.", "Patch it once a day.", "Patch the right eye."),
+    (
+        "Irrigate w/ saline, then pack w/ gauze.",
+        "Pack it with gauze, then rinse it with saline.",
+        "Rinse it with saline, then pack it with gauze.",
+    ),
+    ("Hyperparathyroidism.", "Your thyroid is overactive.", "Your parathyroid is overactive."),
+    (
+        "Doctor: Any fever or dizziness?\nPatient: Erm, I did feel dizziness.",
+        "He reports fever.",
+        "He reports dizziness.",
+    ),
     ("Cellulitis right leg.", "It is in your left leg.", "It is in your right leg."),
     ("Glucose 5.2.", "Your glucose is 5.2 mg/dL.", "Your glucose is 5.2."),
     ("Free T4 14 pmol/L.", "Free T4 is 14 nmol/L.", "Free T4 is 14 pmol/L."),

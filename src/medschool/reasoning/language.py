@@ -201,7 +201,8 @@ _OTHER = frozenset(
 
 def is_foreign(text: str) -> bool:
     """It takes evidence, as "Call 911" and "pain since lunch" have few English words to count."""
-    found = re.findall(r"[^\W\d_]+(?:'[a-z]+)?", text.lower().replace("’", "'"))
+    text = re.sub(r"\b[a-z]/[a-z]?\b|\bw/", "", text.lower())  # "w/" and "y/o" are shorthand
+    found = re.findall(r"[^\W\d_]+(?:'[a-z]+)?", text.replace("’", "'"))
     letters = "".join(found)
     if sum(letter > "\u024f" for letter in letters) > len(letters) / 3:
         return True

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from medschool.reasoning.checking.document import Statement
 from medschool.reasoning.checking.exact import Mismatch, absent
+from medschool.reasoning.checking.stance import NEGATION
 from medschool.reasoning.checking.words import content
 
 _ITEM = r"[\w'-]+(?: [\w'-]+){0,2}"
-_LIST = re.compile(rf"\w+((?:, {_ITEM})+?,? (?:and|or|nor) {_ITEM})(?=[.;,]|$)")
+_LIST = re.compile(rf"\w((?:, {_ITEM})+?,? (?:and|or|nor) (?:{_ITEM}(?=[.;,]|$))?)")
 _BETWEEN_ITEMS = re.compile(r",? (?:and|or|nor) |, ")
 _DENIED = re.compile(
     r"(?:^no|\bden(?:y|ie[sd])|\bnegative for|\b(?:has|had|have|reports?) no)(?: any)? "
@@ -54,6 +56,19 @@ _THEIRS = re.compile(
     r"((?:(?!\b(?:i|you|patient|so|but)\b)[^.;?]){0,80})",
     re.IGNORECASE,
 )
+_YES = re.compile(
+    r"(?:(?:u[hm]+|oh+|well|so|erm?|hm+)\W+)*"
+    r"(?:ye[sap]|yup|m+.?hm|uh.huh|right|correct|sure|i (?:do|did|have|am|think so)(?=[.,]|$)"
+    r"|(?:it|that)(?:'s| is| does| did)\b(?! not)|a (?:little|bit)"
+    r"|some|occasional|definite|just|only)",
+    re.IGNORECASE,
+)
+_ORGAN = re.compile(
+    r"\b(?:kidneys?|liver|thyroid|pancreas|spleen|gallbladder|prostate|ovar(?:y|ies)|adrenal"
+    r"|appendix|testicles?)\b",
+    re.IGNORECASE,
+)
+_THEN = re.compile(r"\b(?:then|followed by)\b", re.IGNORECASE)
 _OF_ANYONE = content(
     "history personal past medical problem condition disease age ago old year risk"
 )
@@ -69,13 +84,21 @@ class Overlooked:
     def __init__(self, source: Sequence[Statement]) -> None:
         self._of_relatives: dict[str, Statement] = {}
         """Stems that the source has only where it speaks of a relative."""
-        own: set[str] = set()
-        for statement in source:
+        self._only_asked: dict[str, Statement] = {}
+        """Those that it has only in questions that got no yes."""
+        own, told = set[str](), set[str]()
+        for statement, reply in zip_longest(source, source[1:]):
+            if statement.speaker and statement.asks and not (reply and _YES.match(reply.text)):
+                self._only_asked |= dict.fromkeys(statement.known, statement)
+            else:
+                told |= statement.known
             for theirs in _THEIRS.findall(statement.text):
                 self._of_relatives |= dict.fromkeys(content(theirs), statement)
             own |= set() if statement.asks else content(_THEIRS.sub("", statement.text))
         for stem in own | _OF_ANYONE:
             self._of_relatives.pop(stem, None)
+        for stem in told:
+            self._only_asked.pop(stem, None)
 
     def mismatch(
         self, claim: Statement, unknown: set[str], passage: Sequence[Statement]
@@ -85,6 +108,9 @@ class Overlooked:
             *_unheard(_DENIED.findall(claim.text), unknown),
             *_judgements(claim, passage),
             *self._of_a_relative(claim),
+            *self._only_a_question(claim),
+            *(absent(organ) for organ in _ORGAN.findall(claim.text) if content(organ) <= unknown),
+            *_out_of_order(claim, passage),
             *_illness_for_its_test(claim, passage),
         )
         return next(iter(found), None)
@@ -94,6 +120,15 @@ class Overlooked:
             for stem in sorted(claim.stems & self._of_relatives.keys()):
                 told = self._of_relatives[stem]
                 yield Mismatch("unsupported", "The source says this of a relative.", told)
+
+    def _only_a_question(self, claim: Statement) -> Iterator[Mismatch]:
+        if (
+            claim.stems
+            and claim.stems <= self._only_asked.keys()
+            and not NEGATION.search(claim.text)
+        ):
+            told = self._only_asked[min(claim.stems)]
+            yield Mismatch("unsupported", "The source only asks about this.", told)
 
 
 def new_item(claim: Statement, unknown: set[str]) -> str:
@@ -115,6 +150,17 @@ def _judgements(claim: Statement, passage: Sequence[Statement]) -> Iterator[Mism
     for said, judged in _JUDGEMENTS:
         if (found := said.search(claim.text)) and not judged.search(told):
             yield absent(found[0])
+
+
+def _out_of_order(claim: Statement, passage: Sequence[Statement]) -> Iterator[Mismatch]:
+    """Each step of "A, then B" is placed by the words that only one of the source's steps has."""
+    for told in passage:
+        steps = list(map(content, _THEN.split(told.text)))
+        own = [step.difference(*steps[:n], *steps[n + 1 :]) for n, step in enumerate(steps)]
+        shared = ([len(content(said) & step) for step in own] for said in _THEN.split(claim.text))
+        places = [counts.index(max(counts)) for counts in shared if any(counts)]
+        if places != sorted(places):
+            yield Mismatch("contradicted", "The source has these steps in another order.", told)
 
 
 def _illness_for_its_test(claim: Statement, passage: Sequence[Statement]) -> Iterator[Mismatch]:

@@ -36,6 +36,10 @@ _OPPOSITES = [
         (r"start\w*|begin\w*|continu\w+|keep|resume|restart", r"stop\w*|hold|discontinu\w+"),
         (r"with (?:food|meals?)", r"empty stomach|without food|before (?:food|meals?)"),
         (r"abnormal", r"normal"),
+        (
+            r"stable|unchanged",
+            r"disappear\w*|gone|shr[aiu]nk\w*|grow[ns]|grew|smaller|bigger|larger",
+        ),
         (r"remission|resolved|former\w*|used to|in the past", r"currently|still|ongoing|active"),
         (
             r"plan\w*|order\w*|request\w*|schedul\w+|book\w*|arrang\w+|await\w*|pending|due(?! to)"

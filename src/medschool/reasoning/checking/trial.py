@@ -74,10 +74,8 @@ class Trial:
         self._doubt = self._clash or new_item(claim, unknown)
 
     def question(self) -> tuple[str, str] | None:
-        # Where rule and model agree that the talk denies it, more talk can only blur that.
-        denied = (
-            self._spoken and self._clash and any(r.contradicts >= _LIKELY for _, r in self._heard)
-        )
+        # Where the nearest talk denies it, more talk can only blur that.
+        denied = self._spoken and any(r.contradicts >= _LIKELY for _, r in self._heard)
         if len(self._heard) == len(self._passages) or denied or self._support():
             return None
         return _premise(self._passages[len(self._heard)], self._claim), self._hypothesis()

@@ -6,7 +6,7 @@ from functools import lru_cache
 _WORD = re.compile(r"[^\W\d_][^\W_]*(?:'[a-z]+)?")
 _ENDING = re.compile(
     r"(?<=smok|rink)ers?$|"
-    r"(?<=\w{3})(?:ations?|[ae]n(?:cy|t)|ements?|ments?|ingly|ily|ing|ied|ies|ed|ly|es|(?<![sui])s|y|e)$"
+    r"(?<=\w{3})(?:ations?|[ae]n(?:cy|t)|ements?|ments?|ingly|ily|ing|ied|ies|ed|ly|es|ys|(?<![sui])s|y|e)$"
 )
 _DOUBLED = re.compile(r"([b-df-hj-np-tv-z])\1$")
 _BRITISH = {"ae": "e", "oe": "e", "our": "or"}
