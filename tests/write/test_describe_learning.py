@@ -156,3 +156,16 @@ def test_a_file_s_order_and_spelling_of_names_do_not_matter():
     names = usual_order([(Fact("Lab test", "K"), Fact("unit", "g")), (Fact("lab_test", "Na"),)])
     row = (Fact("new", "1"), Fact("UNIT", "g"), Fact("lab_test", "K"))
     assert as_taught(row, names) == (("Lab test", "K"), ("unit", "g"), ("new", "1"))
+
+
+@pytest.mark.parametrize(
+    "second", ["test: K\nvalue: 3", "test: K\nvalue: 6"], ids=["false", "idle"]
+)
+def test_a_draft_ends_before_a_sentence_that_brings_no_true_and_new_fact(second):
+    row = (Fact("Test", "K"), Fact("Value", "6"), Fact("Flag", "high"))
+    reader = Replying("test: K\nvalue: 6", second, "test: K\nvalue: 6\nflag: high")
+    trip = RoundTrip(
+        Replying("K is 6. So it goes. It is high."), reader, ["test", "value", "flag"], 5
+    )
+    found = run_sync(matching(trip, read_templates(), [row], 1, 0))
+    assert found == [("K is 6. The flag is high.", 1, True)]

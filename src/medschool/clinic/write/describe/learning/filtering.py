@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from medschool.clinic.write.describe.facts import Facts
-from medschool.clinic.write.describe.roundtrip import Reading, RoundTrip, as_taught
+from medschool.clinic.write.describe.facts import Fact, Facts
+from medschool.clinic.write.describe.roundtrip import RoundTrip, as_taught
 from medschool.clinic.write.describe.templates import Templates
 from medschool.errors import TooLongError
+from medschool.reasoning.sentences import placed_sentences
 from medschool.runs.loop import together
 
 
 class Match(NamedTuple):
     text: str | None
-    """None if every draft had a wrong or added fact, or lacked most of them."""
+    """None if no draft had half of the facts before it went wrong."""
     drafts: int
     """How many were written."""
     completed: bool = False
-    """Template sentences follow the draft, for the facts that it lacked."""
+    """It is not the draft as written: that was shortened, or template sentences follow it."""
 
 
 async def matching(
@@ -32,13 +33,13 @@ async def matching(
         left = [index for index, match in enumerate(found) if not match.text]
         texts = await together(*(_written(trip, rows[n], attempt, seed) for n in left))
         pairs = list(zip(left, texts, strict=True))
-        readings = await together(*(_read(trip, rows[n], text) for n, text in pairs))
-        for (index, text), reading in zip(pairs, readings, strict=True):
+        starts = await together(*(_sound_start(trip, rows[n], text) for n, text in pairs))
+        for (index, draft), (start, missing) in zip(pairs, starts, strict=True):
             facts = as_taught(rows[index], trip.names)
-            if reading and not reading.adds and 2 * len(reading.missing) <= len(facts):
-                missing = set(reading.missing)
+            if 2 * len(missing) <= len(facts):
                 rest = (s.text for s in templates.sentences(facts) if missing & set(s.facts))
-                found[index] = Match(" ".join([text, *rest]), attempt + 1, bool(missing))
+                text = " ".join([start, *rest])
+                found[index] = Match(text, attempt + 1, text != draft)
     return found
 
 
@@ -50,8 +51,19 @@ async def _written(trip: RoundTrip, facts: Facts, attempt: int, seed: int) -> st
     return reply.text.strip() if reply.finish == "stop" else ""
 
 
-async def _read(trip: RoundTrip, facts: Facts, text: str) -> Reading | None:
-    try:
-        return await trip.read_back(facts, text) if text else None
-    except TooLongError:
-        return None
+async def _sound_start(trip: RoundTrip, facts: Facts, draft: str) -> tuple[str, set[Fact]]:
+    """The draft for as long as each sentence brings a new fact and no false one, and what is left.
+
+    Read whole, a draft that contradicts itself may pass, as the reader gives one value a name.
+    """
+    kept, missing = "", set(as_taught(facts, trip.names))
+    for start, sentence in placed_sentences(draft):
+        longer = draft[: start + len(sentence)]
+        try:
+            reading = await trip.read_back(facts, longer) if missing else None
+        except TooLongError:
+            break
+        if not reading or reading.adds or not set(reading.missing) < missing:
+            break
+        kept, missing = longer, set(reading.missing)
+    return kept, missing
