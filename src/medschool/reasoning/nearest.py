@@ -1,18 +1,19 @@
 """The one nearest-text index: exact cosine search, and vectors kept between runs."""
 
 import hashlib
+import io
 import json
-import os
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from medschool.errors import writing_to
+from medschool.runs.log import owner_only
 
 Vectors = NDArray[np.float32]
 
@@ -48,10 +49,10 @@ def embed_cached(embedder: Embeds, texts: Sequence[str], path: Path | None) -> V
     if path is None:
         return embedder.embed(texts)
     key = _key(embedder.revision, texts)
-    vectors = _read(path, key)
+    vectors = read_arrays(path).get(key)
     if vectors is None:
         vectors = embedder.embed(texts)
-        _write(path, key, vectors)
+        write_arrays(path, {key: vectors})
     return vectors
 
 
@@ -62,19 +63,21 @@ def _key(revision: str, texts: Sequence[str]) -> str:
     return hashed.hexdigest()
 
 
-def _read(path: Path, key: str) -> Vectors | None:
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    """Empty if the file is missing or damaged."""
     # Damage shows as a wrong checksum, or as whatever the zip and array parsers raise.
     with suppress(Exception), zipfile.ZipFile(path) as archive:
-        if archive.testzip() is None:
-            with archive.open(f"{key}.npy") as member:
-                return np.lib.format.read_array(member, allow_pickle=False)
-    return None
+        return {
+            name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+            for name in archive.namelist()
+        }
+    return {}
 
 
-def _write(path: Path, key: str, vectors: Vectors) -> None:
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     """A write that is cut short leaves a damaged file, which costs only the time to embed again."""
     with writing_to(path):
         path.unlink(missing_ok=True)  # it would keep its permissions
         # Vectors give away much of their text.
-        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            np.savez(file, **{key: vectors})  # type: ignore[arg-type]
+        with open(path, "xb", opener=owner_only) as file:
+            np.savez(file, **arrays)

@@ -108,28 +108,9 @@ class Entailment:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+        from medschool.models.entailment.classifier import load_classifier
 
-        from medschool.models.entailment.classifier import Classifier
-        from medschool.models.hardware import choose_device
-        from medschool.models.weights import loading
-
-        folder = self._files.folder
-        safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-        with loading(ModelSpec(self.name, self._files)):
-            # A text that spells out "[SEP]" stays text.
-            tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True, **safely)
-            model, found = AutoModelForSequenceClassification.from_pretrained(
-                folder, use_safetensors=True, dtype="float32", output_loading_info=True, **safely
-            )
-            model.to(choose_device(self._device))
-        # Without their files, both are made up rather than refused.
-        if found["missing_keys"] or len(tokenizer) <= len(tokenizer.all_special_ids) + 2:
-            raise InputError(
-                f"{self.name} lacks some of its weights or its tokenizer. "
-                "Copy or download it again."
-            )
-        return tokenizer, Classifier(model, tokenizer)
+        return load_classifier(ModelSpec(self.name, self._files), self._device)
 
 
 def _columns(name: str, files: Files, two_way: bool) -> list[int]:

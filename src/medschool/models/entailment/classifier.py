@@ -5,9 +5,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from medschool.engine import onednn
+from medschool.errors import InputError
 from medschool.models.entailment.deberta import Deberta, Row, is_deberta_v3
+from medschool.models.hardware import choose_device
+from medschool.models.locate import ModelSpec
+from medschool.models.weights import loading
 
 _CPU_TOKENS = 1024
 _GPU_TOKENS = 8192
@@ -62,6 +67,25 @@ class Classifier:
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
             return None
         return shortcut if same else None
+
+
+def load_classifier(spec: ModelSpec, device: str) -> tuple[Any, Classifier]:
+    """With its tokenizer."""
+    folder = spec.base.folder
+    safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+    with loading(spec):
+        # A text that spells out "[SEP]" stays text.
+        tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True, **safely)
+        model, found = AutoModelForSequenceClassification.from_pretrained(
+            folder, use_safetensors=True, dtype="float32", output_loading_info=True, **safely
+        )
+        model.to(choose_device(device))
+    # Without their files, both are made up rather than refused.
+    if found["missing_keys"] or len(tokenizer) <= len(tokenizer.all_special_ids) + 2:
+        raise InputError(
+            f"{spec.name} lacks some of its weights or its tokenizer. Copy or download it again."
+        )
+    return tokenizer, Classifier(model, tokenizer)
 
 
 def _packing_pays() -> bool:

@@ -1,0 +1,110 @@
+"""A library's files: finding them, and reading those that have changed."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from medschool.data.library import SUFFIXES, UnreadError, read_document
+from medschool.errors import InputError
+from medschool.runs.progress import Reporter
+
+MOST_FILES = 200_000
+MOST_PASSAGES = 1_000_000
+UNSUPPORTED = f"Not a kind of file that a library reads ({', '.join(sorted(SUFFIXES))})."
+
+_CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini"}
+_HIDDEN = (".", "~$")  # the second is Word's mark on a document that is open
+# Some file systems count time in steps of 2 s, within which a second save leaves no trace.
+_SETTLING_NS = 2_000_000_000
+
+
+class Unread(NamedTuple):
+    """A file, or a part of one, that no search can find."""
+
+    file: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.reason}"
+
+
+class File(NamedTuple):
+    """Of plain lists, so that it is the same after a round trip through JSON."""
+
+    stamp: str
+    """It changes when the file does. An empty one has the file read again."""
+    title: str
+    patient: str
+    passages: list[list[str]]
+    """Heading, place and text."""
+    unread: list[str]
+
+
+def read_files(root: Path, known: Mapping[str, File], reporter: Reporter) -> dict[str, File]:
+    """By name, relative to `root`. One that is `known` and unchanged is not opened."""
+    files: dict[str, File] = {}
+    changed = []
+    for name, path, status in _found(root):
+        if isinstance(status, OSError):
+            files[name] = _unread(f"Can't be opened: {status.strerror}.")
+        elif not stat.S_ISREG(status.st_mode) or Path(name).suffix.lower() not in SUFFIXES:
+            files[name] = _unread(UNSUPPORTED)
+        elif (stamp := _stamp(status)) and name in known and known[name].stamp == stamp:
+            files[name] = known[name]
+        else:
+            changed.append((name, path, stamp))
+        if len(files) + len(changed) > MOST_FILES:
+            raise InputError(f"{root} has over {MOST_FILES:,} files. Choose a smaller folder.")
+    passages = sum(len(file.passages) for file in files.values())
+    if changed:
+        with reporter.counting("Reading", 0, len(changed)) as advance:
+            for name, path, stamp in changed:
+                files[name] = _read(Path(path), stamp)
+                if (passages := passages + len(files[name].passages)) > MOST_PASSAGES:
+                    raise InputError(f"{root} has over {MOST_PASSAGES:,} passages. Split it.")
+                advance()
+    return dict(sorted(files.items()))
+
+
+def _found(root: Path) -> Iterator[tuple[str, str, os.stat_result | OSError]]:
+    """Links are followed, but no folder is entered twice."""
+    waiting, entered = [("", str(root))], set()
+    while waiting:
+        name, path = waiting.pop()
+        try:
+            status = os.stat(path)  # noqa: PTH116 - a Path a file would double the time
+            if not stat.S_ISDIR(status.st_mode):
+                yield name or root.name, path, status
+            elif (real := os.path.realpath(path)) not in entered:
+                entered.add(real)
+                for child in sorted(os.listdir(path), reverse=True):  # noqa: PTH208
+                    if not child.startswith(_HIDDEN) and child not in _CLUTTER:
+                        waiting.append((f"{name}/{child}" if name else child, f"{path}/{child}"))
+        except OSError as error:
+            if not name:
+                raise InputError(f"Can't read the library {root}: {error.strerror}.") from error
+            yield name, path, error
+
+
+def _stamp(status: os.stat_result) -> str:
+    """A copy may keep the size and the time of writing, but not the time of change."""
+    if abs(time.time_ns() - status.st_ctime_ns) < _SETTLING_NS:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _read(path: Path, stamp: str) -> File:
+    try:
+        document = read_document(path)
+    except UnreadError as error:
+        may_pass = isinstance(error.__cause__, OSError)
+        return _unread(str(error), "" if may_pass else stamp)
+    passages = [[passage.heading, passage.place, passage.text] for passage in document.passages]
+    return File(stamp, document.title, document.patient, passages, list(document.unread))
+
+
+def _unread(reason: str, stamp: str = "") -> File:
+    return File(stamp, "", "", [], [reason])
