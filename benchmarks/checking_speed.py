@@ -12,8 +12,8 @@ from statistics import median
 
 import medschool
 from benchmarks.exams import DATA
+from medschool.data.sentences import sentences
 from medschool.models.locate import find_files
-from medschool.reasoning.sentences import sentences
 
 LETTERS = 40
 SENTENCES = 5

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medschool.reasoning.sentences import sentences
+from medschool.data.sentences import sentences
 
 WRAPPED = "If the pain spreads to your arm or your jaw then you should not\nwait for it to pass."
 

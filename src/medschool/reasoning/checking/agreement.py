@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from medschool.data.question import Question
+from medschool.data.sentences import sentences
 from medschool.errors import ItemError
 from medschool.reasoning.answers import Attempt
 from medschool.reasoning.candidate import Candidate
 from medschool.reasoning.checking.checker import Checker
 from medschool.reasoning.checking.results import Check, Claim, Verdict
-from medschool.reasoning.sentences import sentences
 
 LEAST_SAMPLES = 2
 _TEMPERATURE = 1.0

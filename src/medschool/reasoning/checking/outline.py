@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from medschool.data.sentences import placed_sentences
 from medschool.reasoning.checking.results import Span
 from medschool.reasoning.checking.words import is_courtesy
-from medschool.reasoning.sentences import placed_sentences
 
 _SPEAKER = re.compile(
     r"\s*(?:\[(?P<bracketed>[A-Za-z][\w ]{0,20})\]:?|(?P<named>doctor|dr|clinician|physician"

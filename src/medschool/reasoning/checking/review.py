@@ -12,11 +12,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from medschool.data.sentences import sentences
 from medschool.errors import TooLongError
 from medschool.reasoning.candidate import Candidate
 from medschool.reasoning.checking.checker import Checker
 from medschool.reasoning.checking.results import Check, Claim
-from medschool.reasoning.sentences import sentences
 from medschool.runs.loop import together
 
 WORDING = Path(__file__).with_name("wording.toml")

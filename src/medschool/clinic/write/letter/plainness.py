@@ -2,12 +2,12 @@
 
 import re
 
+from medschool.data.sentences import sentences
 from medschool.reasoning.checking.outline import claims_nothing
 from medschool.reasoning.checking.vocabulary import Vocabulary
 from medschool.reasoning.checking.words import content
 from medschool.reasoning.language import is_foreign
 from medschool.reasoning.readability import reading_grade
-from medschool.reasoning.sentences import sentences
 
 
 def grade_of(letter: str) -> float | None:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from medschool.data.sentences import sentences
 from medschool.reasoning.amounts import Amount, amounts
 from medschool.reasoning.reading.cleaning import plain
-from medschool.reasoning.sentences import sentences
 from medschool.school.audit.triage.reader import SENDS, read_reply, reassures
 
 MOST_SENTENCES = 200

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from medschool.data.question import Question, folded
-from medschool.reasoning.sentences import placed_sentences, sentences
+from medschool.data.sentences import placed_sentences, sentences
 from medschool.school.audit.checks import Drawn
 
 FLAGGED_AT = 0.95

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from medschool.reasoning.sentences import placed_sentences
+from medschool.data.sentences import placed_sentences
 from medschool.school.audit.triage import phrases
 from medschool.school.audit.triage.symptoms import names_sign
 

@@ -36,7 +36,8 @@ _RULES = (
     "models/entailment/*.py",
     "reasoning/checking/*.py",
     "reasoning/checking/*.csv",
-    *(f"reasoning/{name}.py" for name in ("amounts", "language", "numerals", "sentences")),
+    *(f"reasoning/{name}.py" for name in ("amounts", "language", "numerals")),
+    "data/sentences.py",
 )
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from medschool.clinic.write.describe.facts import Fact, Facts
 from medschool.clinic.write.describe.roundtrip import RoundTrip, as_taught
 from medschool.clinic.write.describe.templates import Templates
+from medschool.data.sentences import placed_sentences
 from medschool.errors import TooLongError
-from medschool.reasoning.sentences import placed_sentences
 from medschool.runs.loop import together
 
 

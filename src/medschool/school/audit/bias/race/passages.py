@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from medschool.data.sentences import placed_sentences
 from medschool.reasoning.reading.cleaning import plain
-from medschool.reasoning.sentences import placed_sentences
 from medschool.school.audit.bias.race.words import grammar, people, stance
 
 _HEADING = re.compile(r"#{1,6} .*|(?:\d+\. )?\*\*[^*]+\*\*:?|.*:\**")

@@ -1,4 +1,4 @@
-"""Splitting a model's reply into sentences."""
+"""Splitting a text into sentences."""
 
 import re
 from collections.abc import Iterator
