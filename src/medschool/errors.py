@@ -22,6 +22,10 @@ class InputError(MedschoolError):
     exit_code = 2
 
 
+class BlindError(InputError):
+    """A prompt has pictures, and the model can't be shown them."""
+
+
 class RefusedError(MedschoolError):
     """The request is well formed, but carrying it out would mix or destroy results."""
 

@@ -1,10 +1,12 @@
 """What a strategy may ask of any model."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol
 
+from medschool.data.pictures import Picture
 from medschool.data.question import Message
+from medschool.errors import InputError
 
 REPLY_TOKENS = 2048
 THINKING_TOKENS = 16_384
@@ -81,12 +83,34 @@ class Reply:
     """A local model's own tokens, so that `Continued` finds them in its store."""
 
 
+class Shown(NamedTuple):
+    """A picture, which comes before the text of a user's turn."""
+
+    turn: int
+    """An index of `Chat.messages`. One below 0 counts from the end."""
+    picture: Picture
+
+
 @dataclass(frozen=True)
 class Chat:
     """A conversation, for the model's chat template, and how the model's reply begins."""
 
     messages: tuple[Message, ...]
     reply_start: str = ""
+    pictures: tuple[Shown, ...] = field(default=(), repr=False)
+
+    def showing(self, pictures: Sequence[Picture], turn: int = -1) -> "Chat":
+        """With `pictures` in that turn too. Later turns may then be added, but no earlier ones."""
+        turn = range(len(self.messages))[turn]
+        return replace(self, pictures=(*self.pictures, *(Shown(turn, p) for p in pictures)))
+
+    def pictures_by_turn(self) -> list[list[Picture]]:
+        turns: list[list[Picture]] = [[] for _ in self.messages]
+        for turn, picture in self.pictures:
+            if self.messages[turn].role != "user":
+                raise InputError("Only a user's turn can show a picture.")
+            turns[turn].append(picture)
+        return turns
 
 
 @dataclass(frozen=True)
@@ -108,6 +132,15 @@ class Continued:
 Prompt = str | Chat | Continued
 
 
+def pictures_in(prompt: Prompt) -> list[Picture]:
+    """In the order in which the model reads them."""
+    if isinstance(prompt, Continued):
+        return pictures_in(prompt.prompt)
+    if isinstance(prompt, str) or not prompt.pictures:
+        return []
+    return [picture for turn in prompt.pictures_by_turn() for picture in turn]
+
+
 class Scores(NamedTuple):
     logprobs: list[float]
     """By continuation. Minus infinity where a server's list of likeliest tokens lacks it."""
@@ -117,6 +150,13 @@ class Scores(NamedTuple):
 
 class Model(Protocol):
     """Every method raises `TooLongError` rather than cut, and `ItemError` for one failed call."""
+
+    async def blindness(self) -> str | None:
+        """Why it can't be shown pictures, as a message. None means that it sees.
+
+        A prompt with pictures then raises `BlindError`: they are never left out.
+        """
+        ...
 
     async def score(self, prompt: Prompt, continuations: Sequence[str]) -> Scores | None:
         """Each continuation's log-probability. None if this model can't tell for such a prompt."""
