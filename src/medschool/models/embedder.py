@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,11 @@ from medschool.data import hub
 from medschool.errors import InputError, MedschoolError
 from medschool.models.locate import Files, ModelSpec, find_files, hash_folder
 
+if TYPE_CHECKING:
+    from medschool.models.bert import Bert
+
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+_DEFAULT_WINDOW = 256
 
 # A model names the classes to build it from, so any other could run code of its own.
 _STEPS = ("Transformer", "Pooling", "Dense", "Normalize")
@@ -48,9 +52,7 @@ class Embedder:
     def _embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         parts = [(row, *part) for row, text in enumerate(texts) for part in self._windows(text)]
         rows, windows, lengths = map(list, zip(*parts, strict=True))
-        vectors = self._model.encode(
-            windows, prompt="", normalize_embeddings=True, show_progress_bar=False
-        )
+        vectors = self._encode(windows)
         pooled = np.zeros((len(texts), vectors.shape[1]), np.float32)
         np.add.at(pooled, rows, vectors * np.array(lengths, np.float32)[:, None])
         norms = np.linalg.norm(pooled, axis=1, keepdims=True)
@@ -61,14 +63,35 @@ class Embedder:
 
     def _windows(self, text: str) -> Iterator[tuple[str, int]]:
         """Parts of about one size that each fit, with their lengths in tokens."""
-        length = len(self._model.tokenizer(text, verbose=False)["input_ids"])
-        if length <= self._model.max_seq_length or len(text) < 2:
+        length, window = self._measure(text)
+        if length <= window or len(text) < 2:
             yield text, max(length, 1)
             return
-        count = min(math.ceil(length / self._model.max_seq_length), len(text))
+        count = min(math.ceil(length / window), len(text))
         cuts = [_between_words(text, len(text) * n // count) for n in range(1, count)]
         for start, end in pairwise(sorted({0, *cuts, len(text)})):
             yield from self._windows(text[start:end])
+
+    def _measure(self, text: str) -> tuple[int, int]:
+        """Its length in tokens, and the most that the model reads."""
+        if self._bert:
+            return len(self._bert.tokenizer.encode(text)), _DEFAULT_WINDOW
+        tokens = self._model.tokenizer(text, verbose=False)["input_ids"]
+        return len(tokens), self._model.max_seq_length
+
+    def _encode(self, windows: list[str]) -> Any:
+        if self._bert:
+            return self._bert.means([self._bert.tokenizer.encode(text) for text in windows]).numpy()
+        return self._model.encode(
+            windows, prompt="", normalize_embeddings=True, show_progress_bar=False
+        )
+
+    @cached_property
+    def _bert(self) -> "Bert | None":
+        from medschool.models.bert import load_bert
+
+        is_default = self.name == DEFAULT_EMBEDDER
+        return load_bert(self._files.folder, self._device) if is_default else None
 
     @cached_property
     def _model(self) -> Any:
