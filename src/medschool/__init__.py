@@ -9,6 +9,8 @@ from medschool.errors import InputError, MedschoolError, RefusedError
 if TYPE_CHECKING:
     from medschool.clinic.check.job import check
     from medschool.clinic.check.results import CheckResult
+    from medschool.clinic.search.job import search
+    from medschool.clinic.search.results import SearchResult
     from medschool.data.question import Question
     from medschool.reasoning.answers import Answer, vote
     from medschool.reasoning.candidate import Candidate
@@ -36,6 +38,7 @@ __all__ = [
     "MedschoolError",
     "Question",
     "RefusedError",
+    "SearchResult",
     "TuneResult",
     "audit",
     "check",
@@ -44,6 +47,7 @@ __all__ = [
     "inspect",
     "merge",
     "overlap",
+    "search",
     "study",
     "together",
     "tune",
@@ -69,6 +73,8 @@ _LAZY = {
     "overlap": "medschool.school.audit.overlap.job",
     "inspect": "medschool.school.inspection.job",
     "merge": "medschool.school.tune.merging",
+    "search": "medschool.clinic.search.job",
+    "SearchResult": "medschool.clinic.search.results",
     "check": "medschool.clinic.check.job",
     "CheckResult": "medschool.clinic.check.results",
 }

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from medschool.cli import audit, check, compare, exam, inspect, study, tune, write
+from medschool.cli import audit, check, compare, exam, inspect, search, study, tune, write
 from medschool.cli.output import STOPPED, fail, leave_at_once
 from medschool.errors import InputError, MedschoolError, OutOfMemoryError
 
@@ -22,6 +22,7 @@ app.add_typer(study.app, name="study")
 app.add_typer(audit.app, name="audit")
 app.command()(inspect.inspect)
 app.command()(check.check)
+app.command()(search.search)
 app.add_typer(write.app, name="write")
 
 

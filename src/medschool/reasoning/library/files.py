@@ -17,8 +17,7 @@ UNSUPPORTED = f"Not a kind of file that a library reads ({', '.join(sorted(SUFFI
 
 _CLUTTER = {"__MACOSX", "Thumbs.db", "desktop.ini"}
 _HIDDEN = (".", "~$")  # the second is Word's mark on a document that is open
-# Some file systems count time in steps of 2 s, within which a second save leaves no trace.
-_SETTLING_NS = 2_000_000_000
+_SECOND = 1_000_000_000
 
 
 class Unread(NamedTuple):
@@ -91,7 +90,9 @@ def _found(root: Path) -> Iterator[tuple[str, str, os.stat_result | OSError]]:
 
 def _stamp(status: os.stat_result) -> str:
     """A copy may keep the size and the time of writing, but not the time of change."""
-    if abs(time.time_ns() - status.st_ctime_ns) < _SETTLING_NS:
+    # A second save within one tick of the file system's clock would leave no trace.
+    tick = _SECOND // 50 if status.st_mtime_ns % _SECOND else 2 * _SECOND
+    if abs(time.time_ns() - status.st_ctime_ns) < tick:
         return ""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 

@@ -1,0 +1,1 @@
+"""`search`: the passages of a library that best answer a query."""
