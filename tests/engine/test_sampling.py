@@ -61,7 +61,7 @@ def assert_greedy_matches(engine, model, asked, ends=(9,)):
     for (prompt, _, length), samples in zip(asked, futures, strict=True):
         expected = stock_greedy(model, prompt, length, ends)
         for sample in samples:
-            tokens, finish = sample.result(timeout=120)
+            tokens, finish, _ = sample.result(timeout=120)
             assert tokens == expected
             assert finish == ("end" if expected[-1] in ends else "length")
 
@@ -266,7 +266,7 @@ def test_guides_restrict_stop_and_fail_their_own_sample(name):
     ]
     with Engine(lambda: tiny_model(name)) as engine:
         stopped, restricted, broken = engine.generate(SHOTS[:9], Decoding(12), range(3), guides)
-        assert stopped.result() == (stock_greedy(tiny_model(name), SHOTS[:9], 4), "guide")
+        assert stopped.result()[:2] == (stock_greedy(tiny_model(name), SHOTS[:9], 4), "guide")
         assert restricted.result().tokens == guides[1].seen
         assert {token % 10 for token in guides[1].seen} == {0}
         assert isinstance(broken.exception(), ZeroDivisionError)
@@ -323,4 +323,4 @@ def test_variants_share_no_tokens():
         for scale, samples in futures.items():
             switch(scale, model := tiny_model())
             assert samples[1].result().tokens == stock_greedy(model, SHOTS, 30)
-        assert futures[0.1][0].result() != futures[1.0][0].result()
+        assert futures[0.1][0].result().tokens != futures[1.0][0].result().tokens

@@ -121,6 +121,7 @@ class Batch:
         # Not in two lanes: with so few rows each, reading the weights twice costs what they save.
         with tree_attention(self._path.head.model):
             logits = self._path.head.logits(
+                exact=any(sample.decoding.odds for sample in samples),
                 input_ids=decode_pass.tokens[None],
                 position_ids=decode_pass.positions[None],
                 tree_pass=decode_pass,

@@ -47,7 +47,7 @@ class ParityCheck:
         while waiting := [branch for branch in branches if not branch.finished]:
             path.begin_step((), 0)
             outcome = path.run(waiting, step_tokens=24)
-            deliver(outcome.wanted, outcome.logprobs)
+            deliver(outcome.wanted, outcome.odds)
         if len(store.layers) != self._model.config.get_text_config().num_hidden_layers:
             return "some of its layers don't use the attention interface"
         actual = torch.tensor([request.future.result()[0] for request in requests])

@@ -11,7 +11,7 @@ import torch
 
 from medschool.engine.fitting import load_fitted
 from medschool.engine.memory import free_bytes
-from medschool.engine.requests import Request
+from medschool.engine.requests import Echoed, EchoRequest, Request
 from medschool.engine.samples import Decoding, Guide, Sample, Written
 from medschool.engine.worker import Worker
 from medschool.errors import MedschoolError
@@ -38,7 +38,9 @@ class Engine:
         step_tokens: int | None = None,
         switch: Callable[[Any], None] = lambda _: None,
     ) -> None:
-        self._inbox: queue.SimpleQueue[Sequence[Request | Sample] | None] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[Sequence[Request | EchoRequest | Sample] | None] = (
+            queue.SimpleQueue()
+        )
         self._closed = False
         self._closing = threading.Lock()
         ready: Future[Worker] = Future()
@@ -67,6 +69,14 @@ class Engine:
     ) -> Future[list[float]]:
         """The summed log-probability of each continuation. Cancel the future to drop the work."""
         request = Request(prompt, continuations, variant)
+        self._send([request])
+        return request.future
+
+    def echo(
+        self, tokens: Sequence[int], first: int = 1, variant: Hashable = None
+    ) -> Future[Echoed]:
+        """The odds of each token from number `first` on, with the likeliest in its place."""
+        request = EchoRequest(tokens, first, variant)
         self._send([request])
         return request.future
 
@@ -131,7 +141,7 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _send(self, jobs: Sequence[Request | Sample]) -> None:
+    def _send(self, jobs: Sequence[Request | EchoRequest | Sample]) -> None:
         with self._closing:
             if self._closed:
                 raise MedschoolError("This model has been closed.")

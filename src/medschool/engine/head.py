@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from medschool.engine import onednn
-from medschool.engine.requests import Wanted
+from medschool.engine.odds import Odds, likeliest
+from medschool.engine.requests import EchoRequest, Wanted
 
 # Nearly all of the probability lies on these, so the normaliser is as exact as the options are.
 EXACT_TOP_TOKENS = 64
@@ -40,7 +41,7 @@ class Head:
             blocks[-1].register_forward_pre_hook(self._narrow)
             blocks[-1].register_forward_hook(self._widen)
 
-    def read(self, wanted: Sequence[Wanted], **inputs: Any) -> list[float]:
+    def read(self, wanted: Sequence[Wanted], **inputs: Any) -> list[Odds]:
         """Run the model on `inputs`. Rows count through the batch as if it were flattened."""
         # Not every kernel takes zero rows, so a pass that only fills the store reads one too.
         pairs = np.array([(item.row, item.token) for item in wanted] or [(0, 0)])
@@ -48,23 +49,32 @@ class Head:
             torch.from_numpy(np.ascontiguousarray(array)).to(self.model.device)
             for array in (*np.unique(pairs[:, 0], return_inverse=True), pairs[:, 1])
         )
+        logprobs = self._exact_logits(rows, tokens, inputs).float().log_softmax(-1)
+        values = logprobs[numbers, tokens].tolist()[: len(wanted)]
+        if not any(isinstance(item.branch.request, EchoRequest) for item in wanted):
+            return list(map(Odds, values))
+        tops = likeliest(logprobs)
+        return [Odds(value, tops[n]) for value, n in zip(values, numbers.tolist(), strict=True)]
+
+    def _exact_logits(self, rows: Tensor, tokens: Tensor, inputs: dict[str, Any]) -> Tensor:
         reading = self._reading
         reading.rows, reading.tokens, reading.narrowed = rows, tokens, False
         try:
-            logits = self.model(**inputs, use_cache=False).logits.flatten(0, 1)
+            logits: Tensor = self.model(**inputs, use_cache=False).logits.flatten(0, 1)
         finally:
             reading.rows = None
-        if not reading.narrowed:  # the model used the head's weight without calling the head
-            logits = logits[rows]
-        logprobs: list[float] = logits.float().log_softmax(-1)[numbers, tokens].tolist()
-        return logprobs[: len(wanted)]
+        # Some models use the head's weight without calling the head.
+        return logits if reading.narrowed else logits[rows]
 
     def pack(self) -> None:
         """Sampling calls the head for every token."""
         pack_head(self.model)
 
-    def logits(self, **inputs: Any) -> Tensor:
-        """For every row of a batch of one, as the model gives them."""
+    def logits(self, *, exact: bool, **inputs: Any) -> Tensor:
+        """For every row of a batch of one: as the model gives them, or the largest in float32."""
+        if exact:
+            rows = torch.arange(inputs["input_ids"].shape[1], device=self.model.device)
+            return self._exact_logits(rows, rows[:0], inputs)
         logits: Tensor = self.model(**inputs, use_cache=False).logits[0]
         return logits
 

@@ -5,11 +5,14 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from medschool.engine.attention import TreePass, tree_attention
 from medschool.engine.head import Head
 from medschool.engine.lanes import Lanes
-from medschool.engine.requests import Branch, Wanted
-from medschool.engine.scheduler import plan_step
+from medschool.engine.odds import Odds
+from medschool.engine.requests import Branch, EchoRequest, Wanted
+from medschool.engine.scheduler import Step, plan_step
 from medschool.engine.store import KeyValueStore
 from medschool.engine.tree import Ints, PrefixTree
 
@@ -19,7 +22,7 @@ _GROWTH = 1.5
 class Outcome(NamedTuple):
     computed: int
     wanted: list[Wanted]
-    logprobs: list[float]
+    odds: list[Odds]
     stored: Sequence[tuple[Branch, Ints]] = ()
     """The branches that are now wholly in the store, with their slots."""
 
@@ -67,9 +70,18 @@ class TreePath:
         with tree_attention(model):
             parts = self.lanes.run([partial(self._forward, tree_pass) for tree_pass in passes])
         wanted = [item for tree_pass in passes for item in tree_pass.step.wanted]
-        return Outcome(step.size, wanted, [value for part in parts for value in part], step.stored)
+        found = [odds for part in parts for odds in part]
+        for tree_pass, part in zip(passes, parts, strict=True):
+            self._remember(tree_pass.step, part)
+        return Outcome(step.size, wanted, found, step.stored)
 
-    def _forward(self, tree_pass: TreePass) -> list[float]:
+    def _remember(self, step: Step, found: list[Odds]) -> None:
+        slots = np.concatenate([segment.path[segment.start :] for segment in step.segments])
+        for item, odds in zip(step.wanted, found, strict=True):
+            if isinstance(item.branch.request, EchoRequest):
+                self._tree.recalled.note(int(slots[item.row]), item.token, odds)
+
+    def _forward(self, tree_pass: TreePass) -> list[Odds]:
         try:
             return self.head.read(
                 tree_pass.step.wanted,

@@ -39,10 +39,12 @@ def score_plain(head: Head, waiting: Iterable[Branch], step_tokens: int) -> Outc
     wanted = []
     for number, branch in enumerate(batch):
         tokens[number, : branch.length] = torch.from_numpy(branch.tokens())
-        for position in range(branch.next_wanted, branch.length):
+        # A long echo's logits would not fit at once, so it comes back for the rest.
+        end = min(branch.length, branch.next_wanted + 4 * max_head_rows(step_tokens))
+        for position in range(branch.next_wanted, end):
             wanted += wanted_at(branch, position, number * width + position)
-    logprobs = head.read(wanted, input_ids=tokens.to(head.model.device))
-    return Outcome(sum(branch.length for branch in batch), wanted, logprobs)
+    odds = head.read(wanted, input_ids=tokens.to(head.model.device))
+    return Outcome(sum(branch.length for branch in batch), wanted, odds)
 
 
 def _steps_left(sample: Sample) -> int:

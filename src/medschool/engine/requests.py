@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from medschool.engine.odds import Odds
 from medschool.engine.tree import Ints
 
 # Longer beginnings are not looked for here, as listing them takes quadratic space.
@@ -21,6 +22,8 @@ class Job(Generic[Result]):
     def __init__(self, variant: Hashable) -> None:
         self.future: Future[Result] = Future()
         self.variant = variant
+        self.cached: int | None = None
+        """How many first tokens it did not have to compute. None until its first step."""
 
     def finish(self, result: Result) -> None:
         with suppress(InvalidStateError):  # cancelled meanwhile
@@ -60,11 +63,34 @@ class Request(Job[list[float]]):
             for position, token in enumerate(tokens, len(prompt) - 1):
                 reading[read].targets.setdefault(position, []).append((token, number))
 
-    def add(self, continuation: int, logprob: float) -> None:
-        self._totals[continuation] += logprob
+    def add(self, continuation: int, odds: Odds) -> None:
+        self._totals[continuation] += odds.logprob
         self._missing -= 1
         if not self._missing:
             self.finish(self._totals)
+
+
+class Echoed(NamedTuple):
+    odds: list[Odds]
+    cached: int
+
+
+class EchoRequest(Job[Echoed]):
+    """The odds of each of `tokens` from number `first` on."""
+
+    def __init__(self, tokens: Sequence[int], first: int, variant: Hashable = None) -> None:
+        if not 0 < first < len(tokens):
+            raise ValueError("An echo needs a token to score, and one before it.")
+        super().__init__(variant)
+        self._odds: list[Odds] = []
+        self._count = len(tokens) - first
+        targets = {position - 1: [(tokens[position], 0)] for position in range(first, len(tokens))}
+        self.branches = [Branch(self, np.asarray(tokens[:-1], np.int64), (), first - 1, targets)]
+
+    def add(self, _: int, odds: Odds) -> None:
+        self._odds.append(odds)
+        if len(self._odds) == self._count:
+            self.finish(Echoed(self._odds, self.cached or 0))
 
 
 @dataclass(eq=False)
@@ -105,9 +131,9 @@ def wanted_at(branch: Branch, position: int, row: int) -> list[Wanted]:
     return [Wanted(row, token, branch, position, n) for token, n in branch.targets[position]]
 
 
-def deliver(wanted: Sequence[Wanted], logprobs: Sequence[float]) -> None:
+def deliver(wanted: Sequence[Wanted], found: Sequence[Odds]) -> None:
     """Branches move on only here, so a pass that fails can simply be planned again."""
-    for item, logprob in zip(wanted, logprobs, strict=True):
+    for item, odds in zip(wanted, found, strict=True):
         item.branch.next_wanted = max(item.branch.next_wanted, item.position + 1)
-        assert isinstance(item.branch.request, Request)
-        item.branch.request.add(item.continuation, logprob)
+        assert isinstance(item.branch.request, Request | EchoRequest)
+        item.branch.request.add(item.continuation, odds)

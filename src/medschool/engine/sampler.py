@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from medschool.engine.odds import Odds, likeliest
 from medschool.engine.samples import Sample
 from medschool.errors import ItemError
 
@@ -21,6 +22,18 @@ _COLDEST = 1e-5
 
 def next_tokens(logits: Tensor, samples: Sequence[Sample]) -> list[int]:
     """`logits` is `(samples, vocabulary)`, and is changed. `NO_TOKEN` where they are not finite."""
+    rows = [row for row, sample in enumerate(samples) if sample.decoding.odds]
+    if not rows:
+        return _choose(logits, samples)
+    logprobs = logits[rows].float().log_softmax(-1)
+    tokens = _choose(logits, samples)
+    values = logprobs[range(len(rows)), [tokens[row] for row in rows]].tolist()
+    for row, value, top in zip(rows, values, likeliest(logprobs), strict=True):
+        samples[row].odds = Odds(value, top)
+    return tokens
+
+
+def _choose(logits: Tensor, samples: Sequence[Sample]) -> list[int]:
     alike = defaultdict(list)
     too_short = defaultdict(list)
     for row, sample in enumerate(samples):

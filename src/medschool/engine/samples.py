@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from medschool.engine.odds import Odds
 from medschool.engine.requests import Branch, Job
 from medschool.engine.tree import NO_INTS, Ints
 
@@ -21,6 +22,8 @@ class Decoding:
     top_p: float = 1.0
     top_k: int = 0
     end_tokens: tuple[int, ...] = ()
+    odds: bool = False
+    """Tell the guide each token's odds, as they were before temperature and masks."""
 
 
 class Guide(Protocol):
@@ -30,6 +33,10 @@ class Guide(Protocol):
         """Which tokens may come next, over the whole vocabulary. None allows all."""
         ...
 
+    def weigh(self, token: int, odds: Odds) -> None:
+        """Called first, also for an end token, if the decoding asks for odds."""
+        ...
+
     def goes_on_after(self, token: int) -> bool: ...
 
 
@@ -37,6 +44,8 @@ class Written(NamedTuple):
     tokens: list[int]
     """With the end token, if one was drawn."""
     finish: Literal["end", "guide", "length"]
+    cached: int = 0
+    """How many of the prompt's tokens were in the store already."""
 
 
 class Sample(Job[Written]):
@@ -59,6 +68,8 @@ class Sample(Job[Written]):
         self.draw = self._random.random()
         """Decides the next token. It comes from this sample's seed and nothing else."""
         self.allowed: NDArray[np.bool_] | None = None
+        self.odds: Odds | None = None
+        """Of the token that was just chosen."""
         self.shared_length = 0
         """This many first tokens are read in the tree's store, and the rest in `pages`."""
         self.shared_slots = NO_INTS
@@ -95,14 +106,17 @@ class Sample(Job[Written]):
         self.written.append(token)
         self.on_token(self)
         self.draw = self._random.random()
-        if token in self.decoding.end_tokens:
-            return Written(self.written, "end")
+        cached = self.cached or 0
         try:
+            if self.guide and self.odds:
+                self.guide.weigh(token, self.odds)
+            if token in self.decoding.end_tokens:
+                return Written(self.written, "end", cached)
             if self.guide and not self.guide.goes_on_after(token):
-                return Written(self.written, "guide")
+                return Written(self.written, "guide", cached)
         except Exception as error:
             self.fail(error)
-        return Written(self.written, "length") if self.reached_limit else None
+        return Written(self.written, "length", cached) if self.reached_limit else None
 
 
 class Fill(Branch):

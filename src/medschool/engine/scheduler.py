@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from medschool.engine.requests import Branch, Wanted, wanted_at
+from medschool.engine.requests import Branch, EchoRequest, Wanted, deliver, wanted_at
 from medschool.engine.tree import Ints, PrefixTree
 
 # Kernels may copy each segment's whole path, so many short segments on a long prefix are bounded.
@@ -60,11 +60,15 @@ def plan_step(tree: PrefixTree, waiting: Iterable[Branch], step_tokens: int) -> 
     for branch in waiting:
         tokens, variant = branch.tokens(), branch.request.variant
         stored = tree.match(tokens, variant)
+        if isinstance(branch.request, EchoRequest) and _recall(tree, branch, stored):
+            continue
         # The store has keys and values but no outputs, so a stored token whose output is wanted is
         # computed again, unless this step already has it.
         start = min(branch.next_wanted, len(stored))
         while start < len(stored) and stored[start] in row_of:
             start += 1
+        if branch.request.cached is None and (start or step.size < step_tokens):
+            branch.request.cached = start
         head_end = branch.next_wanted + max_head_rows(step_tokens) - len(head_rows)
         path = tree.extend(tokens[: min(start + step_tokens - step.size, head_end)], variant)
         if start < len(path):
@@ -82,3 +86,15 @@ def plan_step(tree: PrefixTree, waiting: Iterable[Branch], step_tokens: int) -> 
         if len(path) < branch.length or path_tokens > PATH_TOKENS_PER_STEP_TOKEN * step_tokens:
             break
     return step
+
+
+def _recall(tree: PrefixTree, branch: Branch, stored: Ints) -> bool:
+    """Give an echo the odds that an earlier one found. True if it then needs no more."""
+    for position in range(branch.next_wanted, len(stored)):
+        (item,) = wanted_at(branch, position, row=0)
+        if (odds := tree.recalled.get(int(stored[position]), item.token)) is None:
+            return False
+        if position == branch.length - 1 and branch.request.cached is None:
+            branch.request.cached = branch.length
+        deliver([item], [odds])
+    return branch.finished

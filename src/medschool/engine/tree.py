@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from medschool.engine.odds import Recalled
+
 Ints = NDArray[np.int64]
 NO_INTS: Ints = np.empty(0, np.int64)
 
@@ -40,6 +42,7 @@ class PrefixTree:
         self._roots: dict[Hashable, _Node] = defaultdict(lambda: _Node(NO_INTS, NO_INTS, 0))
         self.touched = 0
         """How many stored tokens this step has matched."""
+        self.recalled = Recalled()
 
     def grow(self, capacity: int) -> None:
         self._free = np.concatenate([self._free, np.arange(self.capacity, capacity)])
@@ -93,6 +96,7 @@ class PrefixTree:
             parent = parents[leaf]
             del parent.children[int(leaf.tokens[0])]
             freed.append(leaf.slots)
+            self.recalled.forget(leaf.slots.tolist())
             count += len(leaf.slots)
             if not parent.children and parent in parents:
                 heapq.heappush(leaves, (parent.last_step, order, parent))

@@ -12,7 +12,7 @@ from medschool.engine.fitting import Fitted
 from medschool.engine.pages import PAGE
 from medschool.engine.paths import Outcome, TreePath
 from medschool.engine.plain import PlainWriter, score_plain
-from medschool.engine.requests import Branch, Job, Request, deliver
+from medschool.engine.requests import Branch, EchoRequest, Job, Request, deliver
 from medschool.engine.samples import Fill, Sample
 
 PLAIN_LOOKAHEAD = 256
@@ -61,7 +61,7 @@ class Worker:
     def stored_bytes(self) -> int:
         return self._path.store.bytes if self._path else 0
 
-    def add(self, job: Request | Sample) -> None:
+    def add(self, job: Request | EchoRequest | Sample) -> None:
         if isinstance(job, Sample):
             self._queue.append(job)
             job.on_token = self._count_token
@@ -208,7 +208,7 @@ class Worker:
 
     def _deliver(self, outcome: Outcome) -> None:
         self._prompt_tokens += outcome.computed
-        deliver(outcome.wanted, outcome.logprobs)
+        deliver(outcome.wanted, outcome.odds)
         if self._batch:
             self._batch.start(outcome.stored)
 

@@ -3,11 +3,14 @@
 import re
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from medschool.engine.odds import Odds
 from medschool.models.encoding import Decoder
 from medschool.models.protocol import Sampling
 from medschool.models.thinking import MARKS, Marks, Parted, part_thinking
@@ -21,6 +24,17 @@ _ANY_MARK = re.compile("|".join(map(re.escape, _TAGS)))
 _LONGEST_MARK = max(map(len, _TAGS))
 
 
+@dataclass
+class Weighed:
+    token: int
+    odds: Odds
+    start: int | None = None
+    """Where it begins in the reply's text. None if it added nothing to that."""
+
+
+OnText = Callable[[str, list[Weighed]], None]
+
+
 class ReplyGuide:
     def __init__(
         self,
@@ -28,7 +42,7 @@ class ReplyGuide:
         sampling: Sampling,
         opened: Marks | None,
         matcher: "Matcher | None",
-        on_text: Callable[[str], None] | None,
+        on_text: OnText | None,
     ) -> None:
         self._decoder, self._sampling, self._opened = decoder, sampling, opened
         self._matcher, self._on_text = matcher, on_text
@@ -41,19 +55,26 @@ class ReplyGuide:
         self._constrained = matcher is not None and opened is None
         self.stopped_text: str | None = None
         """The text before a stop string, once one has come."""
+        self.weighed: list[Weighed] = []
+        self._sent = 0
 
     def allowed(self) -> NDArray[np.bool_] | None:
         if self._forced:
             return np.asarray(np.arange(self._decoder.vocabulary) == self._forced[0])
         return self._matcher.allowed() if self._matcher and self._constrained else None
 
+    def weigh(self, token: int, odds: Odds) -> None:
+        self.weighed.append(Weighed(token, odds))
+
     def goes_on_after(self, token: int) -> bool:
         if self._forced:
             self._forced.popleft()
         elif self._matcher and self._constrained:
             self._matcher.take(token)
-        thinking_before = self._parted.unclosed
+        thinking_before, length = self._parted.unclosed, len(self._parted.text)
         self._read(token)
+        if self.weighed:
+            self._place(length)
         if marks := self._parted.unclosed:
             self._thought += 1
             if self._thought == self._sampling.thinking:
@@ -70,6 +91,15 @@ class ReplyGuide:
         if not now.endswith("\ufffd") or len(self._tokens) - self._decoded > 8:
             self._context, self._decoded = self._decoded, len(self._tokens)
             self._add(now[len(before) :])
+
+    def _place(self, length_before: int) -> None:
+        length, waiting = len(self._parted.text), self._decoded < len(self._tokens)
+        if length > length_before or (waiting and not self._parted.unclosed):
+            self.weighed[-1].start = length_before
+        elif length < length_before:  # what seemed to be text was a mark, or thinking
+            for item in self.weighed:
+                if item.start is not None and item.start >= length:
+                    item.start = None
 
     def _add(self, piece: str) -> None:
         """Parting all of a long reply anew for each token would take quadratic time."""
@@ -90,8 +120,10 @@ class ReplyGuide:
         if self._on_text:
             sure = len(text) - _undecided(text, [*stops, *_OPENERS])
             if sure > self._shown:
-                self._on_text(text[self._shown : sure])
-                self._shown = sure
+                waiting = self.weighed[self._sent :]
+                ready = list(takewhile(lambda item: (item.start or 0) < sure, waiting))
+                self._on_text(text[self._shown : sure], ready)
+                self._shown, self._sent = sure, self._sent + len(ready)
         return True
 
 

@@ -1,6 +1,7 @@
 """A local model's prompts as the tokens that it reads."""
 
 import copy
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any
@@ -13,7 +14,7 @@ from medschool.errors import InputError, ItemError, TooLongError
 from medschool.models.chat import ChatFormat
 from medschool.models.encoding import Decoder, Encoder
 from medschool.models.locate import ModelSpec, read_json
-from medschool.models.protocol import Chat, Continued, Prompt, Thinking
+from medschool.models.protocol import Chat, Continued, Prompt, Thinking, TokenIds
 from medschool.models.thinking import Marks, brings_thinking, in_marks, part_thinking
 
 # No token is longer than this on average, so a far longer text is refused without tokenising it.
@@ -79,8 +80,12 @@ class Language:
         self._check(tokens := before + tokens, endings)
         return tokens, endings
 
-    def to_continue(self, prompt: Prompt, thinking: Thinking) -> tuple[list[int], Marks | None]:
+    def to_continue(
+        self, prompt: Prompt | TokenIds, thinking: Thinking
+    ) -> tuple[list[int], Marks | None]:
         """Also the marks of a thought that the prompt leaves open."""
+        if isinstance(prompt, TokenIds):
+            return self.to_echo(prompt)[0], None
         if isinstance(prompt, Continued):
             before, text = self._parts(prompt)
             tokens, opened = before + self.encoder.encode(text), None
@@ -88,6 +93,35 @@ class Language:
             tokens, opened = self._opening(prompt, thinking)
         self._check(tokens)
         return tokens, opened
+
+    def around_ids(self, prompt: TokenIds) -> tuple[list[int], list[int]]:
+        """What goes before a caller's tokens, as it would before their text, and those tokens."""
+        own, start = list(prompt.ids), self.encoder.start
+        if not own or min(own) < 0 or max(own) >= self.decoder.vocabulary:
+            raise InputError(
+                f"A prompt needs one or more token ids from 0 to {self.decoder.vocabulary - 1:,}. "
+                f"Use the tokenizer of {self._spec.name}."
+            )
+        if not (preamble := self._text("", "off")):
+            return self._soft, own
+        own = own[len(start) :] if own[: len(start)] == start and own != start else own
+        beginning = self.encoder.protect(self.decoder.text(own[:1]))
+        joined = self.encoder.encode(preamble + beginning)
+        # The preamble's last line breaks may be other tokens when a word follows them.
+        before = joined[:-1] if joined[-1] == own[0] else self.encoder.encode(preamble)
+        return self._soft + start + before, own
+
+    def to_echo(self, prompt: str | TokenIds) -> tuple[list[int], int]:
+        """All that the model reads, and the number of the caller's first token."""
+        if isinstance(prompt, TokenIds):
+            before, own = self.around_ids(prompt)
+            self._check(tokens := before + own)
+            return tokens, len(before)
+        tokens, _ = self.to_continue(prompt, "off")
+        start, preamble = len(self._start(prompt)), len(self.render(""))
+        ends = range(start + 1, len(tokens) + 1)
+        inside = bisect_right(ends, preamble, key=lambda n: len(self.decoder.text(tokens[start:n])))
+        return tokens, start + inside * bool(preamble)
 
     def to_show(self, prompt: str | Chat, thinking: Thinking) -> list[int]:
         """The tokens of `to_continue`, whether or not they fit the context window."""

@@ -2,23 +2,29 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Callable, Hashable, Sequence
+from collections.abc import AsyncIterator, Hashable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from medschool.data.question import Message
 from medschool.engine.engine import Engine
+from medschool.engine.odds import Odds
 from medschool.engine.sampler import not_a_number
 from medschool.engine.samples import Decoding, Written
 from medschool.errors import ItemError, TooLongError
-from medschool.models.guide import ReplyGuide
+from medschool.models.guide import OnText, ReplyGuide, Weighed
 from medschool.models.language import Language
 from medschool.models.protocol import (
     Chat,
+    Echo,
+    Piece,
     Prompt,
     Reply,
     Sampling,
     Scores,
+    Thinking,
+    Token,
+    TokenIds,
     default_limit,
     limit_within,
 )
@@ -26,6 +32,7 @@ from medschool.models.thinking import MARKS, Marks, part_thinking
 
 if TYPE_CHECKING:
     from medschool.models.grammar import Grammars
+    from medschool.models.inside.spelling import Spelling
 
 _LIKELY_TO_THINK = math.log(0.1)
 
@@ -41,6 +48,29 @@ class LocalModel:
         """Text is added to take the model past its thinking when that is off."""
         return bool(self._language.chat and self._language.chat.skip_thinking)
 
+    @property
+    def context_window(self) -> int:
+        return self._language.context_window
+
+    def count_tokens(self, prompt: str | Chat | TokenIds, thinking: Thinking = "auto") -> int:
+        if isinstance(prompt, TokenIds):
+            return sum(map(len, self._language.around_ids(prompt)))
+        return len(self._language.to_show(prompt, thinking))
+
+    def text_of(self, prompt: TokenIds) -> str:
+        return self._language.decoder.text(self._language.around_ids(prompt)[1])
+
+    async def echo(self, prompt: str | TokenIds, alternatives: int = 0) -> Echo:
+        tokens, first = self._language.to_echo(prompt)
+        echoed = [] if first else [Token(tokens[0], self._spelling.token(tokens[0]).data, None)]
+        if (first := max(first, 1)) >= len(tokens):
+            return Echo(tuple(echoed), 0)
+        found, cached = await asyncio.wrap_future(self.engine.echo(tokens, first, self._variant))
+        if any(math.isnan(odds.logprob) for odds in found):
+            raise not_a_number()
+        pairs = zip(tokens[first:], found, strict=True)
+        return Echo((*echoed, *(self._token(*pair, alternatives) for pair in pairs)), cached)
+
     async def score(self, prompt: Prompt, continuations: Sequence[str]) -> Scores:
         tokens, endings = self._language.to_score(prompt, continuations)
         logprobs = await asyncio.wrap_future(self.engine.score(tokens, endings, self._variant))
@@ -49,38 +79,40 @@ class LocalModel:
         return Scores(logprobs, len(tokens))
 
     async def generate(
-        self, prompt: Prompt, sampling: Sampling, seeds: Sequence[int] = (0,)
+        self, prompt: Prompt | TokenIds, sampling: Sampling, seeds: Sequence[int] = (0,)
     ) -> list[Reply]:
         return await self._write(prompt, sampling, seeds, None)
 
     async def stream(
-        self, prompt: Prompt, sampling: Sampling, seed: int = 0
-    ) -> AsyncIterator[str | Reply]:
-        loop, shown = asyncio.get_running_loop(), ""
-        pieces: asyncio.Queue[str | None] = asyncio.Queue()
+        self, prompt: Prompt | TokenIds, sampling: Sampling, seed: int = 0
+    ) -> AsyncIterator[Piece | Reply]:
+        loop, shown, sent = asyncio.get_running_loop(), "", 0
+        pieces: asyncio.Queue[tuple[str, list[Weighed]] | None] = asyncio.Queue()
 
-        def on_text(piece: str) -> None:
-            loop.call_soon_threadsafe(pieces.put_nowait, piece)
+        def on_text(text: str, weighed: list[Weighed]) -> None:
+            loop.call_soon_threadsafe(pieces.put_nowait, (text, weighed))
 
         writing = asyncio.create_task(self._write(prompt, sampling, [seed], on_text))
         writing.add_done_callback(lambda _: pieces.put_nowait(None))
         try:
             while (piece := await pieces.get()) is not None:
-                shown += piece
-                yield piece
+                text, weighed = piece
+                shown, sent = shown + text, sent + len(weighed)
+                yield Piece(text, self._written_tokens(weighed, sampling, len(shown)))
             (reply,) = await writing
-            if reply.text.startswith(shown) and reply.text != shown:
-                yield reply.text[len(shown) :]
+            rest = reply.text[len(shown) :] if reply.text.startswith(shown) else ""
+            if rest or reply.logprobs[sent:]:
+                yield Piece(rest, reply.logprobs[sent:])
             yield reply
         finally:
             writing.cancel()
 
     async def _write(
         self,
-        prompt: Prompt,
+        prompt: Prompt | TokenIds,
         sampling: Sampling,
         seeds: Sequence[int],
-        on_text: Callable[[str], None] | None,
+        on_text: OnText | None,
     ) -> list[Reply]:
         language = self._language
         constrained = sampling.schema is not None or sampling.grammar is not None
@@ -94,9 +126,11 @@ class LocalModel:
             sampling.top_p,
             sampling.top_k,
             language.end_tokens,
+            odds=sampling.logprobs is not None,
         )
         guides = []
-        if constrained or on_text or sampling.stop or isinstance(sampling.thinking, int):
+        followed = on_text or sampling.stop or decoding.odds or isinstance(sampling.thinking, int)
+        if constrained or followed:
             matchers = self._grammars.matchers(sampling, len(seeds)) if constrained else []
             guides = [
                 ReplyGuide(
@@ -114,9 +148,9 @@ class LocalModel:
         finally:
             for future in futures:
                 future.cancel()
-        stopped = [guide.stopped_text for guide in guides] or [None] * len(seeds)
         return [
-            self._reply(*pair, opened, len(tokens)) for pair in zip(written, stopped, strict=True)
+            self._reply(one, guides[n] if guides else None, sampling, opened, len(tokens))
+            for n, one in enumerate(written)
         ]
 
     def _limit(self, sampling: Sampling, prompt_tokens: int) -> int:
@@ -128,20 +162,50 @@ class LocalModel:
         raise language.too_long(f"{prompt_tokens:,} tokens and needs room for a reply")
 
     def _reply(
-        self, written: Written, stopped_text: str | None, opened: Marks | None, prompt_tokens: int
+        self,
+        written: Written,
+        guide: ReplyGuide | None,
+        sampling: Sampling,
+        opened: Marks | None,
+        prompt_tokens: int,
     ) -> Reply:
         decoder = self._language.decoder
         tokens = written.tokens[:-1] if written.finish == "end" else written.tokens
         thinking, text, _ = part_thinking(decoder.text(tokens), opened)
+        if guide and guide.stopped_text is not None:
+            text = guide.stopped_text
         return Reply(
-            text=text if stopped_text is None else stopped_text,
+            text=text,
             finish="length" if written.finish == "length" else "stop",
             thinking=thinking,
             tokens=len(written.tokens),
             thinking_tokens=min(len(decoder.tokens_of(thinking)), len(tokens)) if thinking else 0,
             prompt_tokens=prompt_tokens,
             token_ids=tuple(tokens),
+            logprobs=self._written_tokens(guide.weighed if guide else [], sampling, len(text)),
+            cached_tokens=written.cached,
         )
+
+    def _written_tokens(
+        self, weighed: list[Weighed], sampling: Sampling, text_length: int
+    ) -> tuple[Token, ...]:
+        return tuple(
+            self._token(item.token, item.odds, sampling.logprobs or 0)._replace(
+                shown=item.start is not None and item.start < text_length
+            )
+            for item in weighed
+        )
+
+    def _token(self, id: int, odds: Odds, alternatives: int) -> Token:
+        spelled = self._spelling.token
+        top = (Token(other, spelled(other).data, value) for other, value in odds.top[:alternatives])
+        return Token(id, spelled(id).data, odds.logprob, tuple(top))
+
+    @cached_property
+    def _spelling(self) -> "Spelling":
+        from medschool.models.inside.spelling import Spelling
+
+        return Spelling(self._language)
 
     @cached_property
     def _grammars(self) -> "Grammars":

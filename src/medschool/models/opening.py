@@ -29,6 +29,8 @@ class Resources:
     memory_budget: int | None
     concurrency: int
     timeout: float
+    conversations: int = 0
+    """How many a local model should keep stored, each ready for its next turn."""
 
 
 @dataclass

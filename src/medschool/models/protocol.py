@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 from medschool.data.pictures import Picture
 from medschool.data.question import Message
@@ -38,6 +38,8 @@ class Sampling:
     """A grammar in Lark's syntax that the reply must follow."""
     alternatives: bool = False
     """Ask a server for `Reply.alternatives`."""
+    logprobs: int | None = None
+    """Ask a local model for `Reply.logprobs`, each with this many alternatives: 0 to 20."""
 
 
 def default_limit(sampling: Sampling, *, thinks: bool) -> int:
@@ -65,6 +67,35 @@ class Alternatives(NamedTuple):
     logprobs: dict[str, float]
 
 
+class Token(NamedTuple):
+    """A token in its place. Its log-probability is the model's own, before temperature or masks."""
+
+    id: int
+    data: bytes
+    """UTF-8, and perhaps only part of a character."""
+    logprob: float | None
+    """None for a prompt's first token, which nothing predicts."""
+    top: tuple["Token", ...] = ()
+    """The likeliest tokens in this place, the best first."""
+    shown: bool = True
+    """False where it is no part of `Reply.text`: thinking, a stop string or the end token."""
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+
+class Piece(str):
+    """Streamed text, with the tokens since the last piece if `Sampling.logprobs` asks for them."""
+
+    tokens: tuple[Token, ...]
+
+    def __new__(cls, text: str, tokens: tuple[Token, ...] = ()) -> Self:
+        piece = super().__new__(cls, text)
+        piece.tokens = tokens
+        return piece
+
+
 @dataclass(frozen=True)
 class Reply:
     text: str
@@ -81,6 +112,10 @@ class Reply:
     """For the first tokens of `text`, where they were asked for and the server gave them."""
     token_ids: tuple[int, ...] = field(default=(), repr=False, compare=False)
     """A local model's own tokens, so that `Continued` finds them in its store."""
+    logprobs: tuple[Token, ...] = field(default=(), repr=False)
+    """Where they were asked for, one for each of `tokens`."""
+    cached_tokens: int = field(default=0, compare=False)
+    """How many of `prompt_tokens` a local model did not have to compute for this reply."""
 
 
 class Shown(NamedTuple):
@@ -141,6 +176,19 @@ def pictures_in(prompt: Prompt) -> list[Picture]:
     return [picture for turn in prompt.pictures_by_turn() for picture in turn]
 
 
+@dataclass(frozen=True)
+class TokenIds:
+    """Plain text that the caller has tokenised. No start token is added."""
+
+    ids: tuple[int, ...]
+
+
+class Echo(NamedTuple):
+    tokens: tuple[Token, ...]
+    """The caller's own: a profile's system prompt and a start token are read, but left out."""
+    cached_tokens: int
+
+
 class Scores(NamedTuple):
     logprobs: list[float]
     """By continuation. Minus infinity where a server's list of likeliest tokens lacks it."""
@@ -173,3 +221,31 @@ class Model(Protocol):
     ) -> AsyncIterator[str | Reply]:
         """Pieces of the reply's text as they come, then the whole `Reply`. Close it to cancel."""
         ...
+
+
+@runtime_checkable
+class TokenModel(Model, Protocol):
+    """A model whose tokens can be seen, as a local one's can. Its pieces are `Piece`s."""
+
+    @property
+    def context_window(self) -> int: ...
+
+    def count_tokens(self, prompt: str | Chat | TokenIds, thinking: Thinking = "auto") -> int:
+        """All that the model would read, whether or not it fits."""
+        ...
+
+    def text_of(self, prompt: TokenIds) -> str:
+        """Like the other methods, it raises `InputError` for an id that the model lacks."""
+        ...
+
+    async def echo(self, prompt: str | TokenIds, alternatives: int = 0) -> Echo:
+        """The prompt's tokens with their log-probabilities, as exact as those of `score`."""
+        ...
+
+    async def generate(
+        self, prompt: Prompt | TokenIds, sampling: Sampling, seeds: Sequence[int] = (0,)
+    ) -> list[Reply]: ...
+
+    def stream(
+        self, prompt: Prompt | TokenIds, sampling: Sampling, seed: int = 0
+    ) -> AsyncIterator[Piece | Reply]: ...
