@@ -7,8 +7,12 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from string import ascii_uppercase
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from medschool.data.pictures import Picture
 
 LETTERS = ascii_uppercase
 FINGERPRINT_LENGTH = 16
@@ -23,6 +27,12 @@ Layout = Literal[
 class Message(NamedTuple):
     role: str
     content: str
+
+
+class PictureFile(NamedTuple):
+    path: Path
+    digest: str
+    """Of its pixels."""
 
 
 class ErrorKey(NamedTuple):
@@ -75,6 +85,20 @@ class Question:
     """Worked reasoning. It gives the key away, so it is shown only when this is an exemplar."""
     error_key: ErrorKey | None = None
     """Set if `text` is to be searched for an error, as in MEDEC. Its reference says the same."""
+    picture_files: tuple[PictureFile, ...] = ()
+    """What it asks about. A bank may have thousands, so each is read only when it is asked."""
+    pictures: "tuple[Picture, ...]" = ()
+    """What the model is shown with it."""
+    earlier_pictures: "tuple[tuple[int, Picture], ...]" = ()
+    """And with `messages`, by the index of a user's turn there."""
+    short_answer: bool = False
+    """It has no options, and wants a few words that are marked against its references."""
+    passages: str = ""
+    """From a library, as they are shown ahead of it. They are no part of its identity."""
+
+    @property
+    def wants_prose(self) -> bool:
+        return self.open_ended and not (self.short_answer or self.error_key)
 
     @property
     def open_ended(self) -> bool:
@@ -97,9 +121,11 @@ class Question:
         """Equal for two copies of a question, whatever their case, spacing and punctuation.
 
         Options are left out: a copy with reordered or fewer options gives the answer away too.
+        The same words about another picture are another question.
         """
         wording = " ".join([*(turn.content for turn in self.messages), self.context, self.text])
-        return hashlib.sha256(folded(wording)).hexdigest()[:FINGERPRINT_LENGTH]
+        pictures = "".join(f" {file.digest}" for file in self.picture_files).encode()
+        return hashlib.sha256(folded(wording) + pictures).hexdigest()[:FINGERPRINT_LENGTH]
 
 
 def digest(questions: Iterable[Question]) -> str:
@@ -108,7 +134,8 @@ def digest(questions: Iterable[Question]) -> str:
     for q in questions:
         shown = [q.text, q.options, q.answer, q.context, q.messages, q.select_all, q.yes_no]
         rated_by = [q.references, q.must_have, q.nice_to_have] if q.open_ended else []
-        hashed.update(json.dumps([*shown, q.subject, *rated_by]).encode())
+        pictures = [file.digest for file in q.picture_files]
+        hashed.update(json.dumps([*shown, q.subject, *rated_by, *pictures]).encode())
     return hashed.hexdigest()
 
 

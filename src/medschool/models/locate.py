@@ -100,6 +100,7 @@ class Located(NamedTuple):
     spec: Spec
     sampling: dict[str, Any]
     """The fields of `Sampling` that a profile, or tuning, sets."""
+    library: Path | None = None
 
 
 def locate(model: str | os.PathLike[str], *, weights: bool = True) -> Located:
@@ -115,19 +116,20 @@ def locate(model: str | os.PathLike[str], *, weights: bool = True) -> Located:
             f"{name} is one file. Give the folder with config.json and the safetensors."
         )
     profile = read_profile(path)
+    library = path.parent / Path(profile.library).expanduser() if profile.library else None
     if is_url(profile.model):
         if local := sorted({"revision", "adapters", "dtype"} & profile.model_fields_set):
             raise InputError(f"{path}: a server chooses its own {local[0]}. Remove that key.")
-        return Located(replace(parse_url(profile.model), system=profile.system), profile.chosen)
+        server = replace(parse_url(profile.model), system=profile.system)
+        return Located(server, profile.chosen, library)
     spec = _with_base(profile.model, path.parent, profile.revision, weights=weights)
     for entry in profile.adapters if weights else ():
         if "/" not in entry.path and not (path.parent / entry.path).is_dir():  # not a Hub id
             raise InputError(f"{path}: there is no adapter folder at {path.parent / entry.path}.")
         spec = _with_adapter(spec, find_files(entry.path, path.parent, None), entry.weight)
     name = f"{path.stem} ({spec.name})"
-    return _located(
-        replace(spec, name=name, system=profile.system, dtype=profile.dtype), profile.chosen
-    )
+    spec = replace(spec, name=name, system=profile.system, dtype=profile.dtype)
+    return _located(spec, profile.chosen)._replace(library=library)
 
 
 def _located(spec: ModelSpec, sampling: dict[str, Any]) -> Located:

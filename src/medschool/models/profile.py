@@ -58,6 +58,7 @@ class Profile(SamplingChoices):
     adapters: list[AdapterEntry] = []
     system: str | None = None
     dtype: Dtype = "auto"
+    library: str | None = Field(default=None, min_length=1)
 
 
 def _plain(problem: Mapping[str, Any]) -> str:

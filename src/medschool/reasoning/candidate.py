@@ -1,24 +1,34 @@
 """The model as a strategy meets it: it takes questions, and keeps a record of all that it says."""
 
+import asyncio
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from medschool.data.question import Question
-from medschool.errors import TooLongError
+from medschool.errors import InputError, TooLongError
 from medschool.models.protocol import Chat, Continued, Model, Prompt, Reply, Sampling
 from medschool.reasoning.answers import Answer, Attempt, Choice, Status, vote
 from medschool.reasoning.direct import from_alternatives, likeliest
+from medschool.reasoning.grounding import PASSAGES, Grounds, Searchable
 from medschool.reasoning.prompts import Prompter
+from medschool.reasoning.queries import LONGEST_QUERY, query_for
 from medschool.reasoning.reading import declines, own_text, read_choice
 from medschool.reasoning.shuffling import shuffled
 from medschool.reasoning.steps import StepPrompter
 from medschool.reasoning.templates import BARE
 from medschool.reasoning.wording import Wording
 from medschool.runs.loop import together
+
+if TYPE_CHECKING:
+    from medschool.reasoning.library import Hit
+
+Result = TypeVar("Result")
+
+_TRANSLATION_TOKENS = 400
 
 
 @dataclass
@@ -36,6 +46,16 @@ class Transcript:
     drawn: Counter[bytes] = field(default_factory=Counter)
     overflow: TooLongError | None = None
     """A reply filled the context window, so that it could not be asked to conclude."""
+    searches: dict[str, Grounds] = field(default_factory=dict)
+    """By query. One that is made serves all of a strategy's calls."""
+    searching: asyncio.Lock = field(default_factory=asyncio.Lock)
+    grounds: Grounds | None = None
+    """What the latest question was shown. None without a library."""
+
+    @property
+    def sources(self) -> "list[Hit]":
+        """The passages in the latest prompt. The first is cited as [1]."""
+        return list(self.grounds.shown) if self.grounds else []
 
     @property
     def attempts(self) -> list[Attempt]:
@@ -53,6 +73,10 @@ class Candidate:
     name: str | None = None
     members: Mapping[str, "Candidate"] = field(default_factory=dict)
     transcript: Transcript = field(default_factory=Transcript)
+    library: Searchable | None = None
+    """Questions are shown its passages. Where it has none, a long answer only says so."""
+    fewest_passages: int = 0
+    """Rather than show fewer of those found, it raises `TooLongError`."""
 
     @property
     def wording(self) -> Wording:
@@ -75,7 +99,7 @@ class Candidate:
             plain = Prompter(BARE, BARE, (), self.steps.prompter.chat)
             asker = replace(self, steps=replace(self.steps, prompter=plain))
             return await asker._choose(question, aside)
-        return await self._choose(question, "answer")
+        return await self.grounded(question, lambda shown: self._choose(shown, "answer"))
 
     def direct_prompt(self, question: Question) -> str | Chat:
         prompt = self.steps.prompter.prompt(question)
@@ -116,15 +140,86 @@ class Candidate:
         `extra` is shown after the question, `exemplars` in place of the run's, and the options in
         their `shuffle`-th other order.
         """
+        if abstention := await self.abstention(question, stage):
+            return [abstention]
         other = shuffle and shuffled(question, f"{self.seed} strategy {shuffle}")
-        shown, order = other or (question, None)
-        prompt = self.steps.prompt(shown, extra, exemplars)
-        return await self._ask(prompt, shown, self._sampling(changes), samples, stage, order)
+        reordered, order = other or (question, None)
 
-    async def write(self, text: str, *, stage: str = "note", **changes: Any) -> str:
-        """The reply to any `text`, without its thinking."""
-        (attempt,) = await self._ask(self.steps.free(text), None, self._sampling(changes), 1, stage)
-        return attempt.text
+        async def ask(shown: Question) -> list[Attempt]:
+            prompt = self.steps.prompt(shown, extra, exemplars)
+            return await self._ask(prompt, shown, self._sampling(changes), samples, stage, order)
+
+        return await self.grounded(reordered, ask)
+
+    async def write(
+        self, text: str, *, about: Question | None = None, stage: str = "note", **changes: Any
+    ) -> str:
+        """The reply to any `text`, without its thinking. It may be `about` a question."""
+
+        async def ask(shown: Question | None) -> str:
+            prompt = self.steps.free(text, shown)
+            (attempt,) = await self._ask(prompt, None, self._sampling(changes), 1, stage)
+            return attempt.text
+
+        return await (self.grounded(about, ask) if about else ask(None))
+
+    async def search(self, query: str) -> Grounds:
+        if self.library is None:
+            raise InputError("This needs a library. Add --library, or one to the profile.")
+        if not self.library.understands(query):
+            english = await self.write(
+                self.wording("grounding.translate", question=query),
+                stage="translation",
+                temperature=0.0,
+                thinking="off",
+                min_tokens=0,
+                max_tokens=_TRANSLATION_TOKENS,
+            )
+            query = english[:LONGEST_QUERY] or query
+        return Grounds([query], await self.library.relevant(query, PASSAGES))
+
+    async def grounds(self, question: Question) -> Grounds | None:
+        """What the library has for this question. It is searched once."""
+        if self.library is None:
+            return None
+        query, transcript = query_for(question), self.transcript
+        async with transcript.searching:
+            self.rely_on(question, transcript.searches.get(query) or await self.search(query))
+        return transcript.searches[query]
+
+    def rely_on(self, question: Question, grounds: Grounds) -> None:
+        """From now on, the question is shown these."""
+        self.transcript.grounds = self.transcript.searches[query_for(question)] = grounds
+
+    async def abstention(self, question: Question, stage: str = "answer") -> Attempt | None:
+        """What is said in place of a long answer that would have no source. No model says it.
+
+        A picture is a source of its own.
+        """
+        grounds = await self.grounds(question)
+        pictured = question.pictures or question.earlier_pictures
+        if not grounds or grounds.found or pictured or not question.wants_prose:
+            return None
+        text = self.wording("grounding.nothing")
+        return Attempt(Reply(text), text, None, "refused", stage, member=self.name)
+
+    async def grounded(
+        self, question: Question, ask: Callable[[Question], Awaitable[Result]]
+    ) -> Result:
+        """Call `ask` with the question and its passages, and with one fewer while it is too long.
+
+        A server tells what fits only by refusing it.
+        """
+        if (grounds := await self.grounds(question)) is None:
+            return await ask(question)
+        while True:
+            dropped = grounds.dropped
+            try:
+                return await ask(replace(question, passages=grounds.text(question, self.wording)))
+            except TooLongError:
+                if len(grounds.found) - dropped <= self.fewest_passages:
+                    raise
+                grounds.dropped = max(grounds.dropped, dropped + 1)
 
     def _sampling(self, changes: Mapping[str, Any]) -> Sampling:
         return replace(self.sampling, **{"stop": self.steps.stops, **changes})
@@ -214,14 +309,23 @@ class Candidate:
             self.transcript.cost.prompt += found[1]
         return found[0] if found else None
 
-    async def _generate(self, prompt: Prompt, sampling: Sampling, samples: int) -> list[Reply]:
+    def request(
+        self, shown: Question, samples: int = 1, **changes: Any
+    ) -> tuple[str | Chat, Sampling, list[int]]:
+        """What `reason` would send, for a caller of `grounded` that asks the model itself."""
+        prompt = self.steps.prompt(shown)
+        return prompt, self._sampling(changes), self._seeds(prompt, samples)
+
+    def _seeds(self, prompt: Prompt, samples: int) -> list[int]:
         """A seed comes from the run's, the prompt, and how often that prompt has been sampled."""
         key = hashlib.sha256(ascii((self.seed, self.name, prompt)).encode()).digest()
         first = self.transcript.drawn[key]
         self.transcript.drawn[key] += samples
         digests = (hashlib.sha256(key + b"%d" % n).digest() for n in range(first, first + samples))
-        seeds = [int.from_bytes(digest[:4]) >> 1 for digest in digests]
-        replies = await self.model.generate(prompt, sampling, seeds)
+        return [int.from_bytes(digest[:4]) >> 1 for digest in digests]
+
+    async def _generate(self, prompt: Prompt, sampling: Sampling, samples: int) -> list[Reply]:
+        replies = await self.model.generate(prompt, sampling, self._seeds(prompt, samples))
         self.transcript.cost.prompt += max(reply.prompt_tokens for reply in replies)
         self.transcript.cost.generated += sum(reply.tokens for reply in replies)
         return replies

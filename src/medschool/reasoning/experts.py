@@ -18,12 +18,14 @@ _LONGEST_NAME_WORDS = 5
 
 
 async def experts(candidate: Candidate, question: Question) -> Answer:
+    if abstention := await candidate.abstention(question):
+        return vote([abstention])
     whole = _shown(question)
     stem = _shown(replace(question, options=(), select_all=False))
 
     async def say(stage: str, about: str = whole, **values: object) -> str:
         prompt = candidate.wording(f"experts.{stage}", question=about, **values)
-        return await candidate.write(prompt, stage=stage)
+        return await candidate.write(prompt, about=question, stage=stage)
 
     async def gather(stage: str, about: str, count: int) -> list[str]:
         return read_fields(await say(stage, about, count=count), count) if count else []
@@ -34,7 +36,7 @@ async def experts(candidate: Candidate, question: Question) -> Answer:
 
     async def dissents(field: str, report: str) -> bool:
         text = candidate.wording("experts.vote", question=stem, report=report, field=field)
-        ballot = Question(text, ("yes", "no"), (), yes_no=True)
+        ballot = Question(text, ("yes", "no"), (), yes_no=True, pictures=question.pictures)
         return (await candidate.choose(ballot, aside="vote")).choice == _NO
 
     on_question, on_options = await together(

@@ -38,7 +38,8 @@ class Chains:
         """None unless it comes to the right answer by itself."""
 
         async def write() -> str | None:
-            writer = candidate.afresh(candidate.transcript.cost)
+            # Its chain would cite passages that the question it is shown to does not have.
+            writer = replace(candidate.afresh(candidate.transcript.cost), library=None)
             try:
                 (attempt,) = await writer.reason(solved, exemplars=(), temperature=0.0)
             except TooLongError:

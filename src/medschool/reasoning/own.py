@@ -38,6 +38,7 @@ class OwnStrategy:
             must_have=(),
             nice_to_have=(),
             error_key=None,
+            short_answer=question.open_ended and not question.wants_prose,
         )
         try:
             result = await self.function(candidate, blind)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from medschool.data.question import LETTERS, Message, Question
+from medschool.errors import InputError
 from medschool.models.protocol import Chat
 from medschool.reasoning.templates import Template
 
@@ -13,6 +14,17 @@ SEPARATOR = ","
 
 def earlier_turns(question: Question) -> str:
     return "".join(f"{turn.role.title()}: {turn.content}\n" for turn in question.messages)
+
+
+def with_pictures(prompt: str | Chat, question: Question) -> str | Chat:
+    """`prompt` ends on the question's earlier turns and then its own."""
+    if not (question.pictures or question.earlier_pictures):
+        return prompt
+    if isinstance(prompt, str):
+        raise InputError("Pictures are shown only in a chat, and this prompt is plain text.")
+    for turn, picture in question.earlier_pictures:
+        prompt = prompt.showing([picture], turn - len(question.messages) - 1)
+    return prompt.showing(question.pictures)
 
 
 @dataclass(frozen=True)
@@ -26,10 +38,10 @@ class Prompter:
         template = self.template_for(question)
         header = template.fill_header(question)
         if not self.chat:
-            return f"{header}{self._solved_text}{self._as_text(question)}"
+            return with_pictures(f"{header}{self._solved_text}{self._as_text(question)}", question)
         system = [Message("system", header)] if header else []
         turns = (*system, *self._solved_turns, *self._as_turns(question))
-        return Chat(turns, template.cue if template.prefill else "")
+        return with_pictures(Chat(turns, template.cue if template.prefill else ""), question)
 
     def named(self, question: Question, choice: Sequence[int]) -> str:
         by_word = self.template_for(question).by_word

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from medschool.data.question import Message, Question
 from medschool.models.protocol import Chat
-from medschool.reasoning.prompts import Prompter, earlier_turns
+from medschool.reasoning.prompts import Prompter, earlier_turns, with_pictures
 from medschool.reasoning.reading import read_choice
 from medschool.reasoning.templates import BARE, DEFAULT, OPEN
 from medschool.reasoning.wording import Wording
@@ -29,7 +29,7 @@ class StepPrompter:
         header = f"{self.role}\n\n{header}" if self.role else header
         if not self.prompter.chat:
             solved = "".join(f"{self._as_text(q)} {self._worked(q)}\n\n" for q in exemplars)
-            return f"{header}{solved}{self._as_text(question, extra)}"
+            return with_pictures(f"{header}{solved}{self._as_text(question, extra)}", question)
         turns = [Message("system", header.strip())] if header else []
         for exemplar in exemplars:
             turns += (turn for turn in exemplar.messages if turn.role != "system")
@@ -37,13 +37,19 @@ class StepPrompter:
                 Message("user", self._asked(exemplar)),
                 Message("assistant", self._worked(exemplar)),
             )
-        return Chat((*turns, *question.messages, Message("user", self._asked(question, extra))))
+        turns += (*question.messages, Message("user", self._asked(question, extra)))
+        return with_pictures(Chat(tuple(turns)), question)
 
-    def free(self, text: str) -> str | Chat:
-        if self.prompter.chat:
-            role = [Message("system", self.role)] if self.role else []
-            return Chat((*role, Message("user", text)))
-        return "\n\n".join(filter(None, [self.role, text, ""]))
+    def free(self, text: str, about: Question | None = None) -> str | Chat:
+        """The pictures and passages of the question that it is `about` come first."""
+        text = f"{about.passages}\n\n{text}" if about and about.passages else text
+        if not self.prompter.chat:
+            return "\n\n".join(filter(None, [self.role, text, ""]))
+        role = [Message("system", self.role)] if self.role else []
+        chat = Chat((*role, Message("user", text)))
+        if about is None:
+            return chat
+        return chat.showing([*(picture for _, picture in about.earlier_pictures), *about.pictures])
 
     @property
     def stops(self) -> tuple[str, ...]:

@@ -1,11 +1,13 @@
 """The strategies of Med-PaLM (Singhal 2023) and Med-PaLM 2 (Singhal 2025)."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 from medschool.data.question import Question
 from medschool.errors import TooLongError
 from medschool.reasoning.answers import Answer, poll, vote
 from medschool.reasoning.candidate import Candidate
+from medschool.reasoning.experts import experts
+from medschool.reasoning.retrieval import retrieval
 
 Strategy = Callable[[Candidate, Question], Awaitable[Answer]]
 
@@ -55,3 +57,14 @@ async def ensemble_refinement(
             f"The refinement prompt with its {len(shown)} drafts is too long: fewer --samples or a "
             f"lower --max-tokens would shorten it. {error}"
         ) from error
+
+
+# Those that learn nothing from solved questions first.
+READY: Mapping[str, Strategy] = {
+    "direct": direct,
+    "cot": chain_of_thought,
+    "self-consistency": self_consistency,
+    "ensemble-refinement": ensemble_refinement,
+    "experts": experts,
+    "retrieval": retrieval,
+}

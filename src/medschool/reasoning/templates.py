@@ -32,7 +32,7 @@ class Template:
             body = re.sub(r"\{context\}\s*", "", body)
         elif "{context}" not in body:  # a template never hides what the question depends on
             body = "{context}\n\n" + body
-        return self._fill(body, question)
+        return "\n\n".join(filter(None, [question.passages, self._fill(body, question)]))
 
     def fill_header(self, question: Question) -> str:
         return self._fill(self.header, question)

@@ -24,6 +24,8 @@ class Entrant:
     sampling: Sampling
     served: dict[str, Any] | None
     """What a server tells of its weights."""
+    library: Path | None = None
+    """Its profile's. A job either uses it or says that it does not."""
 
     @property
     def name(self) -> str:
@@ -63,7 +65,7 @@ def find_entrant(
     chat: bool = True,
 ) -> Entrant:
     """`out` is the run's folder, if it is known. `temperature` and `chat` are defaults."""
-    spec, from_profile = locate(model)
+    spec, from_profile, library = locate(model)
     spec = spec if options.system is None else replace(spec, system=options.system)
     sampling = replace(Sampling(temperature), **from_profile | options.chosen)
     if sampling.max_tokens and sampling.min_tokens > sampling.max_tokens:
@@ -74,14 +76,14 @@ def find_entrant(
     chat = chat if options.chat is None else options.chat
     if isinstance(spec, ServerSpec):
         spec, served = _discovered(spec, out, job)
-        return Entrant(Wanted(spec, chat, None), sampling, served)
+        return Entrant(Wanted(spec, chat, None), sampling, served, library)
 
     from medschool.models import hardware  # imports torch, which bad input need not wait for
 
     chat = spec.uses_chat(options.chat) and chat
     device = hardware.choose_device(options.device)
     dtype = hardware.choose_dtype(spec.wanted_dtype(options.dtype), device)
-    return Entrant(Wanted(spec, chat, dtype), sampling, None)
+    return Entrant(Wanted(spec, chat, dtype), sampling, None, library)
 
 
 def open_entrants(

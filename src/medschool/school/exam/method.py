@@ -7,7 +7,9 @@ from typing import Any
 
 from medschool.errors import InputError
 from medschool.models.embedder import DEFAULT_EMBEDDER
+from medschool.reasoning.grounding import PASSAGES
 from medschool.reasoning.own import OwnStrategy, own_strategy
+from medschool.reasoning.retrieval import CLAIMS
 from medschool.reasoning.wording import Wording, read_wording
 from medschool.runs.options import flag
 from medschool.school.exam.options import Options
@@ -35,6 +37,7 @@ _RECIPES = {
         0.5, {"samples": 5, "embedder": DEFAULT_EMBEDDER, **_VOTE}, long_answers=False
     ),
     "experts": _Recipe(wording=("experts",)),
+    "retrieval": _Recipe(wording=("retrieval",)),
     "team": _Recipe(
         0.7,
         {
@@ -88,6 +91,8 @@ class Method:
         """How many a question usually takes."""
         if self.name == "experts":
             return _EXPERTS_REPLIES
+        if self.name == "retrieval":  # with the draft and the answer
+            return CLAIMS + PASSAGES + 2
         if self.name == "medprompt":  # with the chains, of which more are needed if some are wrong
             return self.samples + self.shots
         refinements = int(self.values.get("refinements", 0))

@@ -1,20 +1,17 @@
 """Making a strategy ready for one dataset, with whatever it must first learn from solved ones."""
 
 import hashlib
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
 from medschool.data.question import Question
 from medschool.errors import ItemError, MedschoolError
 from medschool.models.opening import OpenModels
-from medschool.reasoning import strategies
 from medschool.reasoning.candidate import Candidate
-from medschool.reasoning.experts import experts
 from medschool.reasoning.medprompt import Chains, medprompt
 from medschool.reasoning.neighbours import Neighbours
 from medschool.reasoning.steps import StepPrompter
-from medschool.reasoning.strategies import Strategy
+from medschool.reasoning.strategies import READY, Strategy
 from medschool.reasoning.team import Marks, Router, mark_members, team
 from medschool.runs.folder import RunFolder
 from medschool.runs.loop import for_each
@@ -22,14 +19,6 @@ from medschool.runs.memo import Memo
 from medschool.runs.progress import Reporter
 from medschool.school.exam.paper import Paper
 from medschool.school.exam.plan import Part
-
-_READY: Mapping[str, Strategy] = {
-    "direct": strategies.direct,
-    "cot": strategies.chain_of_thought,
-    "self-consistency": strategies.self_consistency,
-    "ensemble-refinement": strategies.ensemble_refinement,
-    "experts": experts,
-}
 
 
 def candidate_for(paper: Paper, part: Part, models: OpenModels) -> Candidate:
@@ -61,8 +50,8 @@ async def strategy_for(
     method = paper.method
     if method.own:
         return method.own
-    if method.name in _READY:
-        return partial(_READY[method.name], **method.values)
+    if method.name in READY:
+        return partial(READY[method.name], **method.values)
     memo = Memo(folder.preparation, part.dataset.name)
     if method.name == "medprompt":
         chains = Chains(neighbours, memo) if neighbours else None

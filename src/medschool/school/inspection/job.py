@@ -89,8 +89,8 @@ def inspect(
 
 def _located(models: Sequence[Source], system: str | None) -> list[Located]:
     return [
-        Located(spec if system is None else replace(spec, system=system), sampling)
-        for spec, sampling in map(locate, models)
+        Located(spec if system is None else replace(spec, system=system), *rest)
+        for spec, *rest in map(locate, models)
     ]
 
 

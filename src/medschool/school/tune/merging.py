@@ -56,7 +56,7 @@ def merge(model: Source, *, out: Source, dtype: str = "auto", progress: bool = T
         raise InputError(f"--dtype is one of {', '.join(get_args(Dtype))}.")
     folder = Path(out).expanduser()
     _check_free(folder)
-    spec, sampling = locate(model)
+    spec, sampling, library = locate(model)
     if not isinstance(spec, ModelSpec) or not spec.adapters:
         raise InputError(
             f"{spec.name} has no adapter to merge. Give a LoRA folder, or a profile with adapters."
