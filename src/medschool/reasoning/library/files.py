@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -48,7 +49,7 @@ def read_files(root: Path, known: Mapping[str, File], reporter: Reporter) -> dic
     changed = []
     for name, path, status in _found(root):
         if isinstance(status, OSError):
-            files[name] = _unread(f"Can't be opened: {status.strerror}.")
+            files[name] = _unread(f"It can't be opened: {status.strerror}.")
         elif not stat.S_ISREG(status.st_mode) or Path(name).suffix.lower() not in SUFFIXES:
             files[name] = _unread(UNSUPPORTED)
         elif (stamp := _stamp(status)) and name in known and known[name].stamp == stamp:
@@ -69,19 +70,20 @@ def read_files(root: Path, known: Mapping[str, File], reporter: Reporter) -> dic
 
 
 def _found(root: Path) -> Iterator[tuple[str, str, os.stat_result | OSError]]:
-    """Links are followed, but no folder is entered twice."""
-    waiting, entered = [("", str(root))], set()
+    """No folder is entered twice. Links come last, so that a folder keeps its own name."""
+    waiting, entered = deque([("", str(root))]), set()
     while waiting:
         name, path = waiting.pop()
         try:
-            status = os.stat(path)  # noqa: PTH116 - a Path a file would double the time
+            status = os.stat(path)  # noqa: PTH116 - a Path for each file would double the time
             if not stat.S_ISDIR(status.st_mode):
                 yield name or root.name, path, status
             elif (real := os.path.realpath(path)) not in entered:
                 entered.add(real)
-                for child in sorted(os.listdir(path), reverse=True):  # noqa: PTH208
-                    if not child.startswith(_HIDDEN) and child not in _CLUTTER:
-                        waiting.append((f"{name}/{child}" if name else child, f"{path}/{child}"))
+                for child in sorted(os.scandir(path), key=lambda child: child.name):
+                    if not child.name.startswith(_HIDDEN) and child.name not in _CLUTTER:
+                        add = waiting.appendleft if child.is_symlink() else waiting.append
+                        add((f"{name}/{child.name}".lstrip("/"), child.path))
         except OSError as error:
             if not name:
                 raise InputError(f"Can't read the library {root}: {error.strerror}.") from error
@@ -103,8 +105,13 @@ def _read(path: Path, stamp: str) -> File:
     except UnreadError as error:
         may_pass = isinstance(error.__cause__, OSError)
         return _unread(str(error), "" if may_pass else stamp)
+    except MemoryError:
+        raise
+    except Exception as error:  # its message might quote the file
+        return _unread(f"Reading it failed with {type(error).__name__}. Save it in another format.")
+    title = document.title.encode(errors="replace").decode()  # a file's name may not be Unicode
     passages = [[passage.heading, passage.place, passage.text] for passage in document.passages]
-    return File(stamp, document.title, document.patient, passages, list(document.unread))
+    return File(stamp, title, document.patient, passages, list(document.unread))
 
 
 def _unread(reason: str, stamp: str = "") -> File:

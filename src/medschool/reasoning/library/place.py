@@ -35,6 +35,9 @@ def index_folder(library: Path) -> Path:
 @contextmanager
 def holding(folder: Path, library: Path, reporter: Reporter) -> Iterator[None]:
     """The index, for this thread alone. It is made if it is missing."""
+    if not os.path.exists(library):  # noqa: PTH110 - Path.exists raises on long names
+        forget_deleted_libraries()
+        raise InputError(f"There is no folder or file at {library}.")
     lock = _lock(folder)
     with writing_to(f"the index in {folder.parent} (MEDSCHOOL_CACHE moves it)"):
         folder.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -59,7 +62,7 @@ def forget_deleted_libraries() -> None:
         with suppress(OSError):  # also a `Timeout`: the index is in use
             try:
                 _source(folder).stat()
-            except FileNotFoundError:
+            except (FileNotFoundError, NotADirectoryError):
                 with _lock(folder).acquire(0):
                     shutil.rmtree(folder)
 

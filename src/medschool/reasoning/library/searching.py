@@ -56,11 +56,12 @@ def open_library(
     """
     if not os.fspath(path):
         raise InputError("Name the library: a folder or a file.")
-    forget_deleted_libraries()
     wishes = Wishes(embedder, reranker, multilingual, device)
-    root = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 - Path's may raise
-    if not os.path.exists(root):  # noqa: PTH110 - Path.exists raises on long names
-        raise InputError(f"There is no folder or file at {path}.")
+    given = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's raises on an unknown user
+    # A link to one file keeps its own name, which says what kind of file it is.
+    is_file = os.path.isfile(given)  # noqa: PTH113 - Path.is_file raises on long names
+    root = given.parent.resolve() / given.name if is_file else Path(os.path.realpath(given))
+    forget_deleted_libraries()
     return Library(root, wishes, reporter or Reporter(False), several_patients)
 
 
