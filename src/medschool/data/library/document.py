@@ -20,7 +20,13 @@ class Document:
     passages: tuple[Passage, ...]
     unread: tuple[str, ...] = ()
     """A sentence for each part that could not be read, such as scanned pages."""
+    patient: str = ""
+    """Whose chart this is, as an opaque id. Empty for any other file."""
 
 
 class UnreadError(InputError):
     """A file gave no text. The message gives the cause and the fix; the caller names the file."""
+
+
+def too_large(what: str) -> UnreadError:
+    return UnreadError(f"It has more than {what}. Split it into several files.")
