@@ -4,6 +4,7 @@ import pytest
 
 from medschool.models.entailment import Relation
 from medschool.reasoning.checking.checker import Checker
+from medschool.reasoning.checking.vocabulary import Vocabulary
 
 
 class Model:
@@ -119,8 +120,44 @@ def test_the_change_is_marked_and_its_twin_is_not(sureness, source, changed, fai
     assert checker.check(source, fair).faithful
 
 
-def test_a_parent_may_report_the_patients_symptoms():
-    assert Checker(Model(1.0)).check("Mom reports fever.", "He has a fever.").faithful
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("Mom reports fever.", "He has a fever."),
+        ("Per mother, has had fever.", "He has had a fever."),
+        ("Pt lives with wife and has diabetes.", "You have diabetes."),
+        ("CXR PA view shows pneumonia.", "You have pneumonia."),
+        ("Prednisolone 40 mg OD. Cataract OS.", "Take prednisolone 40 mg once a day."),
+        ("Continue metformin, increase to 1 g.", "Increase your metformin to 1 g."),
+        ("Start amlodipine 5 mg, no other changes.", "We added amlodipine 5 mg."),
+        ("Doctor: Any cough? Any fever?\nPatient: Yes, both.", "Reports cough."),
+        ("Doctor: Any cough?\nPatient: Every day.", "Reports cough."),
+        ("Seen 03/05/2024.", "Seen on 3/5/2024."),
+        ("Prednisone 40 mg days 1-5, then 20 mg.", "Days 1-5: prednisone 40 mg."),
+        ("TSH 2.1 MIU/L.", "TSH is 2.1 mIU/L."),
+    ],
+)
+def test_what_only_looks_like_such_a_change_is_left_to_the_model(source, text):
+    assert Checker(Model(1.0)).check(source, text).faithful
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("Metformin 2000 mg/day in divided doses.", "Take metformin 2000 mg at a time."),
+        ("Ramipril 5 mg daily and recheck potassium.", "Recheck potassium in 24 hours."),
+        ("Penicillin 2.4 MU.", "You had penicillin 2.4 milliunits."),
+    ],
+)
+def test_an_amount_does_not_follow_from_one_of_another_kind(source, text):
+    assert Checker(Model(1.0)).check(source, text).faithful is False
+
+
+@pytest.mark.parametrize(
+    ("source", "fracture"), [("Gave clinic phone # today.", False), ("Distal radius # L.", True)]
+)
+def test_a_hash_is_a_fracture_only_beside_a_bone(source, fracture):
+    assert ("fracture" in Vocabulary().spelled(source, set())) is fracture
 
 
 def test_a_source_settles_the_abbreviations_that_it_explains():

@@ -74,7 +74,7 @@ class SourceFacts:
                 compared.matched[fact] = same[0]
                 compared.unconfirmed |= len({fact.drug, same[0].fact.drug} - {""}) > 1
             else:
-                compared.unconfirmed |= not is_implied(fact, near)
+                compared.unconfirmed |= not is_implied(fact, near, claim)
         return compared
 
     def has(self, fact: Fact, statements: Sequence[Statement]) -> bool:
@@ -116,7 +116,7 @@ class SourceFacts:
                 or _other_side(fact, claim, same)
                 or _invented_unit(fact, same)
             )
-        if is_implied(fact, near) or _is_an_aside(fact, claim):
+        if is_implied(fact, near, claim) or _is_an_aside(fact, claim):
             return None
         rivals = [one for one in nearby if _could_replace(fact, one.fact, claim)]
         rivals.sort(key=lambda one: not _of_one_subject(fact, one.fact))

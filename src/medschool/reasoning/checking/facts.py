@@ -138,7 +138,7 @@ def _values(text: str) -> Iterator[tuple[str, str | Amount, int, int]]:
             yield amount.kind, amount, amount.start, amount.end
     for kind, pattern in _WORDED.items():
         yield from ((kind, str(m.lastgroup), *m.span()) for m in pattern.finditer(text))
-    yield from (("code", m[0], *m.span()) for m in _CODE.finditer(text))
+    yield from (("code", re.sub(r"\b0", "", m[0]), *m.span()) for m in _CODE.finditer(text))
 
 
 def _subject(

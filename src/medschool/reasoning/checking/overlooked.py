@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 
 from medschool.reasoning.checking.document import Statement
 from medschool.reasoning.checking.exact import Mismatch, absent
@@ -47,22 +46,17 @@ _JUDGEMENTS = [
 
 # Not a child, who is often the patient that a parent speaks of.
 _RELATIVE = (
-    r"(?:(?:grand)?(?:mother|father|parents?|ma|pa)|m[ou]m|dad|brothers?|sisters?|siblings?|aunt"
+    r"(?:(?:grand)?(?:mother|father|parents?)|grand[mp]a|m[ou]m|dad|brothers?|sisters?|siblings?|aunt"
     r"|uncle|cousin|wife|husband|partner|family history|in (?:the|your|my) family)"
 )
 _OF_FAMILY = re.compile(rf"\b(?:{_RELATIVE}|famil\w+|relatives?|[mp]aternal)\b", re.I)
 _THEIRS = re.compile(
-    rf"\b{_RELATIVE}\b(?! (?:\w+ )?(?:report|say|said|state|note|call|br[io]|ask|to\b|will|help))"
+    rf"(?<!\bper )(?<!\bwith )(?<!\bby )\b{_RELATIVE}\b(?:'s)?"
+    r"(?:,? (?:\w+ )??(?:has|had|have|died|suffer\w*|(?:was|is) diagnosed|history)|:| with| of)"
     r"((?:(?!\b(?:i|you|patient|so|but)\b)[^.;?]){0,80})",
     re.IGNORECASE,
 )
-_YES = re.compile(
-    r"(?:(?:u[hm]+|oh+|well|so|erm?|hm+)\W+)*"
-    r"(?:ye[sap]|yup|m+.?hm|uh.huh|right|correct|sure|i (?:do|did|have|am|think so)(?=[.,]|$)"
-    r"|(?:it|that)(?:'s| is| does| did)\b(?! not)|a (?:little|bit)"
-    r"|some|occasional|definite|just|only)",
-    re.IGNORECASE,
-)
+_YES = re.compile(r"\b(?:yes|yeah|yep|yup|both|all|too|also|as well)\b", re.IGNORECASE)
 _ORGAN = re.compile(
     r"\b(?:kidneys?|liver|thyroid|pancreas|spleen|gallbladder|prostate|ovar(?:y|ies)|adrenal"
     r"|appendix|testicles?)\b",
@@ -84,21 +78,14 @@ class Overlooked:
     def __init__(self, source: Sequence[Statement]) -> None:
         self._of_relatives: dict[str, Statement] = {}
         """Stems that the source has only where it speaks of a relative."""
-        self._only_asked: dict[str, Statement] = {}
-        """Those that it has only in questions that got no yes."""
-        own, told = set[str](), set[str]()
-        for statement, reply in zip_longest(source, source[1:]):
-            if statement.speaker and statement.asks and not (reply and _YES.match(reply.text)):
-                self._only_asked |= dict.fromkeys(statement.known, statement)
-            else:
-                told |= statement.known
+        self._only_asked = _only_asked(source)
+        own: set[str] = set()
+        for statement in source:
             for theirs in _THEIRS.findall(statement.text):
                 self._of_relatives |= dict.fromkeys(content(theirs), statement)
             own |= set() if statement.asks else content(_THEIRS.sub("", statement.text))
         for stem in own | _OF_ANYONE:
             self._of_relatives.pop(stem, None)
-        for stem in told:
-            self._only_asked.pop(stem, None)
 
     def mismatch(
         self, claim: Statement, unknown: set[str], passage: Sequence[Statement]
@@ -129,6 +116,25 @@ class Overlooked:
         ):
             told = self._only_asked[min(claim.stems)]
             yield Mismatch("unsupported", "The source only asks about this.", told)
+
+
+def _only_asked(source: Sequence[Statement]) -> dict[str, Statement]:
+    """The stems that it has only in questions whose reply denies them, or picks out others."""
+    asked, told = dict[str, Statement](), set[str]()
+    reply: Statement | None = None
+    for statement in reversed(source):
+        if not (statement.speaker and statement.asks):
+            told |= statement.known
+            reply = statement
+        elif (
+            reply
+            and not _YES.search(reply.text)
+            and (NEGATION.search(reply.text) or reply.known & statement.known)
+        ):
+            asked |= dict.fromkeys(statement.known, statement)
+        else:
+            told |= statement.known
+    return {stem: statement for stem, statement in asked.items() if stem not in told}
 
 
 def new_item(claim: Statement, unknown: set[str]) -> str:

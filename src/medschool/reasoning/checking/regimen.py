@@ -32,16 +32,19 @@ _OPTIONAL = re.compile(
 )
 _AT_MOST = re.compile(r"\bmax(?:imum)?(?: of)? $", re.IGNORECASE)
 _LIMITS = re.compile(r"\b(?:max\w*|most|up to|limit\w*|exceed\w*|than|over|under|below)\b", re.I)
-_CHANGES = re.compile(
+_CHANGE = re.compile(
     r"\b(?:(?P<raise>increas\w+|rais\w+|doubl\w+|up-?titrat\w+|(?:build|go|step|titrate) up)"
     r"|(?P<lower>decreas\w+|reduc\w+|lower|halv\w+|taper\w*|wean\w*|(?:cut|step) (?:down|back))"
-    r"|(?P<keep>continue|keep (?:taking|using)|stay on))"
-    r"(?: (?:your|the|his|her|on|off|dose|of|taking))* $",
+    r"|(?P<keep>continue|keep (?:taking|using)|stay on))",
     re.IGNORECASE,
 )
+_CHANGES = re.compile(rf"{_CHANGE.pattern}(?: (?:your|the|his|her|on|off|dose|of|taking))* $", re.I)
 _REPLACES = re.compile(r"\b(?:chang|replac|switch|swap)", re.IGNORECASE)
 _ADDS = re.compile(r"\b(?:add(?:ed|ing)?|another|extra|as well)\b", re.IGNORECASE)
-_FOR_A_TIME = re.compile(r"\b(?:first|then|start\w*|begin\w*|initial\w*|until|now|today)\b", re.I)
+_STARTS = re.compile(rf"{_ADDS.pattern}|\b(?:start|begin|new)", re.IGNORECASE)
+_FOR_A_TIME = re.compile(
+    r"\b(?:first|then|start\w*|begin\w*|initial\w*|until|now|today|(?:day|week)s? \d+)\b", re.I
+)
 _CONDITION = re.compile(r"\b(?:if|when)\b.*", re.IGNORECASE)
 
 
@@ -153,18 +156,14 @@ def _changes(statement: Statement) -> dict[object, re.Match[str]]:
 
 def _other_change(claim: Statement, near: Sequence[Statement]) -> Iterator[Mismatch]:
     for drug, said in _changes(claim).items():
-        told = [(verb, one) for one in near if (verb := _changes(one).get(drug))]
-        if (
-            told
-            and said.lastgroup != "keep"
-            and all(v.lastgroup != said.lastgroup for v, _ in told)
-        ):
-            verb, statement = told[0]
-            written = said[str(said.lastgroup)], verb[str(verb.lastgroup)]
+        about = [one for one in near if drug in _changes(one)]
+        ways = {verb.lastgroup for one in about for verb in _CHANGE.finditer(one.text)}
+        if about and said.lastgroup not in ("keep", *ways):
+            written = (verb[str(verb.lastgroup)] for verb in (said, _changes(about[0])[drug]))
             reason = "It says “{}”, but the source has “{}”.".format(*written)
-            yield Mismatch("contradicted", reason, statement)
+            yield Mismatch("contradicted", reason, about[0])
     adds = _ADDS.search(claim.text)
-    if adds and _drugs(claim) and not any(_ADDS.search(one.text) for one in near):
+    if adds and _drugs(claim) and not any(_STARTS.search(one.text) for one in near):
         for one in near:
             if _REPLACES.search(one.text) and not _REPLACES.search(claim.text):
                 yield Mismatch("unsupported", f"It says “{adds[0]}” of what is to be changed.", one)

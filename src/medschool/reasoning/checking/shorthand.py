@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 PAIRED = "eye|ear|arm|leg|knee|hip|hand|foot|feet|ankle|wrist|shoulder|nostril|lung|kidney|breast"
+_BONE = "radius|ulna|humerus|femur|tibia|fibula|clavicle|scaphoid|wrist|ankle|hip|ribs?|nof"
 _SEXES = {"m": "man", "f": "woman", "": ""}
 _SIDES = {"R": "right", "L": "left"}
 _PERIODS = {"h": "hours", "d": "days", "w": "weeks", "m": "months", "y": "years"}
@@ -76,19 +77,21 @@ _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(?i)(?<=\d)[ -]?hrly\b", "-hourly"),
     (r"\b([RL]) ?> ?([RL])\b", lambda m: f"{_SIDES[m[1]]} more than {_SIDES[m[2]]}"),
     (rf"(?<=\d )L(?= (?:{PAIRED})\b)", "left"),
-    (r"(?<=\w )RE(?=[,;]|\.?$| [a-z\d])", "right eye"),
+    (r"(?<=\w )RE(?=[,;]|\.?$| \d| (?:and|only|[bt]ds?|qds)\b)", "right eye"),
+    (r"(?<=\d) ?MI?U\b(?!/)", " million units"),
+    (r"\b(after|at|from) MN\b", r"\1 midnight"),
     (r"(?i)\bhep\.? ?([ABC])\b", r"hepatitis \1"),
     (r"(?i)\bc\.? ?diff\b", "Clostridioides difficile"),
-    (r"(?<=%) (?:on )?RA\b", " on room air"),
-    (r"(?i)\ba couple(?: of)?(?= (?:day|week|month|year|hour|time)s\b)", "2"),
-    (r"(?<=[a-z] )(?<!ingle )#(?=[.,;]|$| [A-Za-z])", "fracture"),
+    (r"(?<=%) (?:on )?RA\b(?! [a-z]{4})", " on room air"),
+    (rf"(?i)\b({_BONE}) #(?! ?\d)", r"\1 fracture"),
+    (rf"(?i)(?<!\w)# ?(?=(?:(?:left|right|[LR]) )?(?:{_BONE})\b)", "fractured "),
     (
         r"\b([UL])([RL])([1-8])\b",
         lambda m: f"{'upper' if m[1] == 'U' else 'lower'} {_SIDES[m[2]]} tooth {m[3]}",
     ),
     (r"-{1,3}>|→|=>", " to "),
     (r"(?<![\w./])(\d{1,2})/40\b(?!/)", r"\1 weeks of pregnancy"),
-    (r"\bPOD ?#?(\d{1,3})\b", r"\1 days after surgery"),
+    (r"\bPOD ?#?(\d{1,3})\b(?! ?[cm][cmlL]\b)", r"\1 days after surgery"),
     (r"\b(CKD|NYHA)(\d)", r"\1 \2"),
     (r">=|≥", " at or above "),
     (r"<=|≤", " at or below "),

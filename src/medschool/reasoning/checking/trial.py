@@ -27,7 +27,6 @@ _MOST_EVIDENCE = 4
 _RAMBLING = 100
 """Characters. In longer speech, a word may be said of anything."""
 _HE_OR_SHE = re.compile(r"^S?[Hh]e\b")
-_HISTORY = re.compile(r"\b(?:has|does have) a (?:past )?(?:medical )?history of\b")
 _MANY_WORDS, _MOSTLY = 4, 2 / 3
 
 
@@ -143,8 +142,7 @@ class Trial:
             if found and (fact.kind == "drug" or isinstance(fact.value, Amount)):
                 text = text[: fact.start] + found.fact.text + text[fact.end :]
         if self._spoken:
-            # In a conversation nobody is "she", or has "a history".
-            text = _HISTORY.sub("has had", _HE_OR_SHE.sub("The patient", text))
+            text = _HE_OR_SHE.sub("The patient", text)  # in a conversation nobody is "she"
         return text
 
 

@@ -90,8 +90,11 @@ class Vocabulary:
 
 def definitions(text: str) -> dict[str, str]:
     """The abbreviations that it explains itself, as in "premature ejaculation (PE)"."""
-    # Beside the other eye's sign, OD is no "once daily".
-    defined = {"OD": "right eye"} if re.search(r"\bO[SU]\b", text) else {}
+    # Beside the other eye's sign, and after no dose, OD is not "once daily".
+    of_eyes = re.search(r"\bO[SU]\b(?! \d+ mo)", text) and not re.search(
+        r"(?i)[\d ]m?c?g (?:po )?od\b", text
+    )
+    defined = {"OD": "right eye"} if of_eyes else {}
     for found in _DEFINING.finditer(text):
         short = found[1].removesuffix("s")
         before = _PART.findall(text[max(found.start() - 100, 0) : found.start()])[-len(short) :]
