@@ -14,7 +14,7 @@ from medschool.reasoning.library.files import File, Unread
 from medschool.reasoning.library.words import Words
 from medschool.reasoning.nearest import read_arrays, write_arrays
 
-_FORMAT = 1
+_FORMAT = 2
 """Raise it when `File`, `Entry.indexed` or the terms of `Words` change."""
 
 
@@ -43,7 +43,7 @@ class Contents:
         self.unread = tuple(
             Unread(name, reason) for name, file in files.items() for reason in file.unread
         )
-        self.patients = len({file.patient for file in files.values()} - {""})
+        self.patients = {file.patient for file in files.values()} - {""}
         self.words = words or Words.of(entry.indexed for entry in self.entries)
 
     @classmethod

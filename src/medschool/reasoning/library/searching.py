@@ -15,6 +15,7 @@ from medschool.reasoning.library.files import UNSUPPORTED, Unread, read_files
 from medschool.reasoning.library.helpers import Helpers, Reranks, Wishes
 from medschool.reasoning.library.place import forget_deleted_libraries, holding, index_folder
 from medschool.reasoning.library.ranking import Ranker, capped, is_relevant, reranked
+from medschool.reasoning.library.synonyms import glossed
 from medschool.reasoning.library.vectors import stored_vectors
 from medschool.reasoning.nearest import Embeds
 from medschool.runs.progress import Reporter
@@ -96,6 +97,11 @@ class Library:
         return self.ranker.contents.unread
 
     @property
+    def patient(self) -> str:
+        """The id of the patient whose chart it has, if any."""
+        return " ".join(sorted(self.ranker.contents.patients))
+
+    @property
     def fingerprint(self) -> str:
         """Of the passages and the helper models, wherever the library lies."""
         embedder, reranker, _ = self.helpers
@@ -122,6 +128,7 @@ class Library:
         query = query.encode(errors="replace").decode()  # tokenizers refuse half a surrogate pair
         if not ranker.contents.entries or not any(map(str.isalnum, query)):
             return []
+        query = glossed(query, ranker.contents.words.has)
         [vector] = self.helpers.embedder.embed([query])
         shortlist = ranker.shortlist(query, vector, top, one_per_file)
         matches = reranked(query, shortlist, self.helpers.reranker)
@@ -136,9 +143,9 @@ class Library:
         if (files := read_files(self.path, contents.files, self._reporter)) != contents.files:
             contents = contents.changed_to(files)
             contents.save(self.index / "passages")
-        if contents.patients > 1 and not self._several_patients:
+        if len(contents.patients) > 1 and not self._several_patients:
             raise RefusedError(
-                f"{self.path} has the charts of {contents.patients} patients, which an answer "
+                f"{self.path} has the charts of {len(contents.patients)} patients, which an answer "
                 "would mix. Give one patient's file, or a folder with no other patient's."
             )
         return contents

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from typing import Any, Self
 
 import bm25s
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 # Hepatitis A, ALL, vitamin D, Down syndrome, T cells and group O need theirs.
 _STOPWORDS = frozenset(STOPWORDS_EN_PLUS) - {"a", "all", "d", "down", "t", "o"}
 _CONTRACTION = re.compile(r"['’](?:s|t|d|m|re|ve|ll)\b")
+_BRITISH = re.compile("[ao](?=e[a-z]{2}|ea)")  # haem, oedema, diarrhoea
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad]")
 # Thai, kana, Chinese and Korean don't put spaces around each word, so pairs of signs stand in.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -26,6 +28,7 @@ _MATRIX = ("data", "indices", "indptr")
 def terms(text: str, stemmer: Any) -> list[str]:
     text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
     text = _CONTRACTION.sub("", unicodedata.normalize("NFC", text))
+    text = _BRITISH.sub("", text)
     pairs = [
         run[start : start + 2]
         for run in _UNSPACED_RUN.findall(text)
@@ -62,7 +65,17 @@ class Words:
 
     def scores(self, query: str) -> NDArray[np.float32]:
         """One a passage. It is 0 where no word is shared."""
-        # A stemmer can't serve two threads.
-        found = {self._ids.get(term, 0) for term in terms(query, Stemmer.Stemmer("english"))}
-        scores: NDArray[np.float32] = self._bm25.get_scores_from_ids(sorted(found - {0}))
+        scores: NDArray[np.float32] = self._bm25.get_scores_from_ids(sorted(self._in(query) - {0}))
         return scores
+
+    def has(self, phrase: str) -> bool:
+        """Whether some passage has all of its words."""
+        starts, rows = self.arrays["indptr"], self.arrays["indices"]
+        if not (ids := self._in(phrase)) or 0 in ids:
+            return False
+        return bool(reduce(np.intersect1d, (rows[starts[n] : starts[n + 1]] for n in ids)).size)
+
+    def _in(self, text: str) -> set[int]:
+        """The ids of its terms, with 0 for those that no passage has."""
+        # A stemmer can't serve two threads.
+        return {self._ids.get(term, 0) for term in terms(text, Stemmer.Stemmer("english"))}
