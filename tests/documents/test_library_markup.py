@@ -99,6 +99,7 @@ def test_only_what_a_reader_sees_of_a_page_is_content(read):
         ("If <LLN or >ULN, or <5, **stop**.", "If <LLN or >ULN, or <5, stop."),
         ("Give ~~50~~ 5 mg, see [this](http://127.0.0.1/x).", "Give 5 mg, see this."),
         ("Give 5<sup>a</sup> on the 2<sup>nd</sup> day.", "Give 5^a on the 2nd day."),
+        ("--- \ntitle: T \n--- \n\x1b[32mGive.\x1b[0m", "Give."),
         ("---\ntitle: T\nowner: x\n---\n3. Wait.\n4. Give.", "3. Wait.\n4. Give."),
     ],
 )

@@ -66,7 +66,8 @@ def _read(path: Path) -> Document:
 
 def _top_heading(outline: Outline) -> str:
     """The first line, if every other heading is under it."""
-    first, *rest = [block for block in outline.blocks if block.text] or [None]
+    rest = (block for block in outline.blocks if block.text)
+    first = next(rest, None)
     if not isinstance(first, Heading):
         return ""
     rivals = any(isinstance(block, Heading) and block.level <= first.level for block in rest)

@@ -9,11 +9,11 @@ from medschool.data.library.document import too_large
 MAX_COLUMNS = 100
 MINOR = 20
 """The level of a line that only looks like a heading. It goes under every real one."""
-BULLET = re.compile(r"[-*•◦▪■●○·‣➢✓]\s+")
+BULLET = re.compile(r"[-–*•◦▪■●○·‣➢✓]\s+")
 NUMBERED = re.compile(r"\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})[.)]\s+")
 _LONGEST_LABEL = 300
 _MOST_IN_A_TABLE = 20_000_000
-_UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\xad\u200b\ufeff\u2060\ud800-\udfff]")
+_UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\xad\u200b\ufeff\u2060\ud800-\udfff]")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _RAISED = str.maketrans("0123456789+-−–()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁽⁾")
 _SYMBOLS = dict(zip("abgdkmD£³±´¸°»¹®¬\xad¯·", "αβγδκµΔ≤≥±×÷°≈≠→←↑↓•", strict=True))

@@ -8,8 +8,10 @@ from markdown_it import MarkdownIt
 from medschool.data.library.blocks import Outline
 from medschool.data.library.webpages import read_html
 
-_FRONT_MATTER = re.compile(r"\s*---\n(\w[\w-]*:.*?)\n(?:---|\.\.\.) *(?:\n|\Z)", re.DOTALL)
-_TITLE = re.compile(r"^title: *[\"']?(.*?)[\"']?$", re.MULTILINE)
+_FRONT_MATTER = re.compile(
+    r"\s*---[ \t]*\n(\w[\w-]*:.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL
+)
+_TITLE = re.compile(r"^title:(.*)", re.MULTILINE)
 _TAG = re.compile(r"<(/?[A-Za-z][A-Za-z\d]*)")
 _TIMES = re.compile(r"(?<=[^\W_])\*(?=[^\W_])")
 # Stand-ins that hide a sign from the parser.
@@ -24,7 +26,7 @@ def read_markdown(text: str) -> Outline:
     body = _TAG.sub(_as_text_unless_html, body)
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     outline = read_html("<body>" + parser.render(body).replace(_STAR, "*").replace(_LESS, "&lt;"))
-    outline.title = title[1] if title else ""
+    outline.title = title[1].strip(" \t\"'") if title else ""
     return outline
 
 

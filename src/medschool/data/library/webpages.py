@@ -115,7 +115,7 @@ def read_html(text: str) -> Outline:
     title = plain(root.findtext("head/title") or "")
     hidden = _hidden_selectors(root)
     for element in [element for element in root.iterdescendants() if _unseen(element, hidden)]:
-        element.clear(keep_tail=True)  # type: ignore[call-arg]
+        element.clear(keep_tail=True)
         if element.tag not in ("td", "th"):  # an empty cell still holds its column
             element.tag = "span"
     return Outline(list(_blocks(root, 0)), title)

@@ -1,6 +1,7 @@
 """One patient's FHIR R4 bundle, read as a dated chart."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -105,6 +106,8 @@ def _death(bundle: Bundle) -> str:
 def _patient(bundle: Bundle, name: str, last_date: str) -> Passage:
     patient = bundle.patient
     born = patient.get("birthDate", "")
+    if born and not re.fullmatch(r"\d{4}(-\d\d){0,2}", born):
+        raise UnreadError("Its birthDate is not written as YYYY-MM-DD. Export it again as R4 JSON.")
     until = (patient.get("deceasedDateTime") or last_date)[:10]
     facts = {"Name": name, "Gender": patient.get("gender"), "Date of birth": born}
     if len(born) == len(until) == 10 and born <= until:

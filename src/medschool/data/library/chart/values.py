@@ -62,7 +62,7 @@ _LABELS = {"dosageInstruction": "dose", "reasonCode": "for", "reasonReference": 
 _TYPED = re.compile(
     r"(?<=[a-z])(CodeableConcept|DateTime|Quantity|String|Boolean|Reference|Integer|PositiveInt)$"
 )
-_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d).*")
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d).*")
 _PERIODS = {"s": "second", "min": "minute", "h": "hour", "d": "day", "wk": "week", "mo": "month"}
 _FLAGS = {"H": "high", "L": "low", "HH": "critically high", "LL": "critically low", "N": "normal"}
 _VISITS = {"AMB": "outpatient", "EMER": "emergency", "IMP": "inpatient admission"}

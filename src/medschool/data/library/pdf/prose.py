@@ -17,7 +17,27 @@ from medschool.data.library.pdf.spans import LARGER, Span, body_size
 
 _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)?")
 _HYPHENS = ("-", "\u2010")
-_PREFIXES = {"non", "co", "self", "anti", "post", "once", "twice", "low", "high", "long", "short"}
+_PREFIXES = [
+    "non",
+    "co",
+    "self",
+    "anti",
+    "post",
+    "once",
+    "twice",
+    "low",
+    "high",
+    "long",
+    "short",
+    "twenty",
+    "thirty",
+    "forty",
+    "fifty",
+    "sixty",
+    "seventy",
+    "eighty",
+    "ninety",
+]
 _SECTION = re.compile(r"\d{1,2}((?:\.\d{1,2})*)\.? ")
 CAPTION = re.compile(r"(?:Table|Figure|Box) \d")
 

@@ -190,7 +190,7 @@ def _goes_on(
         return False
     if len(run) < 6 and gap < 4 * size:
         marker = "".join(held.text for held in run) + " "
-        if marker != "- " and (BULLET.fullmatch(marker) or NUMBERED.fullmatch(marker)):
+        if marker not in ("- ", "– ") and (BULLET.fullmatch(marker) or NUMBERED.fullmatch(marker)):
             return True
     return gap < 0.95 * size
 
