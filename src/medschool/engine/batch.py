@@ -17,6 +17,7 @@ from medschool.engine.paths import TreePath
 from medschool.engine.requests import Branch
 from medschool.engine.sampler import NO_TOKEN, next_tokens, not_a_number
 from medschool.engine.samples import Fill, Sample, Written
+from medschool.engine.solo import SoloPass
 from medschool.engine.tiles import KEY_MULTIPLE
 from medschool.engine.tree import NO_INTS, Ints, common_length
 
@@ -65,6 +66,8 @@ class Batch:
         room = self._pages.capacity - sum(map(_pages_wanted, present))
         fills = []
         while self._queue and len(present) < max_rows and self._queue[0].length <= max_length:
+            if not self._queue[0].fits_tree:
+                break
             sample = self._queue.popleft()
             if sample.future.done():
                 continue
@@ -114,7 +117,11 @@ class Batch:
         if not samples:
             return {}
         self._blocks.begin_step(limit=self._pages.free * PAGE)
-        decode_pass = DecodePass(samples, self._blocks, self._pages, self._layout)
+        decode_pass: SoloPass | DecodePass
+        if len(samples) == 1 and not samples[0].shared_length and self._layout.device.type == "cpu":
+            decode_pass = SoloPass(samples[0], self._pages, self._layout)
+        else:
+            decode_pass = DecodePass(samples, self._blocks, self._pages, self._layout)
         self._blocks.end_planning()
         for sample in samples:
             sample.ask_guide()

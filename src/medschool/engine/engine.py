@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from medschool.engine.fitting import load_fitted
+from medschool.engine.inlays import Inlay
 from medschool.engine.memory import free_bytes
 from medschool.engine.requests import Echoed, EchoRequest, Request
 from medschool.engine.samples import Decoding, Guide, Sample, Written
@@ -26,7 +27,7 @@ class Engine:
     by default it is half of what they leave free. Engines side by side each take a share of it.
 
     A request may name a variant of the model, such as a mix of adapters. `switch` is called with
-    it between passes, and variants share no tokens.
+    it between passes, and variants share no tokens. It brings the inlays whose ids its prompt has.
     """
 
     def __init__(
@@ -66,9 +67,11 @@ class Engine:
         prompt: Sequence[int],
         continuations: Sequence[Sequence[int]],
         variant: Hashable = None,
+        inlays: Sequence[Inlay] = (),
     ) -> Future[list[float]]:
         """The summed log-probability of each continuation. Cancel the future to drop the work."""
         request = Request(prompt, continuations, variant)
+        request.inlays = inlays
         self._send([request])
         return request.future
 
@@ -87,6 +90,7 @@ class Engine:
         seeds: Sequence[int] = (0,),
         guides: Sequence[Guide] = (),
         variant: Hashable = None,
+        inlays: Sequence[Inlay] = (),
     ) -> list[Future[Written]]:
         """A sample for each seed, with its guide if there are any. Cancel a future to drop one."""
         if not prompt or decoding.max_tokens < 1:
@@ -103,6 +107,8 @@ class Engine:
             )
             for n, seed in enumerate(seeds)
         ]
+        for sample in samples:
+            sample.inlays = inlays
         self._send(samples)
         return [sample.future for sample in samples]
 

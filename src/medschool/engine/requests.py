@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from medschool.engine.inlays import Inlay
 from medschool.engine.odds import Odds
 from medschool.engine.tree import Ints
 
@@ -22,8 +23,13 @@ class Job(Generic[Result]):
     def __init__(self, variant: Hashable) -> None:
         self.future: Future[Result] = Future()
         self.variant = variant
+        self.inlays: Sequence[Inlay] = ()
         self.cached: int | None = None
         """How many first tokens it did not have to compute. None until its first step."""
+
+    @property
+    def fits_tree(self) -> bool:
+        return not any(inlay.mutual for inlay in self.inlays)
 
     def finish(self, result: Result) -> None:
         with suppress(InvalidStateError):  # cancelled meanwhile

@@ -9,6 +9,7 @@ from medschool.engine import memory, support
 from medschool.engine.batch import Batch
 from medschool.engine.check import sampling_obstacle
 from medschool.engine.fitting import Fitted
+from medschool.engine.inlays import InlayStore
 from medschool.engine.pages import PAGE
 from medschool.engine.paths import Outcome, TreePath
 from medschool.engine.plain import PlainWriter, score_plain
@@ -40,6 +41,7 @@ class Worker:
         self._packable_length = support.packable_length(model)
         self._step_tokens = self._best_step = step_tokens or memory.step_tokens(model, self.budget)
         self._best_rows = memory.sample_rows(model, self.budget)
+        self._inlays = InlayStore(model, budget)
         self._waiting: deque[Branch] = deque()
         self._queue: deque[Sample] = deque()
         self._path: TreePath | None = None
@@ -86,7 +88,7 @@ class Worker:
         self._fitted.lanes.close()
         self._prompt_tokens = self.computed_tokens - self.generated_tokens
         self._path = self._batch = self._plain_writer = None
-        del self._fitted, self._switch
+        del self._fitted, self._switch, self._inlays
 
     def _jobs(self) -> list[Job[Any]]:
         started = self._batch.samples if self._batch else []
@@ -126,7 +128,15 @@ class Worker:
         self._at_work = job, length
         if job.variant != self._variant:
             self._switch(job.variant)
-            self._variant = job.variant
+            self._variant = self._inlays.variant = job.variant
+
+    def _fetch_inlays(self, job: Job[Any]) -> bool:
+        """Before the pass, so that a failure is this job's alone."""
+        try:
+            self._inlays.fetch(job.inlays)
+        except Exception as error:
+            job.fail(error)
+        return not job.future.done()
 
     def _tokens_in(self, share: float) -> int:
         layout = self._fitted.layout
@@ -153,7 +163,7 @@ class Worker:
                 fitted.head, fitted.lanes, fitted.layout
             )
             self._sampling_checked = True
-        if self.plain_reason or first.length > self._packable_length:
+        if self.plain_reason or first.length > self._packable_length or not first.fits_tree:
             self._write_plain(first)
             return
         shortage = self._step_tokens / self._best_step
@@ -171,6 +181,8 @@ class Worker:
 
     def _write_plain(self, first: Sample) -> None:
         self._use(first, first.length)
+        if not self._fetch_inlays(first):
+            return
         if self._plain_writer is None:
             # Where positions' encoding turns on the longest in a batch, lengths must be equal.
             self._plain_writer = PlainWriter(
@@ -179,6 +191,7 @@ class Worker:
                 stopping=self._stopping,
             )
         alike = (s for s in self._queue if s.variant == first.variant and not s.future.done())
+        alike = (s for s in alike if self._inlays.holds(s.inlays))
         nearby = list(islice(alike, max(1, self._best_rows * self._step_tokens // self._best_step)))
         room = int(self.budget * memory.STORE_SHARE) // memory.cached_bytes_per_token(
             self._fitted.head.model
@@ -188,14 +201,18 @@ class Worker:
 
     def _read_prompts(self, first: Branch) -> None:
         self._use(first.request, first.length)
+        if not self._fetch_inlays(first.request):
+            return
         waiting = (
             branch
             for branch in self._waiting
             if not branch.finished
             and branch.length <= self._packable_length
             and branch.request.variant == first.request.variant
+            and branch.request.fits_tree
+            and self._inlays.holds(branch.request.inlays)
         )
-        if first.length > self._packable_length:
+        if first.length > self._packable_length or not first.request.fits_tree:
             self._deliver(score_plain(self._fitted.head, [first], self._step_tokens))
         elif self.plain_reason is not None:
             nearby = [first, *(b for b in islice(waiting, PLAIN_LOOKAHEAD) if b is not first)]

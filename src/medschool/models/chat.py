@@ -11,6 +11,7 @@ from jinja2 import TemplateError
 
 from medschool.data.question import Message
 from medschool.errors import InputError, ItemError
+from medschool.models.encoding import PICTURE
 from medschool.models.protocol import Thinking
 from medschool.models.thinking import FINAL_CHANNEL, MARKS, Marks
 
@@ -27,6 +28,9 @@ class ChatFormat:
         self._template = _TODAY.sub(
             lambda call: json.dumps(TEMPLATE_DATE.strftime(call[2])), tokenizer.get_chat_template()
         )
+        self._wants_parts = False
+        with suppress(TemplateError):  # LLaVA's template reads a plain string as an empty turn
+            self._wants_parts = _PROBE not in self._apply([Message("user", _PROBE)])
         try:
             self.opening = self._apply([Message("user", _PROBE)])
             """A whole prompt up to where the reply would start."""
@@ -93,7 +97,7 @@ class ChatFormat:
                 return self._apply(turns, thinking)
             space = self.reply_space if reply_start else ""
             return self._apply(turns) + self.skip_thinking + space + reply_start
-        except TemplateError as error:
+        except (TemplateError, TypeError) as error:
             # The template's own message may quote the conversation.
             raise ItemError("The model's chat template rejects this order of turns.") from error
 
@@ -102,13 +106,21 @@ class ChatFormat:
     ) -> str:
         switches = () if thinking == "auto" else ("enable_thinking", "thinking")
         text: str = self._tokenizer.apply_chat_template(
-            [message._asdict() for message in messages],
+            [{"role": role, "content": self._content(content)} for role, content in messages],
             tokenize=False,
             add_generation_prompt=to_reply,
             chat_template=self._template,
             **dict.fromkeys(switches, thinking != "off"),
         )
         return text
+
+    def _content(self, text: str) -> str | list[dict[str, str]]:
+        if not (self._wants_parts or PICTURE in text):
+            return text
+        return [
+            {"type": "image"} if part == PICTURE else {"type": "text", "text": part}
+            for part in list(filter(None, re.split(f"({PICTURE})", text))) or [""]
+        ]
 
     def _thinking_to_skip(self) -> str:
         reply, marks = self.opening.rpartition(_PROBE)[2], self.marks

@@ -13,6 +13,8 @@ _OVERLAP_CHARACTERS = 96
 _AGREEING_TOKENS = 4
 # A Unicode noncharacter, set aside for a program's internal use.
 _MARK = "\ufdd0"
+PICTURE = "\ufdd1"
+"""Another. In a turn's text it stands for a picture, until the chat template is applied."""
 # A tokenizer needs some hundred bytes a character, so a document goes in pieces of about this size.
 _PIECE_CHARACTERS = 100_000
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_]) (?=[^\W\d_])")
@@ -57,7 +59,8 @@ class Encoder:
 
     def protect(self, text: str) -> str:
         """Mark control tokens in a user's text, so that they are read as ordinary characters."""
-        return self._controls.sub(lambda m: m[0][0] + _MARK + m[0][1:], text.replace(_MARK, ""))
+        text = text.replace(_MARK, "").replace(PICTURE, "")
+        return self._controls.sub(lambda m: m[0][0] + _MARK + m[0][1:], text)
 
     def unprotect(self, text: str) -> str:
         return text.replace(_MARK, "")

@@ -8,14 +8,17 @@ from typing import Any
 
 import transformers
 
+from medschool.data.pictures import Picture
 from medschool.data.question import Message
+from medschool.engine.inlays import Inlay
 from medschool.engine.soft import soft_ids
-from medschool.errors import InputError, ItemError, TooLongError
+from medschool.errors import BlindError, InputError, ItemError, TooLongError
 from medschool.models.chat import ChatFormat
-from medschool.models.encoding import Decoder, Encoder
+from medschool.models.encoding import PICTURE, Decoder, Encoder
 from medschool.models.locate import ModelSpec, read_json
-from medschool.models.protocol import Chat, Continued, Prompt, Thinking, TokenIds
+from medschool.models.protocol import Chat, Continued, Prompt, Thinking, TokenIds, pictures_in
 from medschool.models.thinking import Marks, brings_thinking, in_marks, part_thinking
+from medschool.models.vision.eyes import Eyes, open_eyes, why_blind
 
 # No token is longer than this on average, so a far longer text is refused without tokenising it.
 _MAX_CHARACTERS_PER_TOKEN = 64
@@ -24,13 +27,15 @@ _MAX_CHARACTERS_PER_TOKEN = 64
 class Language:
     def __init__(self, spec: ModelSpec, *, chat: bool) -> None:
         self._spec = spec
-        self._config = transformers.AutoConfig.from_pretrained(
-            spec.base.folder, trust_remote_code=False
-        ).get_text_config()
+        whole = transformers.AutoConfig.from_pretrained(spec.base.folder, trust_remote_code=False)
+        self._config = whole.get_text_config()
         self.tokenizer = tokenizer = transformers.AutoTokenizer.from_pretrained(
             spec.tokenizer_folder, trust_remote_code=False
         )
         tokenizer.chat_template = tokenizer.chat_template or spec.processor_chat_template
+        self._eyes, self._why_blind = open_eyes(spec, whole, tokenizer), why_blind(spec.name, whole)
+        if self._eyes:  # the tokenizer's may be left over from the text model
+            tokenizer.chat_template = spec.processor_chat_template or tokenizer.chat_template
         self.encoder = Encoder(tokenizer)
         self.decoder = Decoder(tokenizer, self._config.vocab_size)
         self.chat = ChatFormat(tokenizer) if chat else None
@@ -67,6 +72,25 @@ class Language:
         return tuple(
             sorted(t for t in tokens if t is not None and 0 <= t < self.decoder.vocabulary)
         )
+
+    def prepare(self, pictures: Sequence[Picture]) -> None:
+        """Do the slow part of encoding them, on any thread. Raises `BlindError`."""
+        if self._seeing().prepare(pictures, self.context_window) > self.context_window:
+            raise self.too_long("too many pictures")
+
+    def inlays(self, pictures: Sequence[Picture]) -> list[Inlay]:
+        return self._seeing().inlays(pictures)
+
+    def inlaid(self, tokens: list[int], inlays: Sequence[Inlay]) -> list[int]:
+        """A prompt's tokens as the engine takes them: each picture has ids of its own."""
+        return self._seeing().inlaid(tokens, inlays) if inlays else tokens
+
+    def _seeing(self) -> Eyes:
+        if self._eyes is None:
+            raise BlindError(self._why_blind)
+        if self.chat is None:
+            raise BlindError("Pictures need a chat template. Leave --no-chat out.")
+        return self._eyes
 
     def render(self, prompt: str | Chat, thinking: Thinking = "off") -> str:
         """The text that the model reads."""
@@ -134,6 +158,8 @@ class Language:
 
         A reply is joined on as it is given, so after a cue such as "Answer:" it brings its space.
         """
+        if pictures_in(prompt):
+            raise InputError("A model can't be tuned on pictures here. Leave those rows out.")
         chat = self.chat if isinstance(prompt, Chat) else None
         replies = list(map(self._without_end, replies))
         # A reply that has been started has its space already, and no room to think.
@@ -219,7 +245,14 @@ class Language:
 
     def _start(self, prompt: str | Chat) -> list[int]:
         """A soft prompt goes first, as in PEFT. A chat template writes its own start token."""
-        return self._soft + (self.encoder.start if isinstance(prompt, str) else [])
+        starts = isinstance(prompt, str) or self._processor_adds_start
+        return self._soft + (self.encoder.start if starts else [])
+
+    @cached_property
+    def _processor_adds_start(self) -> bool:
+        """A vision-language model's template may leave that to its processor, as LLaVA's does."""
+        opening = self.chat.opening if self.chat else ""
+        return bool(self._eyes) and not opening.startswith(self.tokenizer.bos_token or "")
 
     def _encode_opening(
         self, prompt: str | Chat, thinking: Thinking
@@ -242,7 +275,12 @@ class Language:
             for question, answer in exemplars:
                 messages += [Message("user", question), Message("assistant", answer)]
             protected = [Message(m.role, protect(m.content)) for m in (*messages, *prompt.messages)]
+            for number, pictures in enumerate(prompt.pictures_by_turn(), len(messages)):
+                role, content = protected[number]
+                protected[number] = Message(role, PICTURE * len(pictures) + content)
+            eyes = self._seeing() if prompt.pictures else None
             text = self.chat.render(protected, protect(prompt.reply_start), thinking)
+            text = eyes.expand(text, pictures_in(prompt)) if eyes else text
         self._check_characters(len(text))
         return text
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from medschool.data.question import Message
 from medschool.engine.engine import Engine
+from medschool.engine.inlays import Inlay
 from medschool.engine.odds import Odds
 from medschool.engine.sampler import not_a_number
 from medschool.engine.samples import Decoding, Written
-from medschool.errors import ItemError, TooLongError
+from medschool.errors import BlindError, ItemError, TooLongError
 from medschool.models.guide import OnText, ReplyGuide, Weighed
 from medschool.models.language import Language
 from medschool.models.protocol import (
@@ -27,6 +28,7 @@ from medschool.models.protocol import (
     TokenIds,
     default_limit,
     limit_within,
+    pictures_in,
 )
 from medschool.models.thinking import MARKS, Marks, part_thinking
 
@@ -71,9 +73,25 @@ class LocalModel:
         pairs = zip(tokens[first:], found, strict=True)
         return Echo((*echoed, *(self._token(*pair, alternatives) for pair in pairs)), cached)
 
+    async def blindness(self) -> str | None:
+        try:
+            await asyncio.to_thread(self._language.prepare, ())
+        except BlindError as error:
+            return str(error)
+        return None
+
+    async def _inlays(self, prompt: Prompt | TokenIds) -> list[Inlay]:
+        if isinstance(prompt, TokenIds) or not (pictures := pictures_in(prompt)):
+            return []
+        await asyncio.to_thread(self._language.prepare, pictures)
+        return self._language.inlays(pictures)
+
     async def score(self, prompt: Prompt, continuations: Sequence[str]) -> Scores:
+        inlays = await self._inlays(prompt)
         tokens, endings = self._language.to_score(prompt, continuations)
-        logprobs = await asyncio.wrap_future(self.engine.score(tokens, endings, self._variant))
+        tokens = self._language.inlaid(tokens, inlays)
+        future = self.engine.score(tokens, endings, self._variant, inlays)
+        logprobs = await asyncio.wrap_future(future)
         if not all(map(math.isfinite, logprobs)):
             raise not_a_number()
         return Scores(logprobs, len(tokens))
@@ -114,7 +132,7 @@ class LocalModel:
         seeds: Sequence[int],
         on_text: OnText | None,
     ) -> list[Reply]:
-        language = self._language
+        language, inlays = self._language, await self._inlays(prompt)
         constrained = sampling.schema is not None or sampling.grammar is not None
         tokens, opened = language.to_continue(prompt, sampling.thinking)
         if constrained and not opened and sampling.thinking not in ("auto", "off"):
@@ -142,7 +160,8 @@ class LocalModel:
                 )
                 for _ in seeds
             ]
-        futures = self.engine.generate(tokens, decoding, seeds, guides, self._variant)
+        tokens = language.inlaid(tokens, inlays)
+        futures = self.engine.generate(tokens, decoding, seeds, guides, self._variant, inlays)
         try:
             written = await asyncio.gather(*map(asyncio.wrap_future, futures))
         finally:

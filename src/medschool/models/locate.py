@@ -47,6 +47,8 @@ class ModelSpec:
     soft_tokens: int = 0
     base_name: str = ""
     """The base as an adapter's configuration names it: a Hub id or an absolute folder."""
+    split_pictures: bool | None = None
+    """Whether a picture is also shown in tiles. None leaves it to the model's processor."""
 
     @property
     def system_prompt(self) -> str:
@@ -90,7 +92,8 @@ class ModelSpec:
     @property
     def identity(self) -> dict[str, Any]:
         adapters = [{"revision": f.revision, "weight": weight} for f, weight in self.adapters]
-        return {"revision": self.base.revision, "adapters": adapters}
+        chosen = {} if self.split_pictures is None else {"split_pictures": self.split_pictures}
+        return {"revision": self.base.revision, "adapters": adapters, **chosen}
 
 
 Spec = ModelSpec | ServerSpec
@@ -118,7 +121,8 @@ def locate(model: str | os.PathLike[str], *, weights: bool = True) -> Located:
     profile = read_profile(path)
     library = path.parent / Path(profile.library).expanduser() if profile.library else None
     if is_url(profile.model):
-        if local := sorted({"revision", "adapters", "dtype"} & profile.model_fields_set):
+        its_own = {"revision", "adapters", "dtype", "split_pictures"}
+        if local := sorted(its_own & profile.model_fields_set):
             raise InputError(f"{path}: a server chooses its own {local[0]}. Remove that key.")
         server = replace(parse_url(profile.model), system=profile.system)
         return Located(server, profile.chosen, library)
@@ -129,6 +133,7 @@ def locate(model: str | os.PathLike[str], *, weights: bool = True) -> Located:
         spec = _with_adapter(spec, find_files(entry.path, path.parent, None), entry.weight)
     name = f"{path.stem} ({spec.name})"
     spec = replace(spec, name=name, system=profile.system, dtype=profile.dtype)
+    spec = replace(spec, split_pictures=profile.split_pictures)
     return _located(spec, profile.chosen)._replace(library=library)
 
 

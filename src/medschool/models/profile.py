@@ -58,6 +58,7 @@ class Profile(SamplingChoices):
     adapters: list[AdapterEntry] = []
     system: str | None = None
     dtype: Dtype = "auto"
+    split_pictures: bool | None = None
     library: str | None = Field(default=None, min_length=1)
 
 

@@ -14,6 +14,7 @@ from safetensors import safe_open
 from medschool.engine import memory
 from medschool.errors import InputError, MedschoolError, OutOfMemoryError
 from medschool.models.locate import ModelSpec, read_json
+from medschool.models.vision.families import FAMILIES
 
 _GENERATIVE = ("CausalLM", "LMHead", "ConditionalGeneration")
 
@@ -60,6 +61,11 @@ def _causal_config(spec: ModelSpec) -> dict[str, Any]:
     return config
 
 
+def _loader(config: dict[str, Any]) -> Any:
+    sees = config.get("model_type") in FAMILIES
+    return transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
+
+
 def _attention(config: dict[str, Any]) -> str | None:
     """Older releases' default attention drops Gemma 2's cap without a word."""
     return "eager" if config.get("attn_logit_softcapping") else None
@@ -68,9 +74,8 @@ def _attention(config: dict[str, Any]) -> str | None:
 def random_weights(spec: ModelSpec, device: str, dtype_name: str) -> Any:
     """The model's architecture, as it was before any training."""
     config = transformers.AutoConfig.from_pretrained(spec.base.folder, trust_remote_code=False)
-    loader: Any = transformers.AutoModelForCausalLM
     build = partial(
-        loader.from_config,
+        _loader(_causal_config(spec)).from_config,
         config,
         dtype=getattr(torch, dtype_name),
         attn_implementation=_attention(_causal_config(spec)),
@@ -85,8 +90,7 @@ def load_weights(spec: ModelSpec, device: str, dtype_name: str) -> Any:
     config = _causal_config(spec)
     if "quantization_config" not in config:
         _check_room(spec, _stored_parameters(spec), device, dtype_name)
-    loader: Any = transformers.AutoModelForCausalLM
-    model, found = loader.from_pretrained(
+    model, found = _loader(config).from_pretrained(
         spec.base.folder,
         dtype=getattr(torch, dtype_name),
         device_map=None if device == "cpu" else device,

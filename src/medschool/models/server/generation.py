@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import replace
 
 from medschool.data.question import Message
 from medschool.errors import MedschoolError
@@ -188,7 +187,7 @@ class Generator:
         return options
 
     async def _test_grammars(self, like: Sent) -> int | None:
-        sent = replace(like, messages=(like.messages[-1]._replace(role="user", content="Hello."),))
+        sent = Sent(like.route, (Message("user", "Hello."),))
         sampling = Sampling(thinking="off")
         limit = REPLY_TOKENS if sent.route == CHAT else _TEST_TOKENS  # a chat may think first
         for spelling, grammar in enumerate(grammar_options(f'start: "{_PASSWORD}"')):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from typing import Self
 
 from medschool.errors import InputError
@@ -12,6 +13,7 @@ from medschool.models.server.discovery import discover
 from medschool.models.server.generation import Generator
 from medschool.models.server.insight import Insight
 from medschool.models.server.scoring import Scorer
+from medschool.models.server.sight import Sight
 
 __all__ = ["ServerModel", "discover"]
 
@@ -30,6 +32,7 @@ class ServerModel:
         self._caller = Caller(spec, concurrency, timeout)
         self._scorer = Scorer(self._caller)
         self._generator = Generator(self._caller)
+        self._sight = Sight(self._caller, self._generator, spec.name)
         self.insight = Insight(self._caller)
 
     async def __aenter__(self) -> Self:
@@ -38,18 +41,25 @@ class ServerModel:
     async def __aexit__(self, *_: object) -> None:
         await self._caller.connection.close()
 
+    async def blindness(self) -> str | None:
+        return await self._sight.blindness()
+
     async def score(self, prompt: Prompt, continuations: Sequence[str]) -> Scores | None:
         return await self._scorer.score(prompt, continuations)
 
     async def generate(
         self, prompt: Prompt, sampling: Sampling, seeds: Sequence[int] = (0,)
     ) -> list[Reply]:
+        await self._sight.check(prompt)
         return await self._generator.generate(prompt, sampling, seeds)
 
-    def stream(
+    async def stream(
         self, prompt: Prompt, sampling: Sampling, seed: int = 0
     ) -> AsyncGenerator[str | Reply, None]:
-        return self._generator.stream(prompt, sampling, seed)
+        await self._sight.check(prompt)
+        async with aclosing(self._generator.stream(prompt, sampling, seed)) as items:
+            async for item in items:
+                yield item
 
     def render(self, prompt: Prompt) -> str:
         """What is sent. The server applies its own chat template to turns."""

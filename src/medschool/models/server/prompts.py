@@ -1,9 +1,11 @@
 """A prompt in the form that a server takes."""
 
+import base64
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from medschool.data.pictures import Picture
 from medschool.data.question import Message
 from medschool.models.protocol import Chat, Continued, Prompt
 from medschool.models.thinking import MARKS, Marks
@@ -17,6 +19,8 @@ class Sent:
     route: str
     messages: tuple[Message, ...]
     """On the text route there is one, and its role means nothing."""
+    pictures: tuple[tuple[Picture, ...], ...] = ()
+    """For each of `messages`. Empty if there are none at all."""
 
     @cached_property
     def text(self) -> str:
@@ -26,7 +30,11 @@ class Sent:
     def fields(self) -> dict[str, Any]:
         if self.route == TEXT:
             return {"prompt": self.text}
-        return {"messages": [message._asdict() for message in self.messages]}
+        return {"messages": [_turn(*pair) for pair in self._turns]}
+
+    @property
+    def _turns(self) -> list[tuple[Message, tuple[Picture, ...]]]:
+        return list(zip(self.messages, self.pictures or [()] * len(self.messages), strict=True))
 
     @property
     def opened(self) -> Marks | None:
@@ -37,7 +45,10 @@ class Sent:
     def readable(self) -> str:
         if self.route == TEXT:
             return self.text
-        return "\n\n".join(f"[{role}]\n{content}" for role, content in self.messages)
+        return "\n\n".join(
+            "\n".join([f"[{role}]", *["[picture]"] * len(pictures), content])
+            for (role, content), pictures in self._turns
+        )
 
     def extended(self, ending: str) -> "Sent":
         """With more text in the first turn after the system's: the first that a server drops."""
@@ -50,10 +61,28 @@ class Sent:
 def as_sent(prompt: Prompt, system: str | None, *, chat_only: bool) -> Sent:
     if not chat_only and (text := _as_text(prompt)) is not None:
         return Sent(TEXT, (Message("user", f"{system}\n\n{text}" if system else text),))
-    turns = _as_turns(prompt)
+    turns, pictures = _as_turns(prompt), _pictures_by_turn(prompt)
+    pictures += [()] * (len(turns) - len(pictures))
     if system and turns and turns[0].role == "system":  # many templates allow only one
         system = f"{system}\n\n{turns.pop(0).content}"
-    return Sent(CHAT, (Message("system", system), *turns) if system else tuple(turns))
+    turns = [Message("system", system), *turns] if system else turns
+    pictures = [()] * (len(turns) - len(pictures)) + pictures
+    return Sent(CHAT, tuple(turns), tuple(pictures) if any(pictures) else ())
+
+
+def _turn(message: Message, pictures: tuple[Picture, ...]) -> dict[str, Any]:
+    if not pictures:
+        return message._asdict()
+    urls = (f"data:{p.media_type};base64,{base64.b64encode(p.data).decode()}" for p in pictures)
+    parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    text = [{"type": "text", "text": message.content}] if message.content else []
+    return {"role": message.role, "content": [*parts, *text]}
+
+
+def _pictures_by_turn(prompt: Prompt) -> list[tuple[Picture, ...]]:
+    if isinstance(prompt, Continued):
+        return _pictures_by_turn(prompt.prompt)
+    return [] if isinstance(prompt, str) else list(map(tuple, prompt.pictures_by_turn()))
 
 
 def _as_text(prompt: Prompt) -> str | None:

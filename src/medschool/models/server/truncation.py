@@ -37,7 +37,7 @@ class Truncation:
         self._room = 0  # the highest count seen, so the window is no smaller
         self._densities: list[float] = []  # lowest and highest tokens per byte in whole prompts
         self._cut_at: set[int] = set()
-        self._first_with: dict[int, int] = {}  # for each count, a hash of the first prompt's text
+        self._first_with: dict[int, int] = {}  # for each count, a hash of the first prompt
         self._near_the_window = False
         self._testing = asyncio.Lock()
 
@@ -47,7 +47,7 @@ class Truncation:
             raise self._cut(tokens)
         size = max(len(sent.text.encode(errors="replace")), 1)
         self._room = max(self._room, tokens)
-        self._first_with.setdefault(tokens, hash(sent.text))
+        self._first_with.setdefault(tokens, hash(sent))
         # A test under way may yet prove a cut at this count.
         if not (self._testing.locked() or self._doubtful(sent, tokens, fewest, size)):
             return
@@ -56,8 +56,8 @@ class Truncation:
                 return
             if not await self._responds(sent, tokens, count):
                 raise self._cut(tokens)
-            # In a short prompt, much of the count is the template's.
-            if size >= _SMALLEST_WINDOW or not self._densities:
+            # In a short prompt, much of the count is the template's. Pictures have no bytes here.
+            if not sent.pictures and (size >= _SMALLEST_WINDOW or not self._densities):
                 seen = [*self._densities, tokens / size]
                 self._densities = [min(seen), max(seen)]
 
@@ -73,7 +73,7 @@ class Truncation:
             return True
         if tokens < _SMALLEST_CAP:
             return False
-        if self._first_with[tokens] != hash(sent.text):  # a cap gives different prompts one count
+        if self._first_with[tokens] != hash(sent):  # a cap gives different prompts one count
             return True
         if tokens < _SMALLEST_WINDOW:
             return is_round and tokens + _ROUND_WITHIN >= self._room
