@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from medschool.clinic.check.results import CheckResult
     from medschool.clinic.search.job import search
     from medschool.clinic.search.results import SearchResult
+    from medschool.clinic.serve.job import serve
     from medschool.data.question import Question
     from medschool.reasoning.answers import Answer, vote
     from medschool.reasoning.candidate import Candidate
@@ -48,6 +49,7 @@ __all__ = [
     "merge",
     "overlap",
     "search",
+    "serve",
     "study",
     "together",
     "tune",
@@ -73,6 +75,7 @@ _LAZY = {
     "overlap": "medschool.school.audit.overlap.job",
     "inspect": "medschool.school.inspection.job",
     "merge": "medschool.school.tune.merging",
+    "serve": "medschool.clinic.serve.job",
     "search": "medschool.clinic.search.job",
     "SearchResult": "medschool.clinic.search.results",
     "check": "medschool.clinic.check.job",

@@ -4,6 +4,7 @@ A job takes a port with `listen`, adds its pages to a `Site`, and runs that with
 """
 
 from medschool.web.address import LOOPBACK, Address, listen
+from medschool.web.attending import Stopping, attend
 from medschool.web.links import Links, OneLink
 from medschool.web.running import Running, lock_folder
 from medschool.web.server import Server
@@ -19,7 +20,9 @@ __all__ = [
     "Running",
     "Server",
     "Site",
+    "Stopping",
     "Visit",
+    "attend",
     "failure",
     "listen",
     "lock_folder",

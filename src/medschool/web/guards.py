@@ -64,17 +64,23 @@ def check_origin(headers: Headers, address: Address, title: str) -> None:
         raise Problem(403, title, "The request did not come from this site's pages.")
 
 
-async def read_form(request: Request, title: str) -> dict[str, str]:
-    too_long = Problem(413, title, "That is too much text. Shorten it and try again.")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY:
-        raise too_long
+async def read_body(request: Request, limit: int) -> bytes | None:
+    """None if it has over `limit` bytes. Raises `TimeoutError` or `ClientDisconnect`."""
+    if int(request.headers.get("content-length", 0)) > limit:
+        return None
     body = bytearray()
+    async with asyncio.timeout(_SECONDS_FOR_A_BODY):
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                return None
+    return bytes(body)
+
+
+async def read_form(request: Request, title: str) -> dict[str, str]:
     try:
-        async with asyncio.timeout(_SECONDS_FOR_A_BODY):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > MAX_BODY:
-                    raise too_long
+        if (body := await read_body(request, MAX_BODY)) is None:
+            raise Problem(413, title, "That is too much text. Shorten it and try again.")
         return dict(parse_qsl(body.decode(), errors="strict", max_num_fields=MAX_FIELDS))
     except (ValueError, TimeoutError, ClientDisconnect) as error:
         raise Problem(400, title, "The form did not arrive whole.") from error

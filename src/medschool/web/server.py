@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from contextlib import AsyncExitStack
 from typing import Any, Self
 
 import uvicorn
@@ -39,6 +40,22 @@ class _Protocol(HttpToolsProtocol):
         super().on_message_complete()
 
 
+class _Uvicorn(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, site: Site) -> None:
+        super().__init__(config)
+        self._site = site
+
+    async def serve(self, sockets: list[socket.socket] | None = None) -> None:
+        async with AsyncExitStack() as stack:
+            for context in self._site.contexts:
+                await stack.enter_async_context(context)
+            await super().serve(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._site.stopping.set()
+        await super().shutdown(sockets)
+
+
 class Server:
     """Use it with `with`. Within, the site answers. Leaving lets requests in hand finish."""
 
@@ -56,7 +73,7 @@ class Server:
             timeout_keep_alive=_SECONDS_IDLE,
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
-        self._server, self._listener = uvicorn.Server(config), listener
+        self._server, self._listener = _Uvicorn(config, site), listener
         self._ended = threading.Event()
 
     def __enter__(self) -> Self:

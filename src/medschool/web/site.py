@@ -1,14 +1,17 @@
 """A job's pages. There is no way to add one that needs no sign-in, or a form with no token."""
 
+import asyncio
 import hashlib
 import logging
 import traceback
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from fastapi import FastAPI
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp
 
 from medschool.errors import MedschoolError
 from medschool.store.people import Person
@@ -34,6 +37,10 @@ class Site:
         self.address, self.links = address, links
         self._refused = "Nothing was saved" if saves else "That was not accepted"
         self.notices: dict[int, str] = {}
+        self.contexts: list[AbstractAsyncContextManager[object]] = []
+        """The server holds these open on its event loop while it answers."""
+        self.stopping = asyncio.Event()
+        """Set when the server begins to stop, so that long responses can end."""
         # Browsers send a host's cookies to all of its ports, so each site needs its own name.
         name = f"medschool-{hashlib.sha256(links.site.encode()).hexdigest()[:12]}"
         protection = "" if not address.secure else "__Secure-" if address.prefix else "__Host-"
@@ -61,6 +68,10 @@ class Site:
 
     def post(self, path: str, page: Page, *roles: str) -> None:
         self._add("POST", path, partial(self._visit, page, roles))
+
+    def api(self, path: str, app: ASGIApp) -> None:
+        """Hand every request under `path` to `app`, which must check a key of its own."""
+        self._app.add_route(f"{self.address.prefix}{path}/{{rest:path}}", app)  # type: ignore[arg-type]
 
     def _add(self, method: str, path: str, endpoint: _Endpoint) -> None:
         async def explained(request: Request) -> Response:

@@ -1,0 +1,1 @@
+"""`serve`: models behind an OpenAI-compatible API, and a chat page."""
