@@ -14,7 +14,7 @@ from medschool.reasoning.library.files import File, Unread
 from medschool.reasoning.library.words import Words
 from medschool.reasoning.nearest import read_arrays, write_arrays
 
-_FORMAT = 2
+_FORMAT = 3
 """Raise it when `File`, `Entry.indexed` or the terms of `Words` change."""
 
 

@@ -28,14 +28,14 @@ _MATRIX = ("data", "indices", "indptr")
 def terms(text: str, stemmer: Any) -> list[str]:
     text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
     text = _CONTRACTION.sub("", unicodedata.normalize("NFC", text))
-    text = _BRITISH.sub("", text)
     pairs = [
         run[start : start + 2]
         for run in _UNSPACED_RUN.findall(text)
         for start in range(max(len(run) - 1, 1))
     ]
     words = _WORD.findall(_UNSPACED_RUN.sub(" ", text) if pairs else text)
-    return [*stemmer.stemWords([word for word in words if word not in _STOPWORDS]), *pairs]
+    kept = " ".join([word for word in words if word not in _STOPWORDS])
+    return [*stemmer.stemWords(_BRITISH.sub("", kept).split()), *pairs]
 
 
 class Words:
