@@ -6,8 +6,8 @@ from typing import Any
 from medschool.data.library.chart.entries import Entry
 
 MEDICINES = "Current medications: the medicines that the patient takes now"
-PROBLEMS = "Active problems: current conditions and diagnoses"
-ALLERGIES = "Allergies and intolerances"
+PROBLEMS = "Active problems: the conditions and diagnoses that the patient has"
+ALLERGIES = "Allergies and intolerances: what the patient is allergic to"
 IN_ERROR = "Entered in error: not true of the patient"
 RESULTS = "Results"
 _FAMILY = "Family history: relatives, not the patient"
