@@ -39,11 +39,25 @@ class Request:
 
     @property
     def turns(self):
-        return self.body.get("messages") or [{"role": "", "content": self.body.get("prompt", "")}]
+        """With their text alone."""
+        turns = self.body.get("messages") or [{"role": "", "content": self.body.get("prompt", "")}]
+        return [turn | {"content": "".join(_parts(turn, "text"))} for turn in turns]
+
+    @property
+    def pictures(self):
+        """The data URLs of each turn."""
+        turns = self.body.get("messages", ())
+        return [[part["url"] for part in _parts(turn, "image_url")] for turn in turns]
 
     @property
     def text(self):
         return "\n".join(turn["content"] for turn in self.turns)
+
+
+def _parts(turn, kind):
+    content = turn["content"]
+    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    return [part[kind] for part in parts if part["type"] == kind]
 
 
 @dataclass(frozen=True)
@@ -97,6 +111,8 @@ class Quirks:
     """Where a grammar of the form `start: "word"` is honoured."""
     usage: bool = True
     count: Callable[[str], int] = lambda text: len(text.split())
+    picture_tokens: Callable[[list], int] = lambda turns: 0
+    """Given each turn's data URLs. By default pictures are dropped without a word."""
     cached_share: float = 0.0
     fingerprint: str | None = None
     key: str | None = None
@@ -239,7 +255,7 @@ class MockServer:
                 return quirks.window // 2 + 2
             turns = [turn for turn in turns if turn is not droppable[0]]
             count = quirks.count("\n".join(turn["content"] for turn in turns))
-        return min(count, quirks.window)
+        return min(count + quirks.picture_tokens(request.pictures), quirks.window)
 
     def _complete(self, request):
         quirks, body = self.quirks, request.body
