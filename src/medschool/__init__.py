@@ -7,6 +7,8 @@ from medschool import study, write
 from medschool.errors import InputError, MedschoolError, RefusedError
 
 if TYPE_CHECKING:
+    from medschool.clinic.ask.job import ask
+    from medschool.clinic.ask.results import AskResult
     from medschool.clinic.check.job import check
     from medschool.clinic.check.results import CheckResult
     from medschool.clinic.search.job import search
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Answer",
+    "AskResult",
     "AuditResult",
     "Candidate",
     "CheckResult",
@@ -41,6 +44,7 @@ __all__ = [
     "RefusedError",
     "SearchResult",
     "TuneResult",
+    "ask",
     "audit",
     "check",
     "compare",
@@ -76,6 +80,8 @@ _LAZY = {
     "inspect": "medschool.school.inspection.job",
     "merge": "medschool.school.tune.merging",
     "serve": "medschool.clinic.serve.job",
+    "ask": "medschool.clinic.ask.job",
+    "AskResult": "medschool.clinic.ask.results",
     "search": "medschool.clinic.search.job",
     "SearchResult": "medschool.clinic.search.results",
     "check": "medschool.clinic.check.job",

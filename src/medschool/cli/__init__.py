@@ -8,7 +8,19 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from medschool.cli import audit, check, compare, exam, inspect, search, serve, study, tune, write
+from medschool.cli import (
+    ask,
+    audit,
+    check,
+    compare,
+    exam,
+    inspect,
+    search,
+    serve,
+    study,
+    tune,
+    write,
+)
 from medschool.cli.output import STOPPED, fail, leave_at_once
 from medschool.errors import InputError, MedschoolError, OutOfMemoryError
 
@@ -23,6 +35,7 @@ app.add_typer(audit.app, name="audit")
 app.command()(inspect.inspect)
 app.command()(check.check)
 app.command()(search.search)
+app.command()(ask.ask)
 app.command()(serve.serve)
 app.add_typer(write.app, name="write")
 

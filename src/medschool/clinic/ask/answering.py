@@ -1,0 +1,126 @@
+"""One question's answer: written within the context window, checked, and compared with another."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from medschool.clinic.ask.advisor import Advisor
+from medschool.clinic.ask.citing import Cited, cite, uncited, whole_part
+from medschool.clinic.ask.comparing import compare
+from medschool.clinic.ask.prompting import Exchange
+from medschool.clinic.ask.results import AskResult, Listener, Words, Working
+from medschool.data.question import Question
+from medschool.errors import BlindError, MedschoolError, TooLongError
+from medschool.reasoning.answers import Answer
+from medschool.reasoning.grounding import PASSAGES, Grounds
+from medschool.report.numbers import counted
+
+_SECOND_TEMPERATURE = 1.0
+_NOTICES = {
+    "cut_off": "The answer was cut off, and its last sentence may be wrong. Raise --max-tokens, or "
+    "ask for less.",
+    "refused": "The model declined to answer.",
+    "unparsed": "The model wrote no answer.",
+}
+
+
+class Written(NamedTuple):
+    question: Question
+    result: AskResult
+    dropped: int
+    """How many of the oldest turns had to go."""
+
+
+async def write(
+    advisor: Advisor,
+    question_after: Callable[[Sequence[Exchange]], Question],
+    earlier: Sequence[Exchange],
+    listen: Listener,
+) -> Written:
+    """Old turns give way first, then all passages but one, and only then the latest turn."""
+    provisional = advisor.library is not None
+    on_text = (lambda text: listen(Words(text, provisional))) if advisor.streams else None
+    kept, grounds = earlier, None
+    while True:
+        question = question_after(kept)
+        pictured = question.pictures or question.earlier_pictures
+        if pictured and (reason := await advisor.speaker.model.blindness()):
+            raise BlindError(reason)
+        speaker = replace(
+            advisor.speaker.afresh(),
+            on_text=on_text,
+            keeps_room=bool(kept),
+            fewest_passages=PASSAGES if len(kept) > 1 else 1,
+        )
+        if grounds:  # searched while the turn that names the subject was still there
+            speaker.rely_on(question, replace(grounds, dropped=0))
+        try:
+            answer = await advisor.strategy(speaker, question)
+        except TooLongError:
+            if not kept:
+                raise
+            # A quarter at once, as each drop has the rest computed again.
+            kept, grounds = kept[max(1, len(kept) // 4) :], speaker.transcript.grounds
+        else:
+            result = _result(answer, speaker.transcript.grounds, pictured=bool(pictured))
+            return Written(question, result, len(earlier) - len(kept))
+
+
+async def write_again(advisor: Advisor, question: Question, number: int) -> AskResult:
+    """Another answer, sampled: at temperature 0 it would be the same, and agree."""
+    first = advisor.speaker
+    sampling = replace(
+        first.sampling, temperature=first.sampling.temperature or _SECOND_TEMPERATURE
+    )
+    speaker = replace(
+        first.afresh(), sampling=sampling, seed=first.seed + number, fewest_passages=1
+    )
+    answer = await advisor.strategy(speaker, question)
+    pictured = bool(question.pictures or question.earlier_pictures)
+    return _result(answer, speaker.transcript.grounds, pictured=pictured)
+
+
+def _result(answer: Answer, grounds: Grounds | None, *, pictured: bool) -> AskResult:
+    text = answer.text or ""
+    if grounds and not grounds.found and not pictured:
+        return AskResult("nothing_relevant", text)
+    notices = [_NOTICES[answer.status]] if answer.status in _NOTICES else []
+    if grounds and not grounds.found:
+        notices.append("The library has nothing relevant, so only the picture was used.")
+    if grounds and grounds.dropped:
+        notices.append(f"{counted(grounds.dropped, 'passage')} did not fit the context window.")
+    sources = tuple(grounds.shown) if grounds else ()
+    return AskResult(answer.status, text, sources=sources, notices=tuple(notices))
+
+
+async def checked(advisor: Advisor, result: AskResult, listen: Listener) -> AskResult:
+    """If the check fails, so does the turn, and all of the reply is marked."""
+    if advisor.library is None or result.status == "nothing_relevant":
+        return result
+    listen(Working("checking"))
+    cut_off = result.status == "cut_off"
+    try:
+        cited = await asyncio.to_thread(
+            lambda: cite(advisor.checker(), result.reply, result.sources, cut_off=cut_off)
+        )
+    except MedschoolError as error:
+        cited = Cited.all_as(result.reply, "unchecked", "The check failed.")
+        return replace(result, cited=cited, error=error)
+    return replace(result, cited=cited)
+
+
+async def compared(advisor: Advisor, this: AskResult, other: AskResult) -> AskResult:
+    texts = list(map(_comparable, (this, other)))
+    if not all(texts):
+        notice = "The two answers can't be compared, as one of them is none."
+        return replace(this, notices=(*this.notices, notice))
+    comparison = await asyncio.to_thread(
+        lambda: compare(advisor.checker(), texts[0], texts[1], other.body)
+    )
+    return replace(this, comparison=comparison)
+
+
+def _comparable(result: AskResult) -> str:
+    text = whole_part(uncited(result.reply), cut_off=result.status == "cut_off").strip()
+    return text if result.status in ("answered", "cut_off") and any(map(str.isalnum, text)) else ""

@@ -1,0 +1,139 @@
+"""Citing an answer by the checker's evidence. What a model cites of its own accord is removed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+from medschool.clinic.write.marks import mark, pieces, visible
+from medschool.data.sentences import placed_sentences
+from medschool.reasoning.checking.checker import Checker
+from medschool.reasoning.checking.results import Check, Claim, Verdict
+
+if TYPE_CHECKING:
+    from medschool.reasoning.library import Hit
+
+TORN = "The reply was cut off here, perhaps within a number."
+
+_NAMED = r"(?:passage|source|ref(?:erence)?|doc(?:ument)?)s?\.?:? ?"
+_NUMBERS = rf"\d{{1,2}}(?: ?(?:[,;&–-]|and) ?(?:{_NAMED})?\d{{1,2}}){{0,9}}"
+_ONE = rf"[\[［【]{{1,2}}\^?(?:{_NAMED})?{_NUMBERS}[\]］】]{{1,2}}|\((?:see )?{_NAMED}\[?{_NUMBERS}\]?\)"
+_CITATIONS = rf"(?:{_ONE})(?:(?:,? ?| and )(?:{_ONE})){{0,9}}"
+_THE_LIBRARY = (
+    rf"(?:(?:{_NAMED})?{_CITATIONS}|{_NAMED}{_NUMBERS}"
+    r"|(?:the|these) (?:(?:provided|given) )?(?:passages?|sources?|library)(?: provided)?)"
+)
+_OPENING = r"(?:^|(?<=[.!?:*•-] ))"
+_OWN_CITATIONS = re.compile(
+    # A list of them, with nothing else on its line.
+    rf"^[ *_]{{0,4}}{_NAMED}[ *_]{{0,4}}{_CITATIONS}\.?$"
+    # "According to [2], ": the checker would look for these words in the source.
+    rf"|{_OPENING}(?:(?:according to|based on|as stated in|per) {_THE_LIBRARY}[,:]"
+    rf"|{_THE_LIBRARY} (?:says?|states?|notes?|mentions?) that) (?P<next>\w\w?)"
+    rf"|^{_CITATIONS}:? "
+    # Elsewhere, as in "take [2] tablets", a number may be meant, so it stays and is checked.
+    rf"|(?<=[.,;!?。]) ?{_CITATIONS}(?:\.$)?"
+    rf"| ?{_CITATIONS}(?= ?(?:[.,;:!?。，]|$)| (?:and|but|or|while)\b)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class CitedClaim(Claim):
+    """Each of `evidence` is placed within its own passage."""
+
+    sources: tuple[int, ...] = ()
+    """Indexes of the passages that support it."""
+    against: tuple[int, ...] = ()
+    """And of those that say otherwise."""
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("text", "verdict", "reason", "sources", "against")
+        evidence = [span.text for span in self.evidence]
+        return {name: getattr(self, name) for name in names} | {"evidence": evidence}
+
+
+@dataclass(frozen=True)
+class Cited:
+    text: str
+    """The reply without its own citations. The claims are spans of this."""
+    claims: tuple[CitedClaim, ...]
+
+    @classmethod
+    def all_as(cls, reply: str, verdict: Verdict, reason: str) -> Self:
+        text = uncited(reply)
+        placed = placed_sentences(text)
+        claims = (CitedClaim(s, at, at + len(s), verdict, reason=reason) for at, s in placed)
+        return cls(text, tuple(claims))
+
+    @property
+    def check(self) -> Check:
+        return Check(self.claims)
+
+    @property
+    def marked(self) -> str:
+        """Only citations and marks have square brackets, so a model can't write either."""
+        return "".join(
+            mark(piece.label, piece.text)
+            + (citation(piece.claim.sources) if isinstance(piece.claim, CitedClaim) else "")
+            for piece in pieces(self.text, self.check)
+        )
+
+
+def citation(sources: Sequence[int]) -> str:
+    return " " + "".join(f"[{index + 1}]" for index in sources) if sources else ""
+
+
+def uncited(reply: str) -> str:
+    def what_stays(found: re.Match[str]) -> str:
+        word = found["next"] or ""
+        return word.capitalize() if word.islower() else word  # but "eGFR"
+
+    return _OWN_CITATIONS.sub(what_stays, visible(reply)).strip()
+
+
+def whole_part(text: str, *, cut_off: bool) -> str:
+    """Without a torn last sentence, whose "Take 1" may have been going to be "Take 10"."""
+    starts = [start for start, _ in placed_sentences(text)] if cut_off else []
+    return text[: starts[-1]] if starts else text
+
+
+def cite(checker: Checker, reply: str, hits: "Sequence[Hit]", *, cut_off: bool = False) -> Cited:
+    """Each passage is tried alone, or a drug in one and a dose in another would pass as a pair."""
+    if not hits:
+        return Cited.all_as(reply, "unsupported", "The library has nothing relevant.")
+    text = uncited(reply)
+    whole, claims = whole_part(text, cut_off=cut_off), []
+    if any(map(str.isalnum, whole)):
+        checks = checker.check_all([(_caption(hit) + hit.text, whole) for hit in hits])
+        by_start = [{claim.start: claim for claim in check.claims} for check in checks]
+        # A list's lead-in is no claim where some passage has its words.
+        starts = set(by_start[0]).intersection(*by_start)
+        claims = [_as_one([heard[start] for heard in by_start], hits) for start in sorted(starts)]
+    if whole != text:
+        claims.append(CitedClaim(text[len(whole) :], len(whole), len(text), "unchecked", (), TORN))
+    return Cited(text, tuple(claims))
+
+
+def _caption(hit: "Hit") -> str:
+    """It may alone name the drug, or a chart entry's date. A page's number is no fact."""
+    place = "" if hit.place.startswith("page") else hit.place
+    return "".join(f"{line}\n\n" for line in dict.fromkeys((hit.title, place, hit.heading)) if line)
+
+
+def _as_one(heard: Sequence[Claim], hits: "Sequence[Hit]") -> CitedClaim:
+    """One claim, as it was checked against each passage."""
+
+    def having(verdict: Verdict) -> tuple[int, ...]:
+        return tuple(index for index, claim in enumerate(heard) if claim.verdict == verdict)
+
+    sources, against = having("supported"), having("contradicted")
+    deciding = sources or (against or having("unchecked") or (0,))[:1]
+    evidence = tuple(
+        replace(span, start=span.start - offset, end=span.end - offset)
+        for index in deciding
+        for span in heard[index].evidence
+        if span.start >= (offset := len(_caption(hits[index])))
+    )
+    fields = vars(heard[deciding[0]]) | {"evidence": evidence}
+    return CitedClaim(**fields, sources=sources, against=against)
