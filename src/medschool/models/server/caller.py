@@ -84,6 +84,8 @@ class Caller:
             try:
                 result = await self._retrier.run(partial(send, sent.route, body))
             except Rejection as rejection:
+                if sent.pictures and rejection.status in (404, 413):
+                    raise  # the pictures are at fault, not the model's name or its window
                 if rejection.overflow:
                     asked = rejection.limit_that_fits(asked, body.get("min_tokens", 0))
                 elif highest := rejection.highest_limit(asked):

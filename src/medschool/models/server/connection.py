@@ -135,6 +135,7 @@ class Connection:
             return RateLimited(advice, asked_wait(headers))
         # Older builds of llama-server answer 500 to an option that they lack.
         lacking = rejection.says("unsupported param|is supported|not supported|only one completion")
+        lacking |= rejection.says("image input")
         lasting = status == 501 or (status == 500 and (lacking or rejection.overflow))
         if status == 408 or (status >= 500 and not lasting):
             advice = f"The server is failing or overloaded (HTTP {status}). Its log says why."

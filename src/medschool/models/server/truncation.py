@@ -56,13 +56,14 @@ class Truncation:
                 return
             if not await self._responds(sent, tokens, count):
                 raise self._cut(tokens)
-            # In a short prompt, much of the count is the template's. Pictures have no bytes here.
-            if not sent.pictures and (size >= _SMALLEST_WINDOW or not self._densities):
-                seen = [*self._densities, tokens / size]
+            # In a short prompt, much of the count is the template's. Pictures add none to `size`.
+            if size >= _SMALLEST_WINDOW or not self._densities:
+                seen = [*self._densities, min(tokens / size, 1) if sent.pictures else tokens / size]
                 self._densities = [min(seen), max(seen)]
 
     def _doubtful(self, sent: Sent, tokens: int, fewest: float, size: int) -> bool:
-        if tokens in self._cut_at:
+        # A turn that was dropped with its picture may have had little text to be missed by.
+        if tokens in self._cut_at or (self.expected and any(sent.pictures[:-1])):
             return True
         is_round = abs(tokens - 2 ** round(math.log2(tokens))) <= _ROUND_WITHIN
         if self.expected and is_round and tokens >= _SMALLEST_WINDOW:

@@ -19,7 +19,6 @@ FAMILIES = {
     "idefics3": Family("do_image_splitting"),
     "llava": Family(),
     "llava_next": Family(),
-    "mistral3": Family(),
     # Its own processor differs in taking videos, for which it needs torchvision.
     "smolvlm": Family("do_image_splitting", processor="Idefics3Processor"),
 }
