@@ -108,14 +108,14 @@ _HIDING = re.compile(
 def read_html(text: str) -> Outline:
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
     root = etree.fromstring(text.encode(), parser)
-    if any(error.level_name == "FATAL" for error in parser.error_log):  # type: ignore[attr-defined]
+    if any(error.level_name == "FATAL" for error in parser.error_log):
         raise UnreadError("Its HTML is too deeply nested or too damaged. Save it as PDF or DOCX.")
     if root is None:
         return Outline([])
     title = plain(root.findtext("head/title") or "")
     hidden = _hidden_selectors(root)
     for element in [element for element in root.iterdescendants() if _unseen(element, hidden)]:
-        element.clear(keep_tail=True)
+        element.clear(keep_tail=True)  # type: ignore[call-arg]
         if element.tag not in ("td", "th"):  # an empty cell still holds its column
             element.tag = "span"
     return Outline(list(_blocks(root, 0)), title)
