@@ -10,6 +10,7 @@ from medschool.clinic.check.results import CheckResult
 from medschool.clinic.check.rows import Case
 from medschool.errors import InputError, ItemError, MedschoolError, TooLongError
 from medschool.models.opening import OpenModels
+from medschool.models.profile import library_unused
 from medschool.reasoning.candidate import Candidate
 from medschool.reasoning.checking.agreement import agreement
 from medschool.reasoning.checking.opening import open_checker
@@ -36,6 +37,8 @@ class Desk(ExitStack):
         self._wording = read_wording(options.wording and options.wording.expanduser(), WORDING)
         self._checker = open_checker(options.entailment, options.abbreviations, options.device)
         self._entrant = find_entrant(options.model, options, None) if options.model else None
+        if self._entrant and self._entrant.library:
+            reporter.say(f"Note: {library_unused('check')}")
         self._models: OpenModels | None = None
         self._noted = set[str]()
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from medschool.clinic.write.marks import NOT_WRITTEN, inert, mark, marked, marked_translation
 from medschool.data.question import Message
+from medschool.reasoning.checking.marks import NOT_WRITTEN, inert, mark, marked, marked_translation
 from medschool.reasoning.checking.results import Check, Claim, Span
 
 ENGLISH = "English"

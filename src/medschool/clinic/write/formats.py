@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from medschool.clinic.write.draft import Draft, Failure
-from medschool.clinic.write.marks import (
+from medschool.errors import InputError
+from medschool.reasoning.checking.marks import (
     JOINERS,
     NOT_WRITTEN,
     inert,
@@ -16,7 +17,6 @@ from medschool.clinic.write.marks import (
     pieces,
     translation_label,
 )
-from medschool.errors import InputError
 from medschool.report import html
 from medschool.report.numbers import counted, listed
 from medschool.report.text import markdown

@@ -10,6 +10,7 @@ from pydantic import Field
 from medschool.clinic.write.drafting import Writer
 from medschool.data.sources import Source
 from medschool.models.opening import OpenModels
+from medschool.models.profile import library_unused
 from medschool.reasoning.checking.opening import open_checker
 from medschool.reasoning.wording import read_wording
 from medschool.runs.progress import Reporter
@@ -49,6 +50,8 @@ def open_writer(
     """`wordings` are the job's built-in prompts."""
     wording = read_wording(options.wording and options.wording.expanduser(), WORDING, *wordings)
     entrant = find_entrant(model, options, None, job="write")
+    if entrant.library:
+        reporter.say(f"Note: {library_unused('write')}")
     checker = open_checker(options.entailment, options.abbreviations, options.device)
     with open_entrants([entrant], options, reporter) as models:
         writer = Writer(

@@ -2,9 +2,9 @@
 
 import re
 
-from medschool.clinic.write.marks import visible
 from medschool.errors import ItemError
 from medschool.models.protocol import Reply
+from medschool.reasoning.checking.marks import visible
 from medschool.reasoning.reading.refusals import refuses
 
 REFUSED = "The model refused to write it. Choose another model."

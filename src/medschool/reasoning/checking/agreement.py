@@ -39,25 +39,30 @@ async def agreement(
 ) -> Agreement:
     """Without a `text`, the model's own answer is checked. Raises `ItemError` if it gives none."""
     asked = Question(question, (), ())
-    if not text and not (text := _usable((await model.reason(asked))[0])):
+    if not text and not (text := usable((await model.reason(asked))[0])):
         raise ItemError("The model refused the question, or finished no sentence.")
     # At temperature 0 every sample would be the same, and agree.
     temperature = model.sampling.temperature or _TEMPERATURE
     attempts = await model.reason(asked, samples, temperature=temperature)
-    drawn = tuple(filter(None, map(_usable, attempts)))
+    drawn = tuple(filter(None, map(usable, attempts)))
     if len(drawn) < LEAST_SAMPLES:
         raise ItemError(
             f"Only {len(drawn)} of {samples} samples answered the question. The others were "
             "refusals, or were cut off within a sentence: if so, raise --max-tokens."
         )
+    return Agreement(text, await compared(checker, text, drawn), drawn)
+
+
+async def compared(checker: Checker, text: str, samples: Sequence[str]) -> Check:
+    """Each claim of `text`, with how many of the samples agree."""
     heard: dict[int, list[Claim]] = defaultdict(list)
-    for check in await asyncio.to_thread(checker.check_all, [(sample, text) for sample in drawn]):
+    for check in await asyncio.to_thread(checker.check_all, [(sample, text) for sample in samples]):
         for claim in check.claims:
             heard[claim.start].append(claim)
-    return Agreement(text, Check(tuple(_tallied(heard[start]) for start in sorted(heard))), drawn)
+    return Check(tuple(_tallied(heard[start]) for start in sorted(heard)))
 
 
-def _usable(attempt: Attempt) -> str:
+def usable(attempt: Attempt) -> str:
     """Without a torn last sentence, whose "Take 1" may have been going to be "Take 10"."""
     text, said = attempt.text, sentences(attempt.text)
     if said and attempt.status == "cut_off":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from medschool.clinic.write.marks import visible
+from medschool.reasoning.checking.marks import visible
 
 
 class Fact(NamedTuple):

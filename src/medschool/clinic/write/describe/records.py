@@ -9,12 +9,12 @@ from pathlib import Path
 
 from medschool.clinic.write.describe.facts import Fact, Facts, Record, key
 from medschool.clinic.write.describe.headers import column_names
-from medschool.clinic.write.marks import visible
 from medschool.data.cells import as_text, unpacked
 from medschool.data.grids import NoHeaderError
 from medschool.data.rows import Row, RowError, broken_rows
 from medschool.data.tables import read_table
 from medschool.errors import InputError
+from medschool.reasoning.checking.marks import visible
 
 MOST_ROWS, MOST_FACTS = 100_000, 200
 LONGEST_ROW = 20_000

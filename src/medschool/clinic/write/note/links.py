@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from medschool.clinic.write.draft import Draft
-from medschool.clinic.write.marks import Piece
 from medschool.clinic.write.note.transcript import Transcript, clock
+from medschool.reasoning.checking.marks import Piece
 from medschool.reasoning.checking.results import Claim, Span
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Literal
 
-from medschool.clinic.write.marks import visible
 from medschool.clinic.write.review import storage
 from medschool.clinic.write.review.storage import Action, Entry, Step
 from medschool.errors import InputError, RefusedError
 from medschool.reasoning.checking.checker import refuse_unfit
+from medschool.reasoning.checking.marks import visible
 from medschool.store.people import Person
 
 MAX_REMARK = 500

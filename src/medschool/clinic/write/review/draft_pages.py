@@ -8,7 +8,6 @@ from starlette.responses import PlainTextResponse, Response
 
 from medschool.clinic.write.draft import ENGLISH, Draft, Translation
 from medschool.clinic.write.formats import NOTICE
-from medschool.clinic.write.marks import inert, mark, visible
 from medschool.clinic.write.review import pieces, storage
 from medschool.clinic.write.review.decisions import (
     MAX_REMARK,
@@ -22,6 +21,7 @@ from medschool.clinic.write.review.forms import ROLE, whole_number
 from medschool.clinic.write.review.storage import Entry
 from medschool.clinic.write.review.work import Work
 from medschool.errors import InputError
+from medschool.reasoning.checking.marks import inert, mark, visible
 from medschool.store.database import Database
 from medschool.store.writer import Writer
 from medschool.web import Problem, Site, Visit

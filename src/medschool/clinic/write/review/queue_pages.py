@@ -15,13 +15,13 @@ from medschool.clinic.write.letter.gists import (
     checked_gist,
     checked_language,
 )
-from medschool.clinic.write.marks import visible
 from medschool.clinic.write.review import storage
 from medschool.clinic.write.review.exporting import APPROVED, HISTORY, PAIRS, write_export
 from medschool.clinic.write.review.forms import ROLE, whole_number
 from medschool.clinic.write.review.storage import SHELVES, Origin, Step
 from medschool.clinic.write.review.work import NO_MODEL, Work
 from medschool.errors import InputError, MedschoolError
+from medschool.reasoning.checking.marks import visible
 from medschool.runs.folder import hashed
 from medschool.store.database import Database
 from medschool.store.writer import Writer

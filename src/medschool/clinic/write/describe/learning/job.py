@@ -19,6 +19,7 @@ from medschool.data.sources import Source
 from medschool.data.tables import read_text
 from medschool.errors import InputError, Interrupted, MedschoolError
 from medschool.models.locate import ModelSpec, locate
+from medschool.models.profile import library_unused
 from medschool.runs.folder import RunFolder, hashed
 from medschool.runs.options import validated
 from medschool.runs.progress import Reporter
@@ -62,7 +63,9 @@ def learn(
     sentences = read_templates(own := options.templates and options.templates.expanduser())
     if find_learned(model):
         raise InputError("MODEL is the model to start from. Name this folder as --out to go on.")
-    spec = locate(model).spec
+    spec = (located := locate(model)).spec
+    if located.library:
+        reporter.say(f"Note: {library_unused('write learn')}")
     if not isinstance(spec, ModelSpec):
         raise InputError("A server's model can't be tuned from here. Give its folder or Hub id.")
 
