@@ -13,6 +13,7 @@ from transformers import AttentionInterface
 from medschool.engine import varlen
 from medschool.engine.bands import DecodePass
 from medschool.engine.scheduler import Step
+from medschool.engine.solo import SoloPass
 from medschool.engine.store import KeyValueStore
 from medschool.engine.tiles import Tile, attend_tiles, plan_tiles
 
@@ -94,7 +95,7 @@ def _attend(
     value: Tensor,
     attention_mask: Tensor | None,
     *,
-    tree_pass: TreePass | DecodePass,
+    tree_pass: TreePass | DecodePass | SoloPass,
     scaling: float | None = None,
     sliding_window: int | None = None,
     softcap: float | None = None,

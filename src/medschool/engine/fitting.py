@@ -9,6 +9,7 @@ import torch
 
 from medschool.engine import memory, onednn, support
 from medschool.engine.check import ParityCheck
+from medschool.engine.fusing import fuse_attention, narrow_weights
 from medschool.engine.head import Head
 from medschool.engine.lanes import Lanes
 from medschool.engine.residual import widen_residual
@@ -37,11 +38,20 @@ def load_fitted(load: Callable[[], Any]) -> Fitted:
     return Fitted(head, lanes, reason, layout)
 
 
-def speed_up(model: Any) -> None:
-    """In place, for a model in which `support` finds no obstacle."""
+def speed_up(model: Any, *, for_passes: bool = False) -> None:
+    """In place, for a model in which `support` finds no obstacle.
+
+    `for_passes` adds what pays only in the engine's own passes.
+    """
     widen_residual(model)
-    if model.device.type == "cpu" and onednn.available(model.dtype):
-        onednn.pack_weights(model.get_decoder())
+    if model.device.type != "cpu":
+        return
+    decoder = model.get_decoder()
+    if for_passes:
+        fuse_attention(decoder)
+        narrow_weights(decoder)
+    if onednn.available(model.dtype):
+        onednn.pack_weights(decoder)
 
 
 @torch.inference_mode()
@@ -50,7 +60,7 @@ def _fit_to_tree(head: Head, lanes: Lanes, store: KeyValueStore) -> str | None:
     model = head.model
     check = ParityCheck(model)
     try:
-        speed_up(model)
+        speed_up(model, for_passes=True)
         head.narrow_last_block()
         return check.obstacle(head, lanes, store)
     except Exception as error:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from medschool.engine import onednn
+from medschool.engine.narrow import NarrowLinear, loses_nothing
 from medschool.engine.odds import Odds, likeliest
 from medschool.engine.requests import EchoRequest, Wanted
 
@@ -103,7 +104,11 @@ class Head:
 def pack_head(model: Any) -> None:
     """The head keeps its weight, which may be shared, and its hooks."""
     head = model.get_output_embeddings()
-    if model.device.type == "cpu" and onednn.available(model.dtype) and type(head) is nn.Linear:
+    if model.device.type != "cpu" or type(head) is not nn.Linear:
+        return
+    if loses_nothing(head):
+        vars(head)["forward"] = NarrowLinear(head).forward
+    elif onednn.available(model.dtype):
         vars(head)["forward"] = onednn.PackedLinear(head).forward
 
 

@@ -85,11 +85,15 @@ def is_gated_block(module: nn.Module) -> bool:
     return type(module).__name__ in _GATED_BLOCKS and "SiLU" in type(module.act_fn).__name__
 
 
+def belongs_to_lora(name: str, module: nn.Module) -> bool:
+    """LoRA's own matrices are too thin to gain, and its variants read the base weight."""
+    return name.startswith("lora_") or bool(getattr(module, "lora_variant", None))
+
+
 def pack_weights(parent: nn.Module) -> None:
     """Swap the layers below `parent` for packed ones, in place. They can no longer be trained."""
     for name, child in parent.named_children():
-        # LoRA's own matrices are too thin to gain, and its variants read the base weight.
-        if name.startswith("lora_") or getattr(child, "lora_variant", None):
+        if belongs_to_lora(name, child):
             continue
         if type(child) is nn.Linear:
             setattr(parent, name, PackedLinear(child))

@@ -139,12 +139,12 @@ class PageReader:
 
     def scores(self, query: Tensor, keys: Tensor) -> Tensor:
         factors = query.flatten(0, 2).index_select(0, self._queries)
-        scores = _weighted_sums(keys.view(-1, PAGE), self._key_rows, self._key_bags, factors)
+        scores = weighted_sums(keys.view(-1, PAGE), self._key_rows, self._key_bags, factors)
         return scores.view(*query.shape[:3], self.width)
 
     def attended(self, weights: Tensor, values: Tensor) -> Tensor:
         factors = weights.view(-1, RUN).index_select(0, self._weights)
-        sums = _weighted_sums(values.flatten(0, 2), self._value_rows, self._value_bags, factors)
+        sums = weighted_sums(values.flatten(0, 2), self._value_rows, self._value_bags, factors)
         return sums.view(*weights.shape[:3], -1)
 
 
@@ -152,5 +152,5 @@ def _range(end: int, device: torch.device) -> Tensor:
     return torch.arange(end, dtype=torch.int32, device=device)
 
 
-def _weighted_sums(table: Tensor, rows: Tensor, bags: Tensor, factors: Tensor) -> Tensor:
+def weighted_sums(table: Tensor, rows: Tensor, bags: Tensor, factors: Tensor) -> Tensor:
     return torch.embedding_bag(table, rows, bags, False, 0, False, factors.view(-1))[0]

@@ -23,6 +23,8 @@ class NarrowingNorm(nn.Module):
         self.weight = norm.weight
         self._wide_weight: Tensor = norm.weight.data.float()
         self._epsilon: float = norm.variance_epsilon
+        self._floor = self._wide_weight.new_tensor(self._epsilon)  # a number is slower to add
+        self._dtype: torch.dtype = norm.weight.dtype
 
     def forward(self, states: Tensor) -> Tensor:
         size = states.shape[-1]
@@ -30,21 +32,24 @@ class NarrowingNorm(nn.Module):
             normed = nn.functional.rms_norm(states, (size,), self._wide_weight, self._epsilon)
         else:  # the CPU has no fused kernel, and this form makes the fewest passes over memory
             length = torch.linalg.vector_norm(states, dim=-1, keepdim=True)
-            scale = length.square_().div_(size).add_(self._epsilon).rsqrt_()
+            scale = torch.addcmul(self._floor, length, length, value=1 / size).rsqrt_()
             normed = (states * scale).mul_(self._wide_weight)
-        return normed.to(self.weight.dtype)
+        return normed if self._dtype == torch.float32 else normed.to(self._dtype)
 
 
 def widen_residual(model: Any) -> None:
-    """Change the model in place, if it is in half precision and of a family that allows it."""
-    dtype = model.dtype
-    if dtype == torch.float32 or model.config.model_type not in _FAMILIES:
+    """Change the model in place, if its family allows it. In float32 the norms are just quicker."""
+    if model.config.model_type not in _FAMILIES:
         return
-    decoder = model.get_decoder()
-    for layer in decoder.layers:
-        layer.input_layernorm = NarrowingNorm(layer.input_layernorm)
-        layer.post_attention_layernorm = NarrowingNorm(layer.post_attention_layernorm)
-    decoder.norm = NarrowingNorm(decoder.norm)
+    dtype, decoder = model.dtype, model.get_decoder()
+    names = "input_layernorm", "post_attention_layernorm"
+    places = [(decoder, "norm"), *((layer, name) for layer in decoder.layers for name in names)]
+    if not all(type(getattr(*place)).__name__.endswith("RMSNorm") for place in places):
+        return  # an adapter has its own copies, and switches between them
+    for parent, name in places:
+        setattr(parent, name, NarrowingNorm(getattr(parent, name)))
+    if dtype == torch.float32:
+        return
     decoder.embed_tokens.register_forward_hook(lambda _, __, embedded: embedded.float())
     decoder.rotary_emb.register_forward_hook(
         lambda _, __, waves: tuple(wave.to(dtype) for wave in waves)
