@@ -4,6 +4,7 @@ Reads one job as JSON on stdin, and prints option log-probabilities and timings 
 """
 
 import json
+import os
 import sys
 import tempfile
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import lm_eval
 from lm_eval.models.huggingface import HFLM
+from lm_eval.models.openai_completions import LocalCompletionsAPI
 from lm_eval.tasks import TaskManager
 
 STOCK_TASKS = {
@@ -21,7 +23,7 @@ STOCK_TASKS = {
 }
 
 
-class Timed(HFLM):
+class Timed:
     """Only the model's work is timed: building prompts and metrics is left out, in its favour."""
 
     def loglikelihood(self, requests, disable_tqdm=False):
@@ -31,10 +33,26 @@ class Timed(HFLM):
         return answers
 
 
+class Local(Timed, HFLM):
+    pass
+
+
+class Served(Timed, LocalCompletionsAPI):
+    pass
+
+
+def open_model(job):
+    shared = {"pretrained": job["model"], "batch_size": job["batch_size"]}
+    if not job["server"]:
+        return Local(dtype=job["dtype"], device="cpu", **shared)
+    os.environ["OPENAI_API_KEY"] = job["server"]["key"]
+    return Served(base_url=job["server"]["url"], **shared)
+
+
 def main():
     job = json.load(sys.stdin)
     started = time.perf_counter()
-    model = Timed(job["model"], dtype=job["dtype"], device="cpu", batch_size=job["batch_size"])
+    model = open_model(job)
     load = time.perf_counter() - started
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

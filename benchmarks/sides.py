@@ -68,7 +68,8 @@ def medschool(job, *extra):
     return Outcome(logprobs, result["seconds"]["run"], time.perf_counter() - started)
 
 
-def lm_eval(job, batch_size=1):
+def lm_eval(job, batch_size=1, server=None):
+    """With the `url` and `key` of a `server`, lm-eval asks that and loads only the tokenizer."""
     started = time.perf_counter()
     request = {
         "model": job.model,
@@ -79,6 +80,7 @@ def lm_eval(job, batch_size=1):
         "dtype": job.dtype,
         "chat": job.chat,
         "batch_size": batch_size,
+        "server": server,
     }
     script = Path(__file__).with_name("lm_eval_side.py")
     result = json_output([PEERS / "venv/bin/python", script], json.dumps(request))

@@ -166,3 +166,9 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_serve(blocks, capsys):
+    exec(blocks("docs/serve.md", "python")[0], {})
+    assert capsys.readouterr().out.strip()
+    assert options_in("serve") == options_of("serve")

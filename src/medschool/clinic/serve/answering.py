@@ -30,7 +30,7 @@ async def answer_chat(
     asked: ChatRequest, offer: Offer, emit: Emit, decoder: Executor
 ) -> Completion:
     changes = chat_changes(asked, offer)
-    candidate = replace(offer.candidate, seed=seed_for(asked, offer)).afresh()
+    candidate = replace(offer.candidate, seed=seed_for(asked, offer), fewest_passages=1).afresh()
     if asked.logprobs:
         limit = default_limit(replace(candidate.sampling, **changes), thinks=False)
         _check_size(asked.n * limit * (1 + asked.top_logprobs))
@@ -80,7 +80,7 @@ async def answer_texts(asked: TextRequest, offer: Offer, emit: Emit) -> Completi
     completion = Completion(asked, offer.name, choices, emit)
 
     async def complete(number: int, given: str | tuple[int, ...]) -> None:
-        prompt = given if isinstance(given, str) else TokenIds(given)
+        prompt = given if isinstance(given, str) else _as_ids(given, model)
         own = range(number * n, number * n + n)
         echo: Echo | None = None
         if asked.echo and (weighed or sampling.max_tokens == 0):
@@ -103,6 +103,12 @@ async def answer_texts(asked: TextRequest, offer: Offer, emit: Emit) -> Completi
 
     await together(*(complete(*item) for item in enumerate(asked.prompt)))
     return completion
+
+
+def _as_ids(ids: tuple[int, ...], model: TokenModel) -> TokenIds:
+    if len(ids) > (window := model.context_window):  # before any work on millions of them
+        raise TooLongError(f"A prompt has {len(ids):,} tokens, and the model reads {window:,}.")
+    return TokenIds(ids)
 
 
 def _check_size(logprobs: int) -> None:

@@ -102,7 +102,9 @@ def serve(
         held.enter_context(listener)
         entrants = [find_entrant(model, options, None, job="serve") for model in given]
         libraries = open_libraries(entrants, options.device, reporter)
-        opened = held.enter_context(open_entrants(entrants, options, reporter))
+        opened = held.enter_context(
+            open_entrants(entrants, options, reporter, conversations=_CONVERSATIONS)
+        )
         offers, places = offered(given, entrants, libraries, opened, options), Places(options.queue)
         # One thread, as a picture may take a gigabyte while it is decoded.
         reader = held.enter_context(ThreadPoolExecutor(1))

@@ -1,22 +1,20 @@
 """The models on offer, each under a name and ready to answer as it does in `exam`."""
 
-import asyncio
 import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
+from medschool.clinic.ask.advisor import Advisor, advisor_for
 from medschool.data.sources import Source
 from medschool.errors import InputError, MedschoolError
 from medschool.models.opening import OpenModels
 from medschool.models.server.address import is_url
 from medschool.reasoning.candidate import Candidate
+from medschool.reasoning.checking.opening import open_checker
 from medschool.reasoning.library import Library, open_library
-from medschool.reasoning.prompts import Prompter
-from medschool.reasoning.steps import StepPrompter
-from medschool.reasoning.templates import OPEN
-from medschool.reasoning.wording import read_wording
 from medschool.runs.progress import Reporter
 from medschool.school.exam.entrants import Entrant
 from medschool.school.exam.options import ModelOptions
@@ -28,17 +26,23 @@ class Offer:
     given: str
     """MODEL as it was typed, which a request may name too."""
     entrant: Entrant
-    candidate: Candidate
-    """Shared by all requests: each takes its own with `afresh`."""
-    library: Library | None
+    advisor: Advisor
+
+    @property
+    def library(self) -> Library | None:
+        return self.advisor.library
+
+    @property
+    def candidate(self) -> Candidate:
+        """Shared by all requests: each takes its own with `afresh`."""
+        return self.advisor.speaker
 
     async def refresh(self) -> None:
         """Follow the library's files."""
-        if self.library is not None:
-            try:
-                await asyncio.to_thread(self.library.refresh)
-            except InputError as error:  # it is no fault of whoever is asking
-                raise MedschoolError(str(error)) from error
+        try:
+            await self.advisor.scope()
+        except InputError as error:  # it is no fault of whoever is asking
+            raise MedschoolError(str(error)) from error
 
 
 def open_libraries(
@@ -61,23 +65,15 @@ def offered(
     options: ModelOptions,
 ) -> list[Offer]:
     offers: list[Offer] = []
-    wording, seen = read_wording(), Counter[str]()
+    checker, seen = cache(partial(open_checker, None, None, options.device)), Counter[str]()
     for number, (entrant, library) in enumerate(zip(entrants, libraries, strict=True)):
         typed = os.fspath(given[number])
         name = stem = _name(typed, entrant)
         while name in (offer.name for offer in offers):
             seen[stem] += 1
             name = f"{stem}-{seen[stem] + 1}"
-        steps = StepPrompter(Prompter(OPEN, OPEN, (), entrant.wanted.chat), wording)
-        candidate = Candidate(
-            models[number],
-            steps,
-            entrant.sampling,
-            options.seed,
-            library=library,
-            fewest_passages=1,
-        )
-        offers.append(Offer(name, typed, entrant, candidate, library))
+        advisor = advisor_for(entrant, models[number], library, checker, seed=options.seed)
+        offers.append(Offer(name, typed, entrant, advisor))
     return offers
 
 

@@ -83,7 +83,7 @@ def _as_parts(content: object) -> object:
 
 
 class Turn(_Fields):
-    neutral = {"tool_calls": [], "annotations": []}
+    neutral: ClassVar[dict[str, Any]] = {"tool_calls": [], "annotations": [], "type": "text"}
 
     role: Literal["system", "developer", "user", "assistant"]
     content: Annotated[list[_Part], FailFast(), Field(max_length=1000), BeforeValidator(_as_parts)]
@@ -125,7 +125,7 @@ class _ResponseFormat(_Fields):
 
 
 class _StreamOptions(_Fields):
-    neutral = {"include_obfuscation": False, "continuous_usage_stats": False}
+    neutral: ClassVar[dict[str, Any]] = {"include_obfuscation": False}
 
     include_usage: bool = False
 
