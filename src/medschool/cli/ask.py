@@ -26,7 +26,7 @@ from medschool.cli.options import (
     Timeout,
 )
 from medschool.cli.output import STOPPED, fail, leave_at_once, plain_console, print_json
-from medschool.errors import InputError, Interrupted, MedschoolError
+from medschool.errors import Interrupted, MedschoolError
 
 if TYPE_CHECKING:
     from medschool.clinic.ask.results import AskResult
@@ -113,15 +113,12 @@ def ask(
       medschool ask MODEL "What does this show?" --image chest.png
       medschool ask profile.toml --audience patient --notes notes.json
     """
-    from medschool.clinic.ask.job import NO_QUESTION
-    from medschool.clinic.ask.options import Options
+    from medschool.clinic.ask.job import checked_options
     from medschool.clinic.ask.session import Session
-    from medschool.runs.options import validated
     from medschool.runs.progress import Reporter
 
-    if question is not None and not question.strip():
-        raise InputError(NO_QUESTION)
-    with Session(model, validated(Options, context.params), Reporter(True)) as session:
+    reporter = Reporter(True)
+    with Session(model, checked_options(context.params, reporter), reporter) as session:
         try:
             if question is not None:
                 status = _turn(session, question, as_json)

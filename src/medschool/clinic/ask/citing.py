@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
-from medschool.clinic.write.marks import mark, pieces, visible
 from medschool.data.sentences import placed_sentences
 from medschool.reasoning.checking.checker import Checker
+from medschool.reasoning.checking.marks import mark, pieces, visible
 from medschool.reasoning.checking.results import Check, Claim, Verdict
 
 if TYPE_CHECKING:
@@ -15,9 +15,12 @@ if TYPE_CHECKING:
 
 TORN = "The reply was cut off here, perhaps within a number."
 
-_NAMED = r"(?:passage|source|ref(?:erence)?|doc(?:ument)?)s?\.?:? ?"
+_NAMED = r"(?:passage|source|doc(?:ument)?)s?:? ?"
 _NUMBERS = rf"\d{{1,2}}(?: ?(?:[,;&–-]|and) ?(?:{_NAMED})?\d{{1,2}}){{0,9}}"
-_ONE = rf"[\[［【]{{1,2}}\^?(?:{_NAMED})?{_NUMBERS}[\]］】]{{1,2}}|\((?:see )?{_NAMED}\[?{_NUMBERS}\]?\)"
+_ONE = (
+    rf"[\[［【]{{1,2}}\^?(?:{_NAMED}|ref\w{{0,7}}\.? )?{_NUMBERS}[\]］】]{{1,2}}"
+    rf"|\((?:see )?{_NAMED}\[?{_NUMBERS}\]?\)"
+)
 _CITATIONS = rf"(?:{_ONE})(?:(?:,? ?| and )(?:{_ONE})){{0,9}}"
 _THE_LIBRARY = (
     rf"(?:(?:{_NAMED})?{_CITATIONS}|{_NAMED}{_NUMBERS}"
@@ -26,7 +29,7 @@ _THE_LIBRARY = (
 _OPENING = r"(?:^|(?<=[.!?:*•-] ))"
 _OWN_CITATIONS = re.compile(
     # A list of them, with nothing else on its line.
-    rf"^[ *_]{{0,4}}{_NAMED}[ *_]{{0,4}}{_CITATIONS}\.?$"
+    rf"^[ *_]{{0,4}}(?:{_NAMED}|references?:)[ *_]{{0,4}}{_CITATIONS}\.?$"
     # "According to [2], ": the checker would look for these words in the source.
     rf"|{_OPENING}(?:(?:according to|based on|as stated in|per) {_THE_LIBRARY}[,:]"
     rf"|{_THE_LIBRARY} (?:says?|states?|notes?|mentions?) that) (?P<next>\w\w?)"

@@ -168,11 +168,12 @@ class Conversation:
         if name == "forget":
             self.notebook.remove(scope, *(unwanted := _named(argument, self.notes)))
             self._last = None  # its question holds the notes as they were
-            return f"Deleted {len(unwanted)}. {self._listed(scope)}"
+            turns = " The earlier turns stay until /new." if self._earlier else ""
+            return f"Deleted {counted(len(unwanted), 'note')}.{turns} {self._listed(scope)}"
         note = Note("note" if name == "remember" else "instruction", " ".join(argument.split()))
         self.notebook.add(scope, note)
         kept = "for later conversations too" if self.notebook.path else "until this session ends"
-        return f"Kept as {note.kind} {self.notes.index(note) + 1}, {kept}."
+        return f"Kept as {note.kind} {self.notes.index(note) + 1}, {kept}: {note.text}"
 
     def _listed(self, scope: Scope) -> str:
         lines = [f"{n}. ({note.kind}) {note.text}" for n, note in enumerate(self.notes, 1)]

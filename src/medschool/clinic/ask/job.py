@@ -1,6 +1,6 @@
 """`medschool.ask`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
 from medschool.clinic.ask.options import Options
@@ -8,11 +8,9 @@ from medschool.clinic.ask.results import AskResult, Event, Listener
 from medschool.clinic.ask.session import Session
 from medschool.data.sources import Source
 from medschool.errors import InputError
-from medschool.reasoning.red_flags import RedFlag
+from medschool.reasoning.red_flags import RedFlag, red_flag
 from medschool.runs.options import validated
 from medschool.runs.progress import Reporter
-
-NO_QUESTION = "The question is empty. Give one, or leave it out to hold a conversation."
 
 
 @overload
@@ -64,13 +62,11 @@ def ask(  # type: ignore[misc]  # the overloads don't repeat each keyword
     Raises `InputError` for bad input and `MedschoolError` for any other failure. The error's
     `result` then has any urgent advice, and any answer that could not be checked.
     """
-    options, reporter = validated(Options, locals()), Reporter(progress)
+    options, reporter = checked_options(locals(), Reporter(progress)), Reporter(progress)
     if question is None:
         if on_event:
             raise InputError("In a conversation, give on_event to each turn's `ask`.")
         return Session(model, options, reporter)
-    if not isinstance(question, str) or not question.strip():
-        raise InputError(NO_QUESTION)
 
     def say_if_urgent(event: Event) -> None:
         if isinstance(event, RedFlag):
@@ -78,3 +74,17 @@ def ask(  # type: ignore[misc]  # the overloads don't repeat each keyword
 
     with Session(model, options, reporter) as session:
         return session.ask(question, on_event=on_event or say_if_urgent)
+
+
+def checked_options(values: Mapping[str, Any], reporter: Reporter) -> Options:
+    """Not even a mistyped option holds back the advice to seek urgent care."""
+    question = values["question"]
+    if question is not None and not (isinstance(question, str) and question.strip()):
+        raise InputError("The question is empty. Give one, or leave it out for a conversation.")
+    try:
+        return validated(Options, values)
+    except InputError as error:
+        if urgent := question and red_flag(question):
+            reporter.say(urgent.advice)
+            error.result = AskResult("error", urgent=urgent)
+        raise

@@ -1,4 +1,4 @@
-"""Notes and standing instructions, each filed under the library and patient that it was made for."""
+"""Notes and standing instructions, each filed under its library and patient."""
 
 import json
 from collections.abc import Callable

@@ -52,7 +52,7 @@ class AskResult:
     notes: tuple[Note, ...] = field(default=(), repr=False)
     """Those in force after this turn."""
     notices: tuple[str, ...] = ()
-    """What the reader must be told beside the answer. They quote nothing."""
+    """What the reader must be told beside the answer."""
     error: MedschoolError | None = None
 
     @property

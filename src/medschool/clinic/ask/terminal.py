@@ -10,7 +10,7 @@ from rich.text import Text
 from medschool.clinic.ask.citing import citation
 from medschool.clinic.ask.comparing import Comparison, instead
 from medschool.clinic.ask.results import AskResult, Event, Words, Working
-from medschool.clinic.write.marks import inert, visible
+from medschool.reasoning.checking.marks import inert, visible
 from medschool.reasoning.red_flags import RedFlag
 
 _MARK = r"(?s)\[\[.*?\]\]"
@@ -153,4 +153,4 @@ def _differences(comparison: Comparison) -> Iterator[str]:
 
 
 def _notices(result: AskResult) -> Iterator[str]:
-    return (f"Note: {notice}" for notice in result.notices)
+    return (f"Note: {visible(notice)}" for notice in result.notices)
