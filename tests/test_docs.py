@@ -55,6 +55,13 @@ def test_python(blocks, capsys):
     assert "runs/second/report.html" in capsys.readouterr().out
 
 
+def test_asking(blocks, typed, capsys):
+    typed(blocks("docs/ask.md", "bash")[0])
+    assert capsys.readouterr().out.strip()
+    exec(blocks("docs/ask.md", "python")[0], {})
+    assert capsys.readouterr().out.strip()
+
+
 def test_strategies(blocks, typed, model_folder):
     typed(blocks("docs/strategies.md", "bash")[0])
     Path("mine.py").write_text(blocks("docs/strategies.md", "python")[0])
