@@ -1,6 +1,6 @@
 """What a picture costs a local model, and whether it scores as stock transformers does.
 
-python benchmarks/pictures.py PICTURE [--model MODEL] [--no-split] [--no-stock]
+python -m benchmarks.pictures PICTURE [--model MODEL] [--no-split] [--no-stock]
 """
 
 import argparse

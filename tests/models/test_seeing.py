@@ -17,9 +17,11 @@ from medschool.data.question import Message
 from medschool.errors import BlindError, InputError, TooLongError
 from medschool.models.language import Language
 from medschool.models.locate import locate
+from medschool.models.merged import save_model
 from medschool.models.opening import OpenModels, Resources, Wanted
 from medschool.models.protocol import Chat, Continued, Sampling
 from medschool.models.vision import eyes, families
+from medschool.models.weights import load_weights
 
 ENDINGS = ["yes", "no, not at all"]
 SIX = Sampling(min_tokens=6, max_tokens=6)
@@ -151,6 +153,14 @@ def test_an_adapter_on_the_tower_has_pictures_of_its_own(folder, tmp_path):
         base, tuned = together(*(models[n].score(chat, ENDINGS) for n in (0, 1)))
     assert base.logprobs == plain
     assert tuned.logprobs == close_to(oracle, chat) != base.logprobs
+
+
+def test_a_model_that_was_saved_anew_still_sees(folder, tmp_path):
+    spec, chat = locate(folder).spec, ASKED.showing([FIRST])
+    save_model(load_weights(spec, "cpu", "float32"), Language(spec, chat=True).tokenizer, tmp_path)
+    with opened(tmp_path) as models:
+        (scores,) = together(models[0].score(chat, ENDINGS))
+    assert scores.logprobs == close_to(SightedOracle(folder), chat)
 
 
 def test_a_profile_chooses_not_to_split(folder, tmp_path, model_folder):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from medschool.errors import InputError
 
@@ -69,7 +69,7 @@ def decode_picture(data: bytes, name: str = "The picture") -> Picture:
             image = _shown(Image.open(io.BytesIO(data), formats=_FORMATS), name)
     except Image.DecompressionBombError as error:
         raise _too_large(name) from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise InputError(
             f"{name} is not a JPEG, PNG, WebP, TIFF, BMP or GIF picture, or is damaged. {_SAVE_AS}"
         ) from error

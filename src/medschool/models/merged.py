@@ -1,5 +1,6 @@
 """A model with its LoRA adapters added into its weights, and saving a model as a folder."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -126,3 +127,6 @@ def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
     finally:
         model.generation_config = generation
     generation.to_json_file(folder / "generation_config.json")
+    if model.name_or_path:  # a model that sees needs its picture processor too
+        for path in Path(model.name_or_path).glob("*processor_config.json"):
+            shutil.copyfile(path, folder / path.name)

@@ -43,8 +43,8 @@ class Eyes:
         self._spec, self._family = spec, FAMILIES[config.model_type]
         self._token: int = config.image_token_id
         """Each of these in a prompt is one row of a picture."""
-        self._options = {}
-        if spec.split_pictures is not None:
+        self._options: dict[str, bool] = {}
+        if self._family.splitting and spec.split_pictures is not None:
             self._options[self._family.splitting] = spec.split_pictures
         self._using_processor = threading.RLock()
         self._layout = lru_cache(maxsize=1024)(self._lay_out)
