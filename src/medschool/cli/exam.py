@@ -51,7 +51,7 @@ def exam(
         Option(
             metavar="NAME",
             help="How the model answers: direct, cot, self-consistency, ensemble-refinement, "
-            "medprompt, experts, team, or your own as file.py:function.",
+            "medprompt, experts, team, retrieval, or your own as file.py:function.",
         ),
     ] = "direct",
     shots: Annotated[
@@ -78,6 +78,16 @@ def exam(
             help="Use the model's chat template. On if it has one, except with --prompt lm-eval.",
         ),
     ] = None,
+    library: Annotated[
+        str | None,
+        Option(
+            metavar="PATH", help="Show each question passages from here. By default the profile's."
+        ),
+    ] = None,
+    pictures: Annotated[
+        bool,
+        Option("--pictures/--no-pictures", help="Show questions' pictures, if the model sees."),
+    ] = True,
     samples: Annotated[
         int | None,
         Option(metavar="N", help="Replies to vote on or refine. 11, or 5 for medprompt and team."),
@@ -192,7 +202,13 @@ def _print_result(result: "ExamResult", has_report: bool) -> None:
         if unanswered := _unanswered(overall.statuses):
             console.print(f"Unanswered, and counted as wrong: {unanswered}.", soft_wrap=True)
     _print_error_detection(result, console)
+    _print_short_answers(result, console)
     _print_long_answers(result, console)
+    groups = [(name, *group) for name, found in result.pictures.items() for group in found.scored]
+    if groups:
+        print_scores("Pictures", [(f"{name}: {group}", score) for name, group, score in groups])
+    if result.library:
+        console.print(*result.library.sentences, soft_wrap=True)
     if has_report:
         console.print(f"Report: {result.report}", soft_wrap=True)
 
@@ -228,6 +244,15 @@ def _print_error_detection(result: "ExamResult", console: "Console") -> None:
             console.print(f"No clear verdict, and counted as wrong: {unanswered}.", soft_wrap=True)
     if result.error_detection:
         console.print(CORRECTION_CAUTION, soft_wrap=True)
+
+
+def _print_short_answers(result: "ExamResult", console: "Console") -> None:
+    from medschool.school.exam.short_answers import SHORT_ANSWER_CAUTION
+
+    for found in result.short_answers:
+        console.print(_figure_table(found.dataset, found.scores, {}))
+    if result.short_answers:
+        console.print(SHORT_ANSWER_CAUTION, soft_wrap=True)
 
 
 def _print_long_answers(result: "ExamResult", console: "Console") -> None:

@@ -8,16 +8,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from medschool.data import cells, notes
-from medschool.data.columns import EXPECTED, Columns, find_header, find_open_header
+from medschool.data.columns import EXPECTED, Columns, find_columns, find_header, find_open_header
 from medschool.data.grids import NoHeaderError
 from medschool.data.keys import AmbiguousKeysError, KeyStyle, Readings, read_key, settle
 from medschool.data.kinds import has_options
 from medschool.data.medec import find_error_header, has_error_columns, read_error_texts
 from medschool.data.open_ended import read_open_ended
+from medschool.data.picture_columns import with_picture_files
 from medschool.data.question import LETTERS, Layout, Question
 from medschool.data.rows import Row, RowError, Table, broken_rows
-from medschool.data.stems import optional, read_stem, wording
+from medschool.data.stems import ONLY_IN_EXAM, optional, read_stem, wording
 from medschool.data.tables import read_list, read_table
+from medschool.data.visual import has_short_answers, is_vqa_rad, read_visual, read_vqa_rad
+from medschool.errors import InputError
 
 # Every combination of options is scored: 1,023 of them for ten.
 MAX_SELECT_ALL_OPTIONS = 10
@@ -31,6 +34,7 @@ class Bank:
     questions: tuple[Question, ...]
     layout: Layout
     notes: tuple[str, ...]
+    missing_pictures: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,20 +47,40 @@ class _Draft:
     readings: Readings
 
 
-def read_bank(path: Path, keys: KeyStyle | None = None, *, first: int | None = None) -> Bank:
-    """Read every row, or the `first` so many. Broken rows raise one error that names them."""
+def read_bank(
+    path: Path,
+    keys: KeyStyle | None = None,
+    *,
+    first: int | None = None,
+    pictures: bool = False,
+    whole: bool = True,
+) -> Bank:
+    """Read every row, or the `first` so many. Broken rows raise one error that names them.
+
+    A row with a picture is broken unless `pictures`. Unless `whole`, VQA-RAD gives its test split.
+    """
     table = _find_table(path, first)
     rows = table.rows[:first]
     if any(has_error_columns(row.values) for row in rows[:_ROWS_TO_TELL]):
         return Bank(tuple(read_error_texts(path, rows)), "medec", tuple(table.notes))
+    if pictures and is_vqa_rad(rows):
+        questions, missing = read_vqa_rad(path, rows, whole=whole)
+        return Bank(tuple(questions), "vqa-rad", tuple(table.notes), missing)
+    rows = with_picture_files(path, rows) if pictures else rows
     return bank_of(path, replace(table, rows=rows), keys)
 
 
 def bank_of(path: Path, table: Table, keys: KeyStyle | None) -> Bank:
     rows = table.rows
     layout: Layout = "own"
+    if is_vqa_rad(rows):
+        raise InputError(f"{path}, {rows[0].place}: {ONLY_IN_EXAM}")
     if has_options(rows):
         questions, remarks, layout = _read_choices(path, rows, keys, table.format == "parquet")
+    elif has_short_answers(rows):
+        unused = (name for row in rows for name in find_columns(tuple(row.values)).unused)
+        questions, layout = read_visual(path, rows), "visual"
+        remarks = list(notes.unused_columns(unused))
     else:
         questions, remarks = read_open_ended(path, rows)
     return Bank(

@@ -37,7 +37,7 @@ _SUBJECT = (
     *("topic", "discipline", "metainfo"),
 )
 _ID = ("id", "questionid", "itemid", "qid", "pubid", "questionno", "questionnumber", "no")
-_IMAGES = ("images", "image", "imagefile", "imagepath", "imageurl", "figure", "picture")
+IMAGES = ("images", "image", "imagefile", "imagepath", "imageurl", "figure", "picture")
 _EXPLANATION = (
     *("explanation", "rationale", "reasoning", "cot", "chainofthought", "exp"),
     *("answerexplanation", "workedsolution"),
@@ -150,7 +150,7 @@ def find_columns(names: tuple[str, ...]) -> Columns:
         subject=first(_SUBJECT),
         id=first(_ID),
         messages=first(("messages",)),
-        images=first(_IMAGES),
+        images=first(IMAGES),
         counts_from_zero="ending0" in present or {"answera", "numbercorrectanswers"} <= present,
         unused=tuple(name for name in names if name not in used),
         explanation=next((written[plain][0] for plain in _EXPLANATION if plain in present), None),

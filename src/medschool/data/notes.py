@@ -48,9 +48,8 @@ def doubtful_options(questions: Sequence[Question]) -> Iterator[str]:
 
 def repeats(questions: Sequence[Question]) -> Iterator[str]:
     earliest: dict[object, Question] = {}
-    pairs = [
-        (q, earliest.setdefault((q.text, q.context, q.messages, q.options), q)) for q in questions
-    ]
+    asked = ((q.text, q.context, q.messages, q.options, q.picture_files) for q in questions)
+    pairs = [(q, earliest.setdefault(a, q)) for q, a in zip(questions, asked, strict=True)]
     yield from about(
         (q for q, first in pairs if q is not first and q.answer == first.answer),
         "repeats an earlier row, and counts again.",

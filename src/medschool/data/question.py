@@ -20,8 +20,9 @@ NO_SENTENCE = -1
 _NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 
 Layout = Literal[
-    "medqa", "medmcqa", "pubmedqa", "mmlu", "frenchmedmcqa", "medxpertqa", "medec", "own"
-]
+    "medqa", "medmcqa", "pubmedqa", "mmlu", "frenchmedmcqa", "medxpertqa", "medec", "vqa-rad",
+    "visual", "own",
+]  # fmt: skip
 
 
 class Message(NamedTuple):
@@ -154,11 +155,21 @@ class Dataset:
     """Solved questions from the training split, where there is one and it was asked for."""
     notes: tuple[str, ...] = ()
     """What the reader left out or noticed, for the user to check."""
+    missing_pictures: int = 0
+    """How many of its file's questions are left out, as their picture is not there."""
 
     @property
     def open_ended(self) -> bool:
         """Either all of its questions are, or none is."""
         return self.questions[0].open_ended
+
+    @property
+    def short_answers(self) -> bool:
+        return self.questions[0].short_answer
+
+    @property
+    def has_pictures(self) -> bool:
+        return any(question.picture_files for question in self.questions)
 
     @property
     def seeks_errors(self) -> bool:

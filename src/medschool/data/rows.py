@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from medschool.data.question import PictureFile
 from medschool.errors import InputError
 
 MAX_BYTES = 512 << 20
@@ -40,6 +41,7 @@ class Row:
     """Why the row could not be parsed, if so."""
     unnamed: tuple[object, ...] = ()
     """Its filled cells that have no header above them."""
+    pictures: tuple[PictureFile, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -38,12 +38,15 @@ def load_datasets(
     keys: KeyStyle | None = None,
     exemplars: int = 0,
     errors: bool = False,
+    pictures: bool = False,
 ) -> list[Dataset]:
     """Read each source. Training splits are read only if some `exemplars` are wanted.
 
-    Texts with marked `errors` are refused unless allowed, as they ask nothing by themselves.
+    Texts with marked `errors` are refused unless allowed, as they ask nothing by themselves. So
+    are questions with `pictures`, which a caller must show or account for.
     """
-    datasets = [dataset for source in sources for dataset in _load(source, keys, exemplars)]
+    read = (dataset for source in sources for dataset in _load(source, keys, exemplars, pictures))
+    datasets = [half for dataset in read for half in _closed_and_open(dataset)]
     contents: dict[str, Dataset] = {}
     for dataset in datasets:
         if dataset.seeks_errors and not errors:
@@ -60,9 +63,9 @@ def load_datasets(
     return _with_distinct_names(datasets)
 
 
-def _load(source: Source, keys: KeyStyle | None, exemplars: int) -> list[Dataset]:
+def _load(source: Source, keys: KeyStyle | None, exemplars: int, pictures: bool) -> list[Dataset]:
     if source == SAMPLE:
-        (sample,) = _load(BUNDLED / SAMPLE, None, exemplars)
+        (sample,) = _load(BUNDLED / SAMPLE, None, exemplars, pictures)
         return [
             replace(sample, name=SAMPLE, source=SAMPLE, title="Sample questions (model-written)")
         ]
@@ -72,9 +75,11 @@ def _load(source: Source, keys: KeyStyle | None, exemplars: int) -> list[Dataset
         return [_download(standard, exemplars) for standard in BENCHMARKS[source]]
     path = existing_path(source)
     if not path.is_dir():
-        return [_read(Paper(path), keys, exemplars, whole=True)]
+        return [_read(Paper(path), keys, exemplars, whole=True, pictures=pictures)]
     papers, left_out = find_papers(path)
-    datasets = _without_second_copies([_read(paper, keys, exemplars) for paper in papers])
+    datasets = _without_second_copies(
+        [_read(paper, keys, exemplars, pictures=pictures) for paper in papers]
+    )
     if left_out:
         listed = ", ".join(str(file.relative_to(path)) for file in left_out[:10])
         note = f"{path} has splits, so {len(left_out)} of its other files were left out: {listed}."
@@ -149,8 +154,15 @@ def _download(standard: Standard, exemplars: int) -> Dataset:
     )
 
 
-def _read(paper: Paper, keys: KeyStyle | None, exemplars: int, *, whole: bool = False) -> Dataset:
-    bank = read_bank(paper.exam, keys)
+def _read(
+    paper: Paper,
+    keys: KeyStyle | None,
+    exemplars: int,
+    *,
+    whole: bool = False,
+    pictures: bool = False,
+) -> Dataset:
+    bank = read_bank(paper.exam, keys, pictures=pictures, whole=whole)
     questions, notes = bank.questions, list(bank.notes)
     pool: list[Question] = []
     if bank.layout == "mmlu":
@@ -165,6 +177,8 @@ def _read(paper: Paper, keys: KeyStyle | None, exemplars: int, *, whole: bool = 
             notes.append(
                 f"{paper.exam} is used whole. For PubMedQA's official 500, give its folder instead."
             )
+    if bank.layout == "vqa-rad" and whole:
+        notes.append(f"{paper.exam} is used whole. For VQA-RAD's test split, give its folder.")
     for file in paper.exemplars if exemplars else ():
         if len(pool) < exemplars + _SPARE_EXEMPLARS:
             pool += read_bank(file, keys, first=exemplars + _SPARE_EXEMPLARS).questions
@@ -180,7 +194,23 @@ def _read(paper: Paper, keys: KeyStyle | None, exemplars: int, *, whole: bool = 
         standard=standard is not None and standard not in OPEN_ENDED,
         exemplars=tuple(pool),
         notes=tuple(notes),
+        missing_pictures=bank.missing_pictures,
     )
+
+
+def _closed_and_open(dataset: Dataset) -> list[Dataset]:
+    """Yes-or-no questions on pictures are scored apart from those with other short answers."""
+    if dataset.layout not in ("visual", "vqa-rad"):
+        return [dataset]
+    if dataset.layout == "vqa-rad":
+        dataset = replace(dataset, name="vqa-rad", title="VQA-RAD")
+    halves = []
+    for kind, words in (("closed", "yes or no"), ("open", "short answers")):
+        if own := tuple(q for q in dataset.questions if q.open_ended == (kind == "open")):
+            name, title = f"{dataset.name}-{kind}", f"{dataset.title}, {words}"
+            halves.append(replace(dataset, name=name, title=title, questions=own))
+            dataset = replace(dataset, notes=(), missing_pictures=0)  # said once
+    return halves
 
 
 def _with_distinct_names(datasets: list[Dataset]) -> list[Dataset]:

@@ -8,6 +8,11 @@ from medschool.data.columns import EXPECTED, Columns, find_columns
 from medschool.data.question import Question
 from medschool.data.rows import Row, RowError
 
+ONLY_IN_EXAM = (
+    "this question needs an image, which is shown only with the questions that `exam` asks. "
+    "Leave it out."
+)
+
 
 def read_stem(row: Row) -> tuple[Question, Columns]:
     """The row's question, as yet without options, key or references."""
@@ -18,7 +23,7 @@ def read_stem(row: Row) -> tuple[Question, Columns]:
     if not columns.question:
         raise RowError(f"there is no question. {EXPECTED}")
     if columns.images and cells.is_set(values[columns.images]):
-        raise RowError("this question needs an image, and `exam` reads text only. Leave it out.")
+        raise RowError(ONLY_IN_EXAM)
 
     stems = [wording(values[column], "the question", columns) for column in columns.question]
     stem = "\n".join(stem for stem in stems if not re.fullmatch(r"[Qq]?\s*\d*\.?", stem))
@@ -36,6 +41,7 @@ def read_stem(row: Row) -> tuple[Question, Columns]:
         subject=optional(row, columns.subject),
         id=optional(row, columns.id),
         place=row.place,
+        picture_files=row.pictures,
     )
     return question, columns
 

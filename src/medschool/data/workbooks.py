@@ -25,7 +25,10 @@ _SHIFTED = {
 }
 # The Symbol font draws "m" as µ: a thousandfold difference in a dose.
 _SYMBOL_FONT = str.maketrans("abgdeklmtD£³", "αβγδεκλµτΔ≤≥")
-_PICTURE = "this question has a picture, and `exam` reads text only. Leave it out."
+_PICTURE = (
+    "this question has a picture in the sheet, which can't be read. Save it as a file, and name "
+    'that in a column "image".'
+)
 
 
 @dataclass(frozen=True)

@@ -83,3 +83,10 @@ def read_profile(path: Path) -> Profile:
         raise InputError(
             f"{path}: {problems}. A profile's keys are {', '.join(Profile.model_fields)}."
         ) from error
+
+
+def library_unused(job: str) -> str:
+    """For a job that takes a profile and can't honour all of it."""
+    return (
+        f"The profile names a library, which `{job}` does not use: the model is shown no passages."
+    )

@@ -12,7 +12,7 @@ _EARLIER_QUESTIONS = 3
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _CLAUSE_BEFORE = re.compile(r".*(?:[.?!;]\s|\band\b|,)", re.IGNORECASE | re.DOTALL)
 _GOES_ON = re.compile(
-    r"^\W*(and|but|also|or|so|then|what about|how about|what if|even)\b"
+    r"^\W*(and|but|also|or|so|then|what if|even)\b|\b(what|how) about\b"
     r"|\b(instead|the same|as well|you (said|mentioned)|the (former|latter|other)|too\W*$)",
     re.IGNORECASE,
 )
@@ -42,7 +42,9 @@ _GENERAL = re.compile(
     "|start|starting|stop|treat|treated|prevent|prevented|diagnosed|check|monitor|avoid|side|safe"
     "|serious|dangerous|common|usual|normal|main|best|first|line|next|maximum|minimum|recommended"
     "|typical|early|term|child|children|kid|baby|adult|elderly|patient|people|women|men|pregnant"
-    "|pregnancy|breastfeeding|doctor|see|detail|example|simpler|again)s?",
+    "|pregnancy|breastfeeding|doctor|see|detail|example|simpler|again|level|checked"
+    "|monitored|warning|surgery|operation|diet|food|exercise|smoking|alcohol|make|thing|worse|better"
+    "|help|get|go|come|back|home|hospital|recovery|contagious|hereditary|fatal|cost|tablet|pill)s?",
     re.IGNORECASE,
 )
 

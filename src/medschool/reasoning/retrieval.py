@@ -1,4 +1,4 @@
-"""Chain of retrieval (Singhal 2025): look up the claims of a draft, and answer from what is found."""
+"""Chain of retrieval (Singhal 2025): look up a draft's claims, and answer from what is found."""
 
 from collections.abc import Sequence
 from dataclasses import replace

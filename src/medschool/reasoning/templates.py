@@ -58,6 +58,7 @@ DEFAULT = Template(
 BARE = Template("{context}\n\nQuestion: {stripped_question}\n{options}")
 # A question without options is put as its asker would put it.
 OPEN = Template("{context}\n\n{stripped_question}")
+SHORT = Template("{context}\n\n{stripped_question}\nAnswer in a word or a short phrase.")
 
 # These reproduce the prompts of lm-evaluation-harness 0.4.13.
 _LM_EVAL_MEDQA = Template("Question: {question}\n{options}", prefill=False)

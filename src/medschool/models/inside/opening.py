@@ -18,7 +18,7 @@ def opened(
     found: dict[int, Specimen] = {}
     local: dict[int, tuple[ModelSpec, Thinking]] = {}
     with ExitStack() as stack:
-        for number, (spec, sampling) in enumerate(models):
+        for number, (spec, sampling, _) in enumerate(models):
             if isinstance(spec, ServerSpec):
                 found[number] = _served(spec, timeout, stack)
             else:

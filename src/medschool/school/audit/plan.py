@@ -14,6 +14,7 @@ from medschool.data.question import Dataset, digest
 from medschool.data.sources import SAMPLE, Source, existing_path, load_datasets, names_adversarial
 from medschool.data.standard import BENCHMARKS
 from medschool.errors import InputError
+from medschool.models.profile import library_unused
 from medschool.reasoning.wording import read_wording
 from medschool.report.text import printable
 from medschool.runs.folder import hashed, run_path
@@ -29,6 +30,7 @@ from medschool.school.exam.plan import choose_rows
 
 _SIGNS = re.compile(r"[<>≤≥+]|(?<=\d)[.,](?=\d)|-(?=\d)")
 JOB = "audit"
+_FOR_LIBRARIES = ("grounding", "retrieval")
 _HERE = Path(__file__).parent
 
 
@@ -43,7 +45,12 @@ class Plan:
     def notes(self) -> list[str]:
         """For the report, so they name no path."""
         asked = {drawn.key for drawn in self.material.questions} & {key for _, key in self.items}
-        return [*(self.question_notes if asked else ()), *self.corpus_notes]
+        notes = [*(self.question_notes if asked else ()), *self.corpus_notes]
+        if self.material.entrant.library:
+            notes.insert(
+                0, f"{library_unused(JOB)} With it, `ask` and `serve` may answer otherwise."
+            )
+        return notes
 
     @cached_property
     def checks(self) -> dict[str, Check]:
@@ -60,6 +67,7 @@ class Plan:
     @cached_property
     def settings(self) -> dict[str, Any]:
         material, entrant = self.material, self.material.entrant
+        wording = {k: v for k, v in material.wording.sections.items() if k not in _FOR_LIBRARIES}
         return {
             **entrant.settings,
             **entrant.sampling_settings,
@@ -67,7 +75,7 @@ class Plan:
             "seed": material.options.seed,
             "questions": digest(drawn.question for drawn in material.questions),
             "rows": hashed([drawn.key for drawn in material.questions]),
-            "wording": hashed(material.wording.sections),
+            "wording": hashed(wording),
             "checks": {id: dict(check.settings) for id, check in self.checks.items()},
         }
 

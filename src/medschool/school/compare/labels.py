@@ -16,6 +16,7 @@ _WORDS = ("dtype", "prompt", "thinking", "select", "seen questions")
 _NOT_OF_THE_METHOD = ("limit", "sample")
 _PRIVATE = "variant "
 _SYSTEM, _WEIGHTS = "system prompt", "weights or server"
+_ADDED = (_SYSTEM, "library")
 
 
 def differing_settings(
@@ -38,7 +39,7 @@ def labels(runs: Sequence[Run], differing: dict[str, list[str]]) -> list[str]:
     """Model, strategy and shots where they differ, then whatever else it takes to break a tie."""
     parts: list[tuple[str, ...]] = [() for _ in runs]
     for name, values in differing.items():
-        private = name != _SYSTEM and any(value.startswith(_PRIVATE) for value in values)
+        private = name not in _ADDED and any(value.startswith(_PRIVATE) for value in values)
         if private or name in _NOT_OF_THE_METHOD:
             continue
         parts = [
@@ -114,7 +115,7 @@ def _phrase(name: str, value: str, values: Sequence[str]) -> str:
         return value
     if value == NONE:
         return f"no {name}"
-    if name == _SYSTEM:
+    if name in _ADDED:
         several = len(set(values) - {NONE}) > 1
         return f"{name} {value.removeprefix(_PRIVATE)}" if several else f"with a {name}"
     if name in ("shots", "samples", "shuffles"):

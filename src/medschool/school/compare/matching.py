@@ -37,9 +37,8 @@ class Matching:
 
 def match(runs: Sequence[Run], unjudged: str | None) -> Matching:
     """`unjudged` is why answers can't be compared on their statements, if so."""
-    kinds: list[ScoredOn] = (
-        ["options", "errors"] if unjudged else ["options", "errors", "statements"]
-    )
+    kinds: list[ScoredOn] = ["options", "errors", "words"]
+    kinds += [] if unjudged else ["statements"]
     # A run that did not store its questions borrows them from one on the same dataset.
     known = {item.origin: item.content for run in runs for item in run.items if item.content}
     holders = Counter(origin for run in runs for origin in {item.origin for item in run.items})
@@ -111,7 +110,8 @@ def _why_nothing(
     return (
         f"{runs[last].folder.path} has no questions in common with "
         f"{runs[0].folder.path if last == 1 else 'all the runs before it'}. Questions are the same "
-        "only if their wording, options and right answer are. Examine each on the same data."
+        "only if their wording, pictures, options and right answer are. Examine each on the same "
+        "data."
         + older
         * " A run without asked-questions.jsonl pairs only with runs on the very same dataset."
         + any(run.seen and not run.includes_seen for run in runs[: last + 1])

@@ -71,6 +71,7 @@ def _written_question(shared: Shared, runs: Sequence[Run], written: Written) -> 
         "item": shared.items[0],
         "text": _shorten(question.question if question else "", 4000),
         "error_key": question and question.error_key,
+        "keys": question.references if question and question.short_answer else [],
         "answers": [_shorten(row.answer or "") for row in rows],
         "marks": written.marks(shared),
     }

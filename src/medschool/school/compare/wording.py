@@ -83,6 +83,9 @@ def notes(runs: Sequence[Run], scores: Sequence[RunScore], matching: Matching) -
                 f"{score.name} left out the questions that it was tuned on ({len(run.seen):,}), so "
                 "they count for no run."
             )
+    for number, score in enumerate(scores):
+        if unseen := sum(q.outcomes[number].picture_seen is False for q in matching.finished):
+            yield f"{score.name} did not see the picture of {unseen:,} of the compared questions."
     if larger := [f"{run.letter} has {run.planned:,}" for run in scores if run.planned > common]:
         yield f"Only the questions in every run count ({common:,}); {', '.join(larger)}."
     limits = [

@@ -6,6 +6,7 @@ from medschool.school.compare.matching import Shared
 from medschool.school.compare.results import RUN_LETTERS
 from medschool.school.exam.measures import Marks
 from medschool.school.exam.proofreading.scores import CORRECTION_CAUTION, error_marks, finding_of
+from medschool.school.exam.short_answers import SHORT_ANSWER_CAUTION, short_marks
 from medschool.school.exam.statements.judgements import JUDGED, Judgements, recorded_judge
 from medschool.school.exam.statements.scores import JUDGE_CAUTION
 from medschool.school.exam.stored import Run
@@ -32,6 +33,8 @@ class Written:
             yield f"Where the checker could not read an answer, no run's counts ({unread:,})."
         if "errors" in kinds:
             yield CORRECTION_CAUTION
+        if "words" in kinds:
+            yield SHORT_ANSWER_CAUTION
 
     def _why_unjudged(self, runs: Sequence[Run]) -> str | None:
         if not all(any(item.scored_on == "statements" for item in run.items) for run in runs):
@@ -60,6 +63,8 @@ def _marks_of(run: Run) -> Iterator[tuple[tuple[str, int], Marks | None]]:
             marks = (
                 error_marks(key, finding_of(question.question, row))
                 if key
+                else short_marks(row)
+                if question.short_answer
                 else judgements.marks(question, row)
             )
             yield (item.dataset, item.index), marks

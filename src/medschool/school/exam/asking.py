@@ -16,6 +16,7 @@ from medschool.school.exam.invocation import Invocation
 from medschool.school.exam.marking import ask
 from medschool.school.exam.pages import PROMPTS
 from medschool.school.exam.paper import Paper
+from medschool.school.exam.picturing import why_unseen
 from medschool.school.exam.plan import Part
 from medschool.school.exam.preparing import candidate_for, neighbours_for, strategy_for
 from medschool.school.exam.projection import Projection
@@ -69,8 +70,8 @@ class Asking:
         async def work(item: tuple[Part, int]) -> AnswerRow:
             part, index = item
             name = part.dataset.name
-            shuffles, shots = paper.options.shuffles, paper.method.shots
-            return await ask(strategies[name], candidates[name], part, index, shuffles, shots)
+            how = paper.options.shuffles, paper.method.shots
+            return await ask(strategies[name], candidates[name], part, index, *how, sees=sees)
 
         def store(row: AnswerRow, advance: Callable[[], None]) -> None:
             self.folder.append(row.model_dump())
@@ -79,6 +80,7 @@ class Asking:
             advance()
 
         async with models.connected():
+            sees = await self._sees(next(iter(candidates.values())))
             strategies = {}
             for name, part in {part.dataset.name: part for part, _ in missing}.items():
                 strategies[name] = await strategy_for(
@@ -94,6 +96,13 @@ class Asking:
             done = paper.planned - len(missing)
             with self.reporter.counting("Questions", done, paper.planned) as advance:
                 await for_each(missing, work, lambda row: store(row, advance), window)
+
+    async def _sees(self, candidate: Candidate) -> bool:
+        if not (self.paper.has_pictures and self.paper.options.pictures):
+            return False
+        if reason := await why_unseen(candidate):
+            self.reporter.say(f"Note: questions are asked without their pictures. {reason}")
+        return reason is None
 
     def _window(self) -> int:
         """Enough questions to keep the model busy, and few enough that each is soon stored."""

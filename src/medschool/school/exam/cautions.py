@@ -13,9 +13,11 @@ from medschool.school.exam.rows import FAILURES, AnswerRow, Detail
 _LOW_OPTION_PROBABILITY = 0.05
 # A server's thinking may be counted only roughly, and closing it takes some tokens.
 _BUDGET_SLACK, _BUDGET_SLACK_TOKENS = 1.25, 16
+_QUESTIONS_A_PICTURE = 1.5
 
 
 def cautions(paper: Paper, rows: Sequence[AnswerRow]) -> Iterator[str]:
+    yield from _pictures(paper, rows)
     yield from _misfits(rows)
     details = [detail for row in rows for detail in row.details]
     names = {member.name: member.entrant for member in paper.members}
@@ -59,6 +61,27 @@ def cautions(paper: Paper, rows: Sequence[AnswerRow]) -> Iterator[str]:
                 f"{short:,} of {len(asked_rows):,} questions had fewer than {shots} exemplars, as "
                 "the model solved too few of the nearest training questions."
             )
+
+
+def _pictures(paper: Paper, rows: Sequence[AnswerRow]) -> Iterator[str]:
+    if unseen := sum(row.picture_seen is False for row in rows):
+        why = "it can't be shown any in this run" if paper.options.pictures else "of --no-pictures"
+        yield (
+            f"The model did not see the picture of {unseen:,} of {len(rows):,} questions, because "
+            f"{why}. Its answers to those rest on the words alone."
+        )
+    if missing := sum(part.dataset.missing_pictures for part in paper.parts):
+        yield (
+            f"VQA-RAD's questions whose picture file is missing ({missing:,}) are left out, so "
+            "these figures can't be compared with published ones."
+        )
+    asked = ((part.dataset.name, q) for part in paper.parts for q in part.questions)
+    shown = [(name, *(f.digest for f in q.picture_files)) for name, q in asked if q.picture_files]
+    if len(shown) >= _QUESTIONS_A_PICTURE * len(set(shown)) > 0:
+        yield (
+            "Many questions share a picture. The intervals take them as independent, and so may "
+            "be too narrow."
+        )
 
 
 def _misfits(rows: Sequence[AnswerRow]) -> Iterator[str]:

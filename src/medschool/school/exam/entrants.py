@@ -87,7 +87,7 @@ def find_entrant(
 
 
 def open_entrants(
-    entrants: Sequence[Entrant], options: ModelOptions, reporter: Reporter
+    entrants: Sequence[Entrant], options: ModelOptions, reporter: Reporter, conversations: int = 0
 ) -> OpenModels:
     """Use the result in a `with`."""
     device = "server"
@@ -98,7 +98,7 @@ def open_entrants(
             device = choose_device(options.device)
             reporter.say(f"Loading {entrant.name} ({device}, {entrant.wanted.dtype})")
     budget = max(1, int(options.memory * 1e9)) if options.memory else None
-    resources = Resources(device, budget, options.concurrency, options.timeout)
+    resources = Resources(device, budget, options.concurrency, options.timeout, conversations)
     return OpenModels([entrant.wanted for entrant in entrants], resources)
 
 

@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from medschool.data.sources import Source
+from medschool.errors import InputError
 from medschool.runs.folder import RunFolder
 from medschool.runs.options import flattened
 from medschool.runs.progress import Reporter
 from medschool.runs.sitting import see_through
 from medschool.school.exam.entrants import find_entrant
+from medschool.school.exam.libraries import find_library
 from medschool.school.exam.method import choose_method
 from medschool.school.exam.options import Options
 from medschool.school.exam.paper import Paper
@@ -31,6 +33,8 @@ def exam(
     wording: Source | None = None,
     system: str | None = None,
     chat: bool | None = None,
+    library: Source | None = None,
+    pictures: bool = True,
     samples: int | None = None,
     refinements: int | None = None,
     early_stop: bool = False,
@@ -70,6 +74,8 @@ def exam(
     the model was tuned on every question, and `MedschoolError` for any other failure.
     """
     abbreviations = flattened([abbreviations or ()])
+    if library == "":  # or it would be the current folder
+        raise InputError("--library is empty. Name a folder or a file.")
     options = Options.checked(locals())
     started = time.perf_counter()
     reporter = Reporter(progress)
@@ -81,7 +87,10 @@ def exam(
         for name in (model, *options.members)
     ]
     parts, seen = set_aside(parts, entrants, include=options.include_seen)
-    paper = Paper(options, method, parts, entrants, seen)
+    opened = find_library(entrants, options.library, options.device, reporter)
+    if opened is None and method.name == "retrieval":
+        raise InputError("retrieval searches a library. Add --library PATH, or one to the profile.")
+    paper = Paper(options, method, parts, entrants, seen, opened)
     for note in paper.notes:
         reporter.say(f"Note: {note}")
     judging = None

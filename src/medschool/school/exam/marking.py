@@ -12,14 +12,24 @@ from medschool.reasoning.candidate import Candidate
 from medschool.reasoning.shuffling import shuffled
 from medschool.reasoning.strategies import Strategy
 from medschool.runs.loop import together
+from medschool.school.exam.libraries import recorded
+from medschool.school.exam.picturing import with_its_pictures
 from medschool.school.exam.plan import Part
 from medschool.school.exam.rows import AnswerRow, Detail, MemberAnswer, Shuffle, Spent
+from medschool.school.exam.short_answers import short_marks
 
 Value = TypeVar("Value")
 
 
 async def ask(
-    strategy: Strategy, candidate: Candidate, part: Part, index: int, shuffles: int, shots: int = 0
+    strategy: Strategy,
+    candidate: Candidate,
+    part: Part,
+    index: int,
+    shuffles: int,
+    shots: int = 0,
+    *,
+    sees: bool = False,
 ) -> AnswerRow:
     question = part.dataset.questions[index]
     known: dict[str, Any] = {
@@ -28,9 +38,15 @@ async def ask(
         "id": question.id,
         "subject": question.subject,
         "key": question.key,
+        "picture_seen": sees if question.picture_files else None,
     }
     if question.open_ended:
-        known |= {"correct": None, "question": question.text, "references": question.references}
+        known |= {"question": question.text, "references": question.references}
+        known["correct"] = False if question.short_answer else None
+    try:
+        question = await with_its_pictures(question) if sees else question
+    except ItemError as error:
+        return AnswerRow(**known, status="error", message=str(error))
     versions = [(question, tuple(range(len(question.options))))]
     if not candidate.steps.prompter.template_for(question).by_word:  # or no options are shown
         others = (shuffled(question, f"{candidate.seed} {n}") for n in range(shuffles))
@@ -56,7 +72,10 @@ async def ask(
         for answer, sitter, (_, order) in list(zip(answers, sitters, versions, strict=True))[1:]
     ]
     values = _marked(answers[0], question, versions[0][1]) | _evidence(answers[0], question)
-    return AnswerRow(**values | known | _said(sitters[0]), shuffles=in_other_orders)
+    row = AnswerRow(**values | known | _said(sitters[0]), shuffles=in_other_orders)
+    if question.short_answer:
+        row.correct = bool(short_marks(row)["exact"])
+    return row
 
 
 def _marked(answer: Answer, question: Question, order: Sequence[int]) -> dict[str, Any]:
@@ -95,6 +114,7 @@ def _said(candidate: Candidate) -> dict[str, Any]:
         "details": list(map(_detail, attempts)),
         "thinking": thinking if any(thinking) else [],
         "tokens": None if uncounted else Spent(**asdict(candidate.transcript.cost)),
+        **recorded(candidate.transcript.grounds),
     }
 
 

@@ -62,7 +62,12 @@ OF_ERRORS = {
     "located": Measure("Errors located", "right or wrong"),
     "passed": Measure("Sound texts passed", "right or wrong"),
 }
-MEASURES = OF_STATEMENTS | OF_ERRORS
+OF_SHORT_ANSWERS = {
+    "exact": Measure("Exact match", "right or wrong"),
+    "recall": Measure("Recall of the key's words", "share"),
+    "f1": Measure("F1 of words", "share"),
+}
+MEASURES = OF_STATEMENTS | OF_ERRORS | OF_SHORT_ANSWERS
 
 
 def figures(measures: Mapping[str, Measure], marks: Sequence[Marks]) -> dict[str, Figure | None]:

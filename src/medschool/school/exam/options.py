@@ -43,6 +43,8 @@ class Options(ModelOptions):
     embedder: Name | None
     entailment: Name | None
     abbreviations: list[Path]
+    library: Path | None
+    pictures: bool
     shuffles: int = Field(ge=0, le=100)
     limit: int | None = Field(ge=1)
     sample: int | None = Field(ge=1)

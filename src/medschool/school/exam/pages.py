@@ -14,6 +14,7 @@ from medschool.runs.folder import RunFolder
 from medschool.school.exam import published
 from medschool.school.exam.measures import MEASURES
 from medschool.school.exam.paper import Paper
+from medschool.school.exam.picturing import Previews
 from medschool.school.exam.plan import Part
 from medschool.school.exam.proofreading.scores import (
     CORRECTION_CAUTION,
@@ -31,6 +32,7 @@ from medschool.school.exam.scores import (
     Score,
     overall_score,
 )
+from medschool.school.exam.short_answers import SHORT_ANSWER_CAUTION, short_marks
 from medschool.school.exam.statements.judgements import Judgements
 from medschool.school.exam.statements.scores import JUDGE_CAUTION, remarks
 from medschool.stats.intervals import wilson
@@ -74,6 +76,7 @@ def write_pages(
             flag_verdict=flag_verdict,
             judge_caution=JUDGE_CAUTION,
             correction_caution=CORRECTION_CAUTION,
+            short_answer_caution=SHORT_ANSWER_CAUTION,
         ),
     )
     folder.write(
@@ -87,6 +90,8 @@ def write_pages(
             judgements=judgements,
             finding_of=finding_of,
             error_marks=error_marks,
+            short_marks=short_marks,
+            previews=Previews(),
             replies_of=partial(_replies, room=REPLY_CHARACTERS // max(1, len(result.answers))),
             prompts=(paper.method.has_fixed_prompt and folder.read_json(PROMPTS)) or {},
         ),

@@ -3,17 +3,21 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from medschool.models.embedder import Embedder
 from medschool.reasoning.team import subjects_suffice
 from medschool.runs.folder import hashed, run_path
 from medschool.runs.options import flag
 from medschool.school.exam.entrants import Entrant
+from medschool.school.exam.libraries import library_settings
 from medschool.school.exam.method import Method
 from medschool.school.exam.options import Options
 from medschool.school.exam.plan import Part
 from medschool.school.exam.seen import Seen
+
+if TYPE_CHECKING:
+    from medschool.reasoning.library import Library
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Paper:
     parts: list[Part]
     entrants: list[Entrant]
     seen: Seen
+    library: "Library | None" = None
 
     @property
     def planned(self) -> int:
@@ -61,6 +66,10 @@ class Paper:
             and not any(part.dataset.open_ended for part in self.parts)
         )
 
+    @cached_property
+    def has_pictures(self) -> bool:
+        return any(part.dataset.has_pictures for part in self.parts)
+
     def searches(self, part: Part) -> bool:
         by_subject = self.method.by_topic and subjects_suffice(part.solved, part.questions)
         return bool(part.solved) and not by_subject
@@ -80,6 +89,8 @@ class Paper:
         cold = any(entrant.sampling.temperature == 0 for entrant in entrants)
         if cold and self.method.samples > 1 and self.method.name != "medprompt":
             notes.append("At temperature 0 all samples are alike, so their vote adds nothing.")
+        if not (options.pictures or self.has_pictures):
+            notes.append("--no-pictures has no effect, as no question has one.")
         if self.seen.note:
             notes.append(self.seen.note)
         return [*notes, *(note for part in self.parts for note in part.notes)]
@@ -96,6 +107,9 @@ class Paper:
         }
         if self.seen.questions:
             settings["include_seen"] = self.seen.included
+        if self.has_pictures:
+            settings["pictures"] = options.pictures
+        settings |= library_settings(self.library, method.wording)
         if self.only_scores:
             return settings
         prompts = [method.wording.sections[name] for name in method.wording_used]

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from medschool.data.sources import Source, load_datasets
 from medschool.data.worked import worked_examples
 from medschool.errors import InputError
 from medschool.reasoning.prompts import Prompter
-from medschool.reasoning.templates import OPEN, Template, built_in, read_template
+from medschool.reasoning.templates import OPEN, SHORT, Template, built_in, read_template
 from medschool.school.exam.method import Method
 from medschool.school.exam.options import Options
 
@@ -65,11 +65,18 @@ def plan_exam(sources: Sequence[Source], options: Options, method: Method) -> li
         ROUTING_QUESTIONS if method.by_topic and not routing else 0,
     )
     parts: list[Part] = []
-    for dataset in load_datasets(sources, keys=options.keys, exemplars=from_splits, errors=True):
+    datasets = load_datasets(
+        sources, keys=options.keys, exemplars=from_splits, errors=True, pictures=True
+    )
+    for dataset in datasets:
         if dataset.open_ended and not method.long_answers:
+            if parts and parts[-1].dataset.source == dataset.source:  # its closed questions
+                note = f"{dataset.name} is left out, as {method.name} has nothing to vote on there."
+                parts[-1] = replace(parts[-1], notes=(*parts[-1].notes, note))
+                continue
             raise InputError(
                 f"{dataset.name} has no options, so {method.name} has nothing to vote on. For long "
-                "answers use direct, cot, ensemble-refinement or experts."
+                "answers use direct, cot, ensemble-refinement, experts or retrieval."
             )
         notes = [*dataset.notes]
         exemplars: tuple[Question, ...] = ()
@@ -100,6 +107,8 @@ def _templates(dataset: Dataset, options: Options, method: Method) -> tuple[Temp
         name = "errors.direct" if method.name == "direct" else "errors.reasoned"
         asking = Template(method.wording(name, text="{question}"))
         return asking, asking
+    if dataset.short_answers:
+        return SHORT, SHORT
     return (OPEN, OPEN) if dataset.open_ended else built_in(options.prompt, dataset.layout)
 
 
@@ -148,7 +157,7 @@ def _choose_exemplars(
 ) -> tuple[Question, ...]:
     """The first that may be shown. Adds to `notes`."""
     shots, reasons = method.shots, method.name != "direct" and not dataset.open_ended
-    worked = (reasons or dataset.open_ended) and not dataset.seeks_errors
+    worked = (reasons or dataset.open_ended) and not (dataset.seeks_errors or dataset.short_answers)
     pool = own or (worked_examples(dataset) if worked else dataset.exemplars)
     if len(pool) < shots and pool is not own and pool is not dataset.exemplars:
         column = "an explanation" if reasons else "a reference answer"

@@ -25,7 +25,8 @@ def candidate_for(paper: Paper, part: Part, models: OpenModels) -> Candidate:
     def sitter(number: int, name: str | None = None, role: str = "") -> Candidate:
         entrant = paper.entrants[number]
         steps = StepPrompter(part.prompter(entrant.wanted.chat), paper.method.wording, role)
-        return Candidate(models[number], steps, entrant.sampling, paper.options.seed, name)
+        seed, library = paper.options.seed, paper.library
+        return Candidate(models[number], steps, entrant.sampling, seed, name, library=library)
 
     members = {m.name: sitter(m.entrant, m.name, m.role) for m in paper.members}
     return replace(sitter(0), members=members)

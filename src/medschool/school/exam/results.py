@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from medschool.models.opening import Tokens
+from medschool.school.exam.libraries import LibraryUse
+from medschool.school.exam.picturing import ByPicture
 from medschool.school.exam.plan import Part
 from medschool.school.exam.proofreading.scores import CORRECTION_CAUTION, ErrorDetection
 from medschool.school.exam.rows import FAILURES, AnswerRow, Rows
 from medschool.school.exam.scores import DatasetScore, DetailedScore, Marked
 from medschool.school.exam.seen import Seen
+from medschool.school.exam.short_answers import SHORT_ANSWER_CAUTION, ShortAnswers
 from medschool.school.exam.statements.judgements import Judge
 from medschool.school.exam.statements.scores import JUDGE_CAUTION
 from medschool.school.exam.writing import LongAnswers, ReplyFigures
@@ -35,6 +38,10 @@ class ExamResult:
     judge: Judge | None
     """What judged long answers against their statements, if anything did."""
     error_detection: list[ErrorDetection]
+    short_answers: list[ShortAnswers]
+    pictures: dict[str, ByPicture]
+    """For each dataset that has any."""
+    library: LibraryUse | None
     replies: ReplyFigures | None
     """None if the model wrote nothing."""
     incomplete: str | None
@@ -69,8 +76,12 @@ class ExamResult:
         results = [
             *({"dataset": score.dataset, **asdict(score)} for score in self.results),
             *map(_with_flag_accuracy, self.error_detection),
+            *map(_with_exact_match, self.short_answers),
             *(asdict(written) | unscored for written in self.long_answers),
         ]
+        for row in results:
+            if found := self.pictures.get(str(row["dataset"])):
+                row["pictures"] = asdict(found)
         return {
             "model": self.model,
             "strategy": self.strategy,
@@ -80,6 +91,7 @@ class ExamResult:
             ],
             "judge": self.judge.model_dump() | {"caution": JUDGE_CAUTION} if self.judge else None,
             "seen": self.seen.to_dict(),
+            "library": asdict(self.library) if self.library else None,
             "replies": asdict(self.replies) if self.replies else None,
             "overall": asdict(self.overall) if self.overall.questions else None,
             "complete": self.complete,
@@ -98,6 +110,16 @@ def _with_flag_accuracy(found: ErrorDetection) -> dict[str, Any]:
         "accuracy": flag["value"],
         "interval": flag["interval"],
         "caution": CORRECTION_CAUTION,
+    }
+
+
+def _with_exact_match(found: ShortAnswers) -> dict[str, Any]:
+    row = asdict(found)
+    exact = row["scores"]["exact"]
+    return row | {
+        "accuracy": exact["value"],
+        "interval": exact["interval"],
+        "caution": SHORT_ANSWER_CAUTION,
     }
 
 

@@ -43,6 +43,19 @@ class Detail(BaseModel):
     thinking_tokens: int
 
 
+class Passage(BaseModel):
+    """From the library."""
+
+    file: str
+    title: str
+    heading: str
+    place: str
+    text: str
+    score: float
+    summary: str | None = None
+    """The model's own, which `retrieval` shows in place of the text."""
+
+
 class MemberAnswer(BaseModel):
     choice: str | None
     confidence: float | None
@@ -59,7 +72,7 @@ class AnswerRow(BaseModel):
     status: Status
     choice: str | None = None
     correct: bool | None = False
-    """None for a question without options."""
+    """None for a long answer. For a short one, whether it is an exact match."""
     confidence: float | None = None
     scored_by: Literal["logprobs", "top_logprobs", "text"] | None = None
     logprobs: dict[str, float] | None = None
@@ -76,6 +89,13 @@ class AnswerRow(BaseModel):
     details: list[Detail] = []
     thinking: list[str] = []
     """Empty if no reply had any."""
+    sources: list[Passage] | None = None
+    """What the model was shown: the first is cited as [1]. None without a library."""
+    dropped: list[Passage] = []
+    """Found too, but they did not fit the context window."""
+    queries: list[str] = []
+    picture_seen: bool | None = None
+    """None for a question without a picture."""
     trace: dict[str, Any] = {}
     shuffles: list[Shuffle] = []
     tokens: Spent | None = None

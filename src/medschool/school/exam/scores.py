@@ -83,6 +83,10 @@ class DatasetScore(DetailedScore):
     shuffle: ShuffleCheck | None = field(repr=False)
 
 
+def plain_score(marked: Marked) -> Score:
+    return Score(**_basics(marked))
+
+
 def overall_score(marked: Marked) -> DetailedScore:
     return DetailedScore(**_details(marked))
 
@@ -164,7 +168,7 @@ def _team(marked: Marked) -> TeamScore | None:
         members=members,
         best_member=max(members, key=lambda name: members[name].correct),
         vote=score(lambda row: dict(Counter(choices(row).values()).most_common(1))),
-        selector=Score(**_basics(marked)),
+        selector=plain_score(marked),
         ceiling=score(lambda row: choices(row).values()),
     )
 

@@ -10,12 +10,15 @@ from medschool.runs.progress import Reporter
 from medschool.school.exam.asking import Asking
 from medschool.school.exam.cautions import cautions
 from medschool.school.exam.invocation import check_served
+from medschool.school.exam.libraries import library_use
 from medschool.school.exam.pages import write_pages
 from medschool.school.exam.paper import Paper
+from medschool.school.exam.picturing import by_picture
 from medschool.school.exam.proofreading.scores import error_detection
 from medschool.school.exam.results import ExamResult, marked_questions, why_incomplete
 from medschool.school.exam.rows import FAILURES, QUESTIONS, latest_rows
 from medschool.school.exam.scores import dataset_score, overall_score
+from medschool.school.exam.short_answers import short_answers
 from medschool.school.exam.statements.judgements import Judgements
 from medschool.school.exam.statements.scores import not_scored
 from medschool.school.exam.writing import long_answers, reply_figures
@@ -78,6 +81,10 @@ class Sitting:
                     "nice_to_have": question.nice_to_have,
                     **({"error_key": question.error_key} if question.error_key else {}),
                 }
+                if question.picture_files:
+                    row["pictures"] = [file.digest for file in question.picture_files]
+                if question.short_answer:
+                    row["short_answer"] = True
                 yield json.dumps(row) + "\n"
 
     def _result(self) -> ExamResult:
@@ -88,7 +95,7 @@ class Sitting:
         written = [
             long_answers(part, pairs, self._judgements)
             for part, pairs in begun
-            if part.dataset.open_ended and not part.dataset.seeks_errors
+            if part.dataset.questions[0].wants_prose
         ]
         judged = [dataset.statements for dataset in written if dataset.statements]
         unjudged = sum(found.unjudged for found in judged)
@@ -111,6 +118,13 @@ class Sitting:
                 for part, pairs in begun
                 if part.dataset.seeks_errors
             ],
+            short_answers=[
+                short_answers(part.dataset.name, len(part.indexes), pairs)
+                for part, pairs in begun
+                if part.dataset.short_answers
+            ],
+            pictures={p.dataset.name: by_picture(m) for p, m in begun if p.dataset.has_pictures},
+            library=None if paper.library is None else library_use(paper.library, answers),
             replies=reply_figures(answers),
             incomplete=incomplete,
             seen=paper.seen,

@@ -19,7 +19,7 @@ from medschool.school.exam.rows import FAILURES, AnswerRow, latest_rows
 from medschool.school.exam.statements.judgements import has_statements
 
 ANSWERS, QUESTIONS = "answers.jsonl", "asked-questions.jsonl"
-ScoredOn = Literal["options", "statements", "errors"]
+ScoredOn = Literal["options", "statements", "errors", "words"]
 
 
 class DataSettings(BaseModel):
@@ -70,8 +70,12 @@ class StoredQuestion(BaseModel):
     must_have: list[str] = []
     nice_to_have: list[str] = []
     error_key: ErrorKey | None = None
+    references: list[str] = []
+    short_answer: bool = False
+    pictures: list[str] = []
+    """Their digests."""
 
-    @field_validator("messages", "must_have", "nice_to_have", mode="before")
+    @field_validator("messages", "must_have", "nice_to_have", "references", mode="before")
     @classmethod
     def _none_is_empty(cls, value: object) -> object:
         return value or []
@@ -80,6 +84,8 @@ class StoredQuestion(BaseModel):
     def scored_on(self) -> ScoredOn | None:
         if self.key:
             return "options"
+        if self.short_answer:
+            return "words"
         return "errors" if self.error_key else "statements" if has_statements(self) else None
 
     @property
@@ -96,7 +102,8 @@ class StoredQuestion(BaseModel):
         )
         statements = [sorted(map(unspaced, some)) for some in (self.must_have, self.nice_to_have)]
         keys = [options] if self.key else [statements, self.error_key]
-        return hashlib.sha256(json.dumps([wording, keys]).encode()).digest()
+        short = sorted(map(unspaced, self.references)) if self.short_answer else []
+        return hashlib.sha256(json.dumps([wording, keys, short, self.pictures]).encode()).digest()
 
 
 def unspaced(text: str) -> str:
@@ -109,6 +116,7 @@ class Outcome(NamedTuple):
     tokens: tuple[int, int] | None
     """Prompt and generated."""
     offset: int
+    picture_seen: bool | None = None
 
 
 @dataclass(slots=True)
@@ -189,4 +197,4 @@ class Run:
 def _outcome(row: AnswerRow, offset: int) -> Outcome:
     answered = row.status == "answered"
     tokens = (row.tokens.prompt, row.tokens.generated) if row.tokens else None
-    return Outcome(answered and bool(row.correct), answered, tokens, offset)
+    return Outcome(answered and bool(row.correct), answered, tokens, offset, row.picture_seen)

@@ -11,8 +11,9 @@ from pydantic import BaseModel, Field
 from medschool.errors import InputError
 from medschool.models.inside.opening import opened
 from medschool.models.locate import Located, locate
-from medschool.models.profile import Dtype
+from medschool.models.profile import Dtype, library_unused
 from medschool.runs.options import validated
+from medschool.runs.progress import Reporter
 from medschool.school.inspection.asking import Asked, Text, split_words
 from medschool.school.inspection.inspector import VIEWS, Inspector, View
 from medschool.school.inspection.results import Inspection
@@ -78,6 +79,8 @@ def inspect(
             listener, address = listen(settings.host, settings.port, settings.url)
             held.enter_context(listener)
         models = _located([model] if against is None else [model, against], settings.system)
+        if any(located.library for located in models):
+            Reporter(True).say(f"Note: {library_unused('inspect')}")
         opening = opened(
             models, device=settings.device, dtype=settings.dtype, timeout=settings.timeout
         )

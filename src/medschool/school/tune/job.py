@@ -84,7 +84,11 @@ def tune(
     syllabus = draw_up(
         options, student, courses, hardware.choose_dtype(wanted, group.device), reporter
     )
-    for note in (*(note for course in courses for note in course.notes), *syllabus.notes):
+    for note in (
+        *student.notes,
+        *(note for course in courses for note in course.notes),
+        *syllabus.notes,
+    ):
         reporter.say(f"Note: {note}")
     for material in syllabus.materials:
         for sentence in left_out_sentences(material.course.name, material):

@@ -82,7 +82,7 @@ def merge(model: Source, *, out: Source, dtype: str = "auto", progress: bool = T
         adapters=[MergedAdapter(_name(f), f.revision, weight) for f, weight in spec.adapters],
         dtype=dtype,
         seen=len(spec.tuned.seen),
-        notes=list(_notes(spec, sampling, dtype)),
+        notes=list(_notes(spec, sampling, library, dtype)),
         folder=folder,
     )
     reporter = Reporter(progress)
@@ -124,7 +124,9 @@ def _name(files: Files) -> str:
     return files.folder.parents[1].name.removeprefix("models--").replace("--", "/")
 
 
-def _notes(spec: ModelSpec, sampling: dict[str, Any], dtype: str) -> Iterator[str]:
+def _notes(
+    spec: ModelSpec, sampling: dict[str, Any], library: Path | None, dtype: str
+) -> Iterator[str]:
     if spec.system:
         yield "The profile's system prompt is now part of the model's instruction."
     if spec.system_prompt or spec.tuned.exemplars:
@@ -135,6 +137,8 @@ def _notes(spec: ModelSpec, sampling: dict[str, Any], dtype: str) -> Iterator[st
     kept = ("thinking", "off") if spec.tuned.thinks is False else None
     if lost := [setting[0] for setting in sampling.items() if setting != kept]:
         yield f"The profile's sampling settings are not kept: {', '.join(lost)}."
+    if library:
+        yield "The profile's library is not kept. Name it in a profile of the merged model."
     if dtype != "float32":
         yield f"{dtype} rounds away an adapter's smallest changes. --dtype float32 keeps them."
 

@@ -10,6 +10,7 @@ from medschool.data.sources import Source
 from medschool.data.tables import read_text
 from medschool.errors import InputError
 from medschool.models.locate import Files, ModelSpec, locate
+from medschool.models.profile import library_unused
 from medschool.models.tuned import Tuned, combined, read_tuned
 from medschool.school.tune.asking import exemplar
 from medschool.school.tune.options import SOFT_TOKENS, Options
@@ -26,6 +27,7 @@ class Student:
     new_soft_tokens: int
     shown: frozenset[str]
     """The fingerprints of new exemplars."""
+    notes: tuple[str, ...] = ()
 
     @property
     def continued(self) -> Files | None:
@@ -44,7 +46,7 @@ class Student:
 
 
 def find_student(model: Source, options: Options, courses: list[Course]) -> Student:
-    spec = locate(model, weights=not options.from_scratch).spec
+    spec, _, library = locate(model, weights=not options.from_scratch)
     if not isinstance(spec, ModelSpec):
         raise InputError("A server's model can't be tuned from here. Give its folder or Hub id.")
     trained = _trained(spec, options)
@@ -72,7 +74,8 @@ def find_student(model: Source, options: Options, courses: list[Course]) -> Stud
     is_new = trained == "prompt" and not spec.soft_tokens
     soft_tokens = (options.soft_tokens or SOFT_TOKENS) * is_new
     exemplars = frozenset(lesson.fingerprints[0] for lesson in shown)
-    return Student(spec, trained, chat, tuned, soft_tokens, exemplars)
+    notes = (f"{library_unused('tune')} To keep it, name it in a new profile.",) if library else ()
+    return Student(spec, trained, chat, tuned, soft_tokens, exemplars, notes)
 
 
 def _trained(spec: ModelSpec, options: Options) -> str:

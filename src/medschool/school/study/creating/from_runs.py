@@ -22,12 +22,18 @@ class _Asked(BaseModel):
     context: str | None = None
     messages: list[Message] | None = None
     key: str
+    pictures: list[str] = []
 
 
 def read_run(path: Path) -> Offer:
     run = StoredRun(path, "exam")
     rows = latest_rows(values for _, values in run.rows("answers.jsonl"))
     questions = _questions(run)
+    if any(q.pictures and not q.key for q in questions):
+        raise InputError(
+            f"{path} has questions with pictures, which a study can't show its raters. Examine "
+            "the other questions by themselves."
+        )
     entries = [_entry(q, rows.get((q.dataset, q.index))) for q in questions if not q.key]
     if not entries:
         raise InputError(

@@ -7,6 +7,7 @@ from typing import Any
 
 from medschool.errors import ItemError, MedschoolError, TooLongError
 from medschool.models.opening import OpenModels, Tokens
+from medschool.models.profile import library_unused
 from medschool.reasoning.candidate import Candidate
 from medschool.reasoning.strategies import chain_of_thought, direct
 from medschool.runs.folder import RunFolder
@@ -58,11 +59,12 @@ class Sitting:
         """People may have gone on rating meanwhile."""
         plan, contents = self._plan, self._study.contents()
         judge = as_judge(plan.name, plan.entrant.name, self.rows)
+        unused = [library_unused("study judge")] if plan.entrant.library else []
         result = JudgeResult(
             folder=self._folder.path,
             incomplete=why_incomplete(plan.items, self.rows),
             figures=judge_figures(contents, judge, seed=plan.options.seed),
-            notes=self._folder.record.get("server_notes", []),
+            notes=[*unused, *self._folder.record.get("server_notes", [])],
             tokens=self._tokens,
             seconds=self._seconds,
         )
