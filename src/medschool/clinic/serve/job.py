@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import Field
 
-from medschool.clinic.serve import chat as chat_page
 from medschool.clinic.serve.api import Api
+from medschool.clinic.serve.chat.pages import ROLE, ChatPage
 from medschool.clinic.serve.offers import offered, open_libraries
 from medschool.clinic.serve.places import Places
 from medschool.data.sources import Source
@@ -108,11 +108,11 @@ def serve(
         offers, places = offered(given, entrants, libraries, opened, options), Places(options.queue)
         # One thread, as a picture may take a gigabyte while it is decoded.
         reader = held.enter_context(ThreadPoolExecutor(1))
-        links = OneLink(f"serve {address.url}", "Guest", chat_page.ROLE)
-        site = Site(chat_page.__name__, "Chat", address, links, saves=False)
+        links = OneLink(f"serve {address.url}", "Guest", ROLE)
+        site = Site(f"{__package__}.chat", "Chat", address, links, saves=False)
         site.contexts.append(opened.connected())
         site.api("/v1", Api(offers, key, places, reader, site.stopping))
-        chat_page.add_pages(site, offers, places)
+        ChatPage(site, offers, places, reader)
         server = held.enter_context(Server(site, listener))
         serving = ServedModels(address, listener.getsockname()[1], server, held)
     serving.models = {offer.name: offer.given for offer in offers}
