@@ -215,3 +215,22 @@ def test_adapters_on_one_engine_give_what_each_gives_alone(model_folder, tmp_pat
         assert [list(reply.token_ids) for (reply,) in asyncio.run(all_at_once())] == expected
         assert [engine.plain_reason for engine in models.engines] == [None]
     assert len(set(map(tuple, expected))) == 3
+
+
+@pytest.mark.parametrize(
+    ("script", "stop", "shown"),
+    [
+        ("5 µg of 华法林", (), "5 µg of 华法林"),
+        ("<think>Is it 华?</think>\n\nGout.", (), "Gout."),
+        ("Gout.\nQuestion: why", ("\nQuestion:",), "Gout."),
+    ],
+    ids=["split characters", "thinking", "stop"],
+)
+def test_every_token_has_odds_and_those_of_the_text_are_marked(saying, script, stop, shown):
+    with saying(script) as model:
+        pieces, reply = stream(model, logprobs=0, stop=stop, max_tokens=60)
+    assert tuple(token for piece in pieces for token in piece.tokens) == reply.logprobs
+    assert len(reply.logprobs) == reply.tokens
+    for piece in pieces:
+        assert b"".join(token.data for token in piece.tokens if token.shown).decode() == piece
+    assert reply.text == "".join(pieces) == shown

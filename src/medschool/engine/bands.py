@@ -5,6 +5,7 @@ exemplars), a branch for each prompt (its question), and each sample's own pages
 read once for all who share it.
 """
 
+import math
 from collections.abc import Hashable, Sequence
 from functools import reduce
 
@@ -25,6 +26,13 @@ _SAFE_TOTAL = 1e25
 
 def _content(sample: Sample, length: int) -> Hashable:
     return sample.variant, sample.prompt[:length].tobytes()
+
+
+def _exponential(scores: Tensor) -> Tensor:
+    """In place. MKL's takes twice as long on AMD processors, and longer still where masked."""
+    if scores.dtype == torch.float32 and scores.is_cpu:
+        return scores.mul_(1 / math.log(2)).exp2_()
+    return scores.exp_()
 
 
 class _Band:
@@ -112,7 +120,7 @@ class _Band:
             if shifted:
                 top = reduce(torch.maximum, (part.amax(-1, keepdim=True) for part in parts))
                 parts = [part.sub_(top) for part in parts]
-            sums = torch.cat([part.exp_().sum(-1, keepdim=True) for part in parts], -1)
+            sums = torch.cat([_exponential(part).sum(-1, keepdim=True) for part in parts], -1)
             total = sums.sum(-1, keepdim=True, dtype=torch.float32)
             return parts if sinks is None else parts[:-1], total
 

@@ -86,7 +86,7 @@ class Batch:
 
     def start(self, stored: Sequence[tuple[Branch, Ints]]) -> None:
         """Take over samples whose tokens have just been stored in these slots."""
-        pages, slots = [], []
+        pages, slots, before = [], [], len(self.running)
         for fill, path in stored:
             if not isinstance(fill, Fill):
                 continue
@@ -107,6 +107,18 @@ class Batch:
         if pages:
             self._pages.prepare()
             self._pages.copy_in(pages, np.concatenate(slots))
+        for sample in self.running[before:]:
+            self._share_beginnings(sample)
+
+    def _share_beginnings(self, newcomer: Sample) -> None:
+        """Those that came before there was anyone to share with now drop their own copy."""
+        shared = newcomer.prompt[: newcomer.shared_length]
+        for sample in self.running if newcomer.alone and len(shared) >= PAGE else ():
+            if not sample.shared_length and sample.variant == newcomer.variant:
+                count = common_length(sample.prompt[:-1], shared) // PAGE
+                self._pages.release(sample.pages[:count])
+                sample.pages, sample.shared_length = sample.pages[count:], count * PAGE
+                sample.shared_slots = newcomer.shared_slots[: count * PAGE]
 
     def write_tokens(
         self, variant: Hashable, max_length: float, choose: Chooser = next_tokens

@@ -12,7 +12,8 @@ import torch
 from medschool.engine.fitting import load_fitted
 from medschool.engine.inlays import Inlay
 from medschool.engine.memory import free_bytes
-from medschool.engine.requests import Echoed, EchoRequest, Request
+from medschool.engine.onednn import keep_fewer_kernels
+from medschool.engine.requests import Echoed, EchoRequest, Job, Preload, Request
 from medschool.engine.samples import Decoding, Guide, Sample, Written
 from medschool.engine.worker import Worker
 from medschool.errors import MedschoolError
@@ -28,6 +29,8 @@ class Engine:
 
     A request may name a variant of the model, such as a mix of adapters. `switch` is called with
     it between passes, and variants share no tokens. It brings the inlays whose ids its prompt has.
+
+    With `conversations`, it keeps about that many stored, and reads prompts in shorter steps.
     """
 
     def __init__(
@@ -38,20 +41,20 @@ class Engine:
         budget_share: float = 1.0,
         step_tokens: int | None = None,
         switch: Callable[[Any], None] = lambda _: None,
+        conversations: int = 0,
     ) -> None:
-        self._inbox: queue.SimpleQueue[Sequence[Request | EchoRequest | Sample] | None] = (
-            queue.SimpleQueue()
-        )
+        self._inbox: queue.SimpleQueue[Sequence[Job[Any] | Preload] | None] = queue.SimpleQueue()
         self._closed = False
         self._closing = threading.Lock()
         ready: Future[Worker] = Future()
 
         def prepare() -> Worker:
+            if conversations:
+                keep_fewer_kernels()  # over hours, prompts come in every length
             fitted = load_fitted(load)
             budget = memory_budget or free_bytes(fitted.head.model.device) // 2
-            return Worker(
-                fitted, int(budget * budget_share), step_tokens, switch, lambda: self._closed
-            )
+            budget = int(budget * budget_share)
+            return Worker(fitted, budget, step_tokens, switch, lambda: self._closed, conversations)
 
         self._thread = threading.Thread(target=self._work, args=(prepare, ready), daemon=True)
         self._thread.start()
@@ -112,6 +115,15 @@ class Engine:
         self._send(samples)
         return [sample.future for sample in samples]
 
+    def preload(
+        self, tokens: Sequence[int], variant: Hashable = None, inlays: Sequence[Inlay] = ()
+    ) -> Future[None]:
+        """Store tokens when there is nothing else to do. If many wait, the oldest is cancelled."""
+        branch = Preload(tokens, variant)
+        branch.request.inlays = inlays
+        self._send([branch])
+        return branch.request.future
+
     @property
     def plain_reason(self) -> str | None:
         """Why this model takes the plain path. None means that it runs on the prefix tree."""
@@ -147,7 +159,7 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _send(self, jobs: Sequence[Request | EchoRequest | Sample]) -> None:
+    def _send(self, jobs: Sequence[Job[Any] | Preload]) -> None:
         with self._closing:
             if self._closed:
                 raise MedschoolError("This model has been closed.")

@@ -39,6 +39,8 @@ class TreePath:
         """Room to keep beyond what a step needs, for tokens that may be wanted again."""
         self.reserve = 0
         """How large the store is expected to grow."""
+        self.least = 0
+        """Room that is taken at once, so that a server's memory does not creep up to it."""
         self._tree = PrefixTree(store.capacity)
 
     def begin_step(self, held: Iterable[tuple[Ints, Hashable]], room: int) -> PrefixTree:
@@ -48,6 +50,11 @@ class TreePath:
         for tokens, variant in held:
             tree.match(tokens, variant)
         needed = tree.touched + room + self.spare
+        if self.least > tree.capacity:
+            self.store.grow(self.least, self.reserve)
+            for stored in self.store.layers.values():
+                stored[tree.capacity :].zero_()
+            tree.grow(self.least)
         if min(needed, self.limit) > tree.capacity:
             capacity = min(self.limit, max(needed + self.spare, int(_GROWTH * tree.capacity)))
             self.store.grow(capacity, self.reserve)

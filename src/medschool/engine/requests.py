@@ -24,6 +24,7 @@ class Job(Generic[Result]):
         self.future: Future[Result] = Future()
         self.variant = variant
         self.inlays: Sequence[Inlay] = ()
+        self.branches: list[Branch] = []
         self.cached: int | None = None
         """How many first tokens it did not have to compute. None until its first step."""
 
@@ -58,7 +59,6 @@ class Request(Job[list[float]]):
         # A continuation's last token is predicted but never read, so options of one token all
         # come from one branch. So do continuations that begin a longer one.
         start = np.asarray(prompt, np.int64)
-        self.branches: list[Branch] = []
         reading: dict[tuple[int, ...], Branch] = {}
         for number, tokens in sorted(enumerate(continuations), key=lambda item: -len(item[1])):
             read = tuple(tokens[:-1])
@@ -121,6 +121,17 @@ class Branch:
     @property
     def finished(self) -> bool:
         return self.next_wanted == self.length or self.request.future.done()
+
+
+class Preload(Branch):
+    """Tokens that a later prompt will probably begin with. Its job ends once they are stored."""
+
+    def __init__(self, tokens: Sequence[int], variant: Hashable) -> None:
+        super().__init__(Job(variant), np.asarray(tokens, np.int64), (), next_wanted=len(tokens))
+
+    @property
+    def finished(self) -> bool:
+        return self.request.future.done()
 
 
 class Wanted(NamedTuple):

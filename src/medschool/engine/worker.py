@@ -13,13 +13,18 @@ from medschool.engine.inlays import InlayStore
 from medschool.engine.pages import PAGE
 from medschool.engine.paths import Outcome, TreePath
 from medschool.engine.plain import PlainWriter, score_plain
-from medschool.engine.requests import Branch, EchoRequest, Job, Request, deliver
+from medschool.engine.requests import Branch, Job, Preload, deliver
 from medschool.engine.samples import Fill, Sample
+from medschool.engine.suspects import Suspects
 
 PLAIN_LOOKAHEAD = 256
 STEPS_BEFORE_REGROWTH = 100
 # Switching adapters takes milliseconds, so a variant keeps the model for a few tokens.
 STEPS_A_VARIANT = 8
+CONVERSATION_TOKENS = 2048
+# Replies pause for a step of another's prompt, and a request waits for a step of a preload.
+_STEP_AMID_CONVERSATIONS = {"cpu": 512, "cuda": 8192}
+_PRELOAD_SHARE = 1 / 16
 
 
 class Worker:
@@ -32,6 +37,7 @@ class Worker:
         step_tokens: int | None,
         switch: Callable[[Any], None],
         stopping: Callable[[], bool],
+        conversations: int,
     ) -> None:
         self._fitted, self._switch, self._stopping = fitted, switch, stopping
         model = fitted.head.model
@@ -40,10 +46,18 @@ class Worker:
         self.requested_tokens = self.generated_tokens = self._prompt_tokens = 0
         self._packable_length = support.packable_length(model)
         self._step_tokens = self._best_step = step_tokens or memory.step_tokens(model, self.budget)
+        if conversations:
+            most = _STEP_AMID_CONVERSATIONS.get(model.device.type, self._best_step)
+            self._step_tokens = self._best_step = min(self._best_step, most)
+        self._kept_tokens = conversations * CONVERSATION_TOKENS
         self._best_rows = memory.sample_rows(model, self.budget)
         self._inlays = InlayStore(model, budget)
         self._waiting: deque[Branch] = deque()
         self._queue: deque[Sample] = deque()
+        self._preloads: deque[Preload] = deque(maxlen=max(1, conversations))
+        self._suspects = Suspects()
+        self._turns: dict[Hashable, int] = {}
+        """The variants that are writing, in their order, with the steps left of each one's turn."""
         self._path: TreePath | None = None
         self._batch: Batch | None = None
         self._batch_share = 1.0
@@ -63,27 +77,44 @@ class Worker:
     def stored_bytes(self) -> int:
         return self._path.store.bytes if self._path else 0
 
-    def add(self, job: Request | EchoRequest | Sample) -> None:
+    def add(self, job: Job[Any] | Preload) -> None:
+        if isinstance(job, Preload):
+            if len(self._preloads) == self._preloads.maxlen:
+                self._preloads[0].request.future.cancel()
+            self._preloads.append(job)
+            return
+        self.requested_tokens += sum(branch.length for branch in job.branches)
+        if self._suspects:
+            self._suspects.make_wait(job)
+        else:
+            self._line_up(job)
+
+    def _line_up(self, job: Job[Any]) -> None:
         if isinstance(job, Sample):
             self._queue.append(job)
             job.on_token = self._count_token
-        else:
-            self.requested_tokens += sum(branch.length for branch in job.branches)
-            self._waiting.extend(job.branches)
+        self._waiting.extend(job.branches)
 
     def _count_token(self, sample: Sample) -> None:
         self.generated_tokens += 1
         self.requested_tokens += len(sample.prompt) if len(sample.written) == 1 else 1
 
     def idle(self) -> bool:
+        for job in self._suspects.release():
+            self._line_up(job)
         while self._waiting and self._waiting[0].finished:
             self._waiting.popleft()
         while self._queue and self._queue[0].future.done():
             self._queue.popleft()
-        return not (self._waiting or self._queue or (self._batch and self._batch.running))
+        return not (self._asked or self._preloads)
+
+    @property
+    def _asked(self) -> bool:
+        writing = self._queue or (self._batch and self._batch.running)
+        return bool(writing or self._waiting or self._suspects)
 
     def close(self) -> None:
-        for job in self._jobs():
+        for job in [*self._jobs(), *self._suspects, *(b.request for b in self._preloads)]:
             job.future.cancel()
         self._fitted.lanes.close()
         self._prompt_tokens = self.computed_tokens - self.generated_tokens
@@ -96,6 +127,8 @@ class Worker:
 
     def advance(self) -> None:
         try:
+            if not self._asked and self._preloads:
+                self._preload(self._preloads[0])
             if self._queue:
                 self._admit()
             if self._waiting:
@@ -111,13 +144,17 @@ class Worker:
 
     def _recover(self, error: Exception) -> None:
         """The stores may be half written, so every sample starts again from its tokens."""
+        while self._preloads:
+            self._preloads.pop().request.future.cancel()
         if self._batch:
             self._queue.extendleft(reversed(self._batch.samples))
         self._waiting = deque(branch for branch in self._waiting if not isinstance(branch, Fill))
         self._path, self._batch, self._calm_steps = None, None, 0
         if not memory.is_out_of_memory(error) or self._at_work is None:
-            for job in self._jobs():  # which of them is at fault is unknown, so all hear of it
-                job.fail(error)
+            jobs = [job for job in dict.fromkeys(self._jobs()) if not job.future.done()]
+            self._waiting.clear()
+            self._queue.clear()
+            self._suspects.accuse(jobs, error)
         elif self._step_tokens > memory.MIN_STEP_TOKENS:
             self._step_tokens //= 2
         else:
@@ -150,6 +187,7 @@ class Worker:
                 self._fitted.layout.emptied(),
             )
             self._path = TreePath(head, lanes, store, self._tokens_in(memory.STORE_SHARE))
+            self._path.least = min(self._kept_tokens, self._tokens_in(memory.SAMPLING_SHARE))
         self._path.spare = self._step_tokens
         return self._path
 
@@ -223,6 +261,18 @@ class Worker:
             path.begin_step(self._batch.held if self._batch else (), first.length)
             self._deliver(path.run(waiting, self._step_tokens))
 
+    def _preload(self, branch: Preload) -> None:
+        job, path = branch.request, self._path
+        self._use(job, branch.length)
+        fits = job.fits_tree and path and branch.length <= min(path.limit, self._packable_length)
+        if path and fits and self._fetch_inlays(job):
+            path.begin_step((), branch.length)
+            outcome = path.run([branch], max(1, int(self._step_tokens * _PRELOAD_SHARE)))
+            self._prompt_tokens += outcome.computed
+            if not outcome.stored:
+                return
+        self._preloads.popleft().request.finish(None)
+
     def _deliver(self, outcome: Outcome) -> None:
         self._prompt_tokens += outcome.computed
         deliver(outcome.wanted, outcome.odds)
@@ -230,7 +280,12 @@ class Worker:
             self._batch.start(outcome.stored)
 
     def _decode(self, batch: Batch) -> None:
-        variants = list({sample.variant: sample for sample in reversed(batch.running)}.values())
-        oldest = variants[self._calm_steps // STEPS_A_VARIANT % len(variants)]
+        writing = {sample.variant: sample for sample in reversed(batch.running)}
+        order = [variant for variant in [*self._turns, *writing] if variant in writing]
+        self._turns = {variant: self._turns.get(variant, STEPS_A_VARIANT) for variant in order}
+        oldest = writing[variant := order[0]]
+        self._turns[variant] -= 1
+        if not self._turns[variant]:
+            del self._turns[variant]  # it comes back last
         self._use(oldest, oldest.length)
         batch.add(batch.write_tokens(oldest.variant, self._packable_length))

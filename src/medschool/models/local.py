@@ -2,9 +2,13 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Hashable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
+import threading
+from collections.abc import AsyncIterator, Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from medschool.data.question import Message
 from medschool.engine.engine import Engine
@@ -12,7 +16,7 @@ from medschool.engine.inlays import Inlay
 from medschool.engine.odds import Odds
 from medschool.engine.sampler import not_a_number
 from medschool.engine.samples import Decoding, Written
-from medschool.errors import BlindError, ItemError, TooLongError
+from medschool.errors import BlindError, ItemError, MedschoolError, TooLongError
 from medschool.models.guide import OnText, ReplyGuide, Weighed
 from medschool.models.language import Language
 from medschool.models.protocol import (
@@ -23,6 +27,7 @@ from medschool.models.protocol import (
     Reply,
     Sampling,
     Scores,
+    Shown,
     Thinking,
     Token,
     TokenIds,
@@ -38,12 +43,41 @@ if TYPE_CHECKING:
 
 _LIKELY_TO_THINK = math.log(0.1)
 
+Result = TypeVar("Result")
+
+
+class _Plan(NamedTuple):
+    tokens: list[int]
+    opened: Marks | None
+    decoding: Decoding
+    guides: list[ReplyGuide]
+
 
 class LocalModel:
-    def __init__(self, language: Language, engine: Engine, variant: Hashable) -> None:
+    """One that `converses` keeps its work on text off the event loop, and readies next turns."""
+
+    def __init__(
+        self, language: Language, engine: Engine, variant: Hashable, *, converses: bool = False
+    ) -> None:
         self._language, self.engine, self._variant = language, engine, variant
-        self.render = language.render
+        self._tokenizing = threading.Lock()  # a tokenizer can't serve two threads at once
+        self._aside = ThreadPoolExecutor(1) if converses else None
         self._look_for_thinking()
+        if converses:  # the first reply would otherwise wait for these
+            _ = language.follower
+            engine.generate([0, 0], Decoding(1), variant=variant)[0].exception()
+
+    def _locked(self, work: Callable[..., Result], *args: Any) -> Result:
+        with self._tokenizing:
+            return work(*args)
+
+    async def _with_tokenizer(self, work: Callable[..., Result], *args: Any) -> Result:
+        if self._aside is None:
+            return self._locked(work, *args)
+        return await asyncio.wrap_future(self._aside.submit(self._locked, work, *args))
+
+    def render(self, prompt: str | Chat, thinking: Thinking = "off") -> str:
+        return self._locked(self._language.render, prompt, thinking)
 
     @property
     def skips_thinking(self) -> bool:
@@ -56,22 +90,28 @@ class LocalModel:
 
     def count_tokens(self, prompt: str | Chat | TokenIds, thinking: Thinking = "auto") -> int:
         if isinstance(prompt, TokenIds):
-            return sum(map(len, self._language.around_ids(prompt)))
-        return len(self._language.to_show(prompt, thinking))
+            return sum(map(len, self._locked(self._language.around_ids, prompt)))
+        return len(self._locked(self._language.to_show, prompt, thinking))
 
     def text_of(self, prompt: TokenIds) -> str:
-        return self._language.decoder.text(self._language.around_ids(prompt)[1])
+        with self._tokenizing:
+            self._language.around_ids(prompt)
+            return self._language.decoder.text(list(prompt.ids))
 
     async def echo(self, prompt: str | TokenIds, alternatives: int = 0) -> Echo:
-        tokens, first = self._language.to_echo(prompt)
-        echoed = [] if first else [Token(tokens[0], self._spelling.token(tokens[0]).data, None)]
-        if (first := max(first, 1)) >= len(tokens):
-            return Echo(tuple(echoed), 0)
-        found, cached = await asyncio.wrap_future(self.engine.echo(tokens, first, self._variant))
-        if any(math.isnan(odds.logprob) for odds in found):
-            raise not_a_number()
-        pairs = zip(tokens[first:], found, strict=True)
-        return Echo((*echoed, *(self._token(*pair, alternatives) for pair in pairs)), cached)
+        tokens, first = await self._with_tokenizer(self._language.to_echo, prompt)
+        scored: list[Odds] = []
+        cached = 0
+        if max(first, 1) < len(tokens):
+            future = self.engine.echo(tokens, max(first, 1), self._variant)
+            scored, cached = await asyncio.wrap_future(future)
+            if any(math.isnan(odds.logprob) for odds in scored):
+                raise not_a_number()
+        own = prompt.ids if isinstance(prompt, TokenIds) else tokens[first:]
+        # A first token, or a start token that moved before the system prompt, has no odds.
+        found = [*[None] * (len(own) - len(scored)), *scored]
+        echoed = map(partial(self._token, alternatives=alternatives), own, found)
+        return Echo(await self._with_tokenizer(tuple, echoed), cached)
 
     async def blindness(self) -> str | None:
         try:
@@ -88,7 +128,7 @@ class LocalModel:
 
     async def score(self, prompt: Prompt, continuations: Sequence[str]) -> Scores:
         inlays = await self._inlays(prompt)
-        tokens, endings = self._language.to_score(prompt, continuations)
+        tokens, endings = await self._with_tokenizer(self._language.to_score, prompt, continuations)
         tokens = self._language.inlaid(tokens, inlays)
         future = self.engine.score(tokens, endings, self._variant, inlays)
         logprobs = await asyncio.wrap_future(future)
@@ -116,7 +156,8 @@ class LocalModel:
             while (piece := await pieces.get()) is not None:
                 text, weighed = piece
                 shown, sent = shown + text, sent + len(weighed)
-                yield Piece(text, self._written_tokens(weighed, sampling, len(shown)))
+                spell = partial(self._written_tokens, weighed, sampling, len(shown))
+                yield Piece(text, await self._with_tokenizer(spell) if weighed else ())
             (reply,) = await writing
             rest = reply.text[len(shown) :] if reply.text.startswith(shown) else ""
             if rest or reply.logprobs[sent:]:
@@ -132,7 +173,44 @@ class LocalModel:
         seeds: Sequence[int],
         on_text: OnText | None,
     ) -> list[Reply]:
-        language, inlays = self._language, await self._inlays(prompt)
+        inlays = await self._inlays(prompt)
+        plan = await self._with_tokenizer(self._plan, prompt, sampling, len(seeds), on_text)
+        tokens = self._language.inlaid(plan.tokens, inlays)
+        futures = self.engine.generate(
+            tokens, plan.decoding, seeds, plan.guides, self._variant, inlays
+        )
+        try:
+            written = await asyncio.gather(*map(asyncio.wrap_future, futures))
+        finally:
+            for future in futures:
+                future.cancel()
+        read = map(partial(self._reply, plan, sampling), written, plan.guides or repeat(None))
+        replies = await self._with_tokenizer(list, read)
+        if self._aside and isinstance(prompt, Chat) and len(replies) == 1:
+            ready = partial(self._ready_next_turn, prompt, sampling, plan, replies[0], inlays)
+            self._aside.submit(self._locked, ready)
+        return replies
+
+    def _ready_next_turn(
+        self, chat: Chat, sampling: Sampling, plan: _Plan, reply: Reply, inlays: list[Inlay]
+    ) -> None:
+        """A reply comes back as text, without its thinking, and may then be other tokens.
+
+        Reusing the written ones would make an answer depend on what the store happens to hold.
+        """
+        said = Message("assistant", chat.reply_start + reply.text)
+        pictures = tuple(Shown(turn % len(chat.messages), shown) for turn, shown in chat.pictures)
+        later = Chat((*chat.messages, said, Message("user", "?")), pictures=pictures)
+        with suppress(MedschoolError):  # that turn will say so itself
+            tokens, _ = self._language.to_continue(later, sampling.thinking)
+            stored = [*plan.tokens, *reply.token_ids]
+            if tokens[: len(stored)] != stored:
+                self.engine.preload(self._language.inlaid(tokens, inlays), self._variant, inlays)
+
+    def _plan(
+        self, prompt: Prompt | TokenIds, sampling: Sampling, count: int, on_text: OnText | None
+    ) -> _Plan:
+        language = self._language
         constrained = sampling.schema is not None or sampling.grammar is not None
         tokens, opened = language.to_continue(prompt, sampling.thinking)
         if constrained and not opened and sampling.thinking not in ("auto", "off"):
@@ -149,7 +227,7 @@ class LocalModel:
         guides = []
         followed = on_text or sampling.stop or decoding.odds or isinstance(sampling.thinking, int)
         if constrained or followed:
-            matchers = self._grammars.matchers(sampling, len(seeds)) if constrained else []
+            matchers = self._grammars.matchers(sampling, count) if constrained else []
             guides = [
                 ReplyGuide(
                     language.follower,
@@ -158,19 +236,9 @@ class LocalModel:
                     matchers.pop() if matchers else None,
                     on_text,
                 )
-                for _ in seeds
+                for _ in range(count)
             ]
-        tokens = language.inlaid(tokens, inlays)
-        futures = self.engine.generate(tokens, decoding, seeds, guides, self._variant, inlays)
-        try:
-            written = await asyncio.gather(*map(asyncio.wrap_future, futures))
-        finally:
-            for future in futures:
-                future.cancel()
-        return [
-            self._reply(one, guides[n] if guides else None, sampling, opened, len(tokens))
-            for n, one in enumerate(written)
-        ]
+        return _Plan(tokens, opened, decoding, guides)
 
     def _limit(self, sampling: Sampling, prompt_tokens: int) -> int:
         language = self._language
@@ -181,16 +249,11 @@ class LocalModel:
         raise language.too_long(f"{prompt_tokens:,} tokens and needs room for a reply")
 
     def _reply(
-        self,
-        written: Written,
-        guide: ReplyGuide | None,
-        sampling: Sampling,
-        opened: Marks | None,
-        prompt_tokens: int,
+        self, plan: _Plan, sampling: Sampling, written: Written, guide: ReplyGuide | None
     ) -> Reply:
         decoder = self._language.decoder
         tokens = written.tokens[:-1] if written.finish == "end" else written.tokens
-        thinking, text, _ = part_thinking(decoder.text(tokens), opened)
+        thinking, text, _ = part_thinking(decoder.text(tokens), plan.opened)
         if guide and guide.stopped_text is not None:
             text = guide.stopped_text
         return Reply(
@@ -199,7 +262,7 @@ class LocalModel:
             thinking=thinking,
             tokens=len(written.tokens),
             thinking_tokens=min(len(decoder.tokens_of(thinking)), len(tokens)) if thinking else 0,
-            prompt_tokens=prompt_tokens,
+            prompt_tokens=len(plan.tokens),
             token_ids=tuple(tokens),
             logprobs=self._written_tokens(guide.weighed if guide else [], sampling, len(text)),
             cached_tokens=written.cached,
@@ -215,8 +278,10 @@ class LocalModel:
             for item in weighed
         )
 
-    def _token(self, id: int, odds: Odds, alternatives: int) -> Token:
+    def _token(self, id: int, odds: Odds | None, alternatives: int) -> Token:
         spelled = self._spelling.token
+        if odds is None:
+            return Token(id, spelled(id).data, None)
         top = (Token(other, spelled(other).data, value) for other, value in odds.top[:alternatives])
         return Token(id, spelled(id).data, odds.logprob, tuple(top))
 

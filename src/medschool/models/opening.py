@@ -102,7 +102,7 @@ class OpenModels:
         return Tokens(
             sum(counter.requested_tokens for counter in counters) - self._at_start.requested,
             sum(counter.computed_tokens for counter in counters) - self._at_start.computed,
-            sum(counter.generated_tokens for counter in counters),
+            sum(counter.generated_tokens for counter in counters) - self._at_start.generated,
         )
 
     def _server(self, spec: ServerSpec) -> "ServerModel":
@@ -123,7 +123,7 @@ class OpenModels:
         from medschool.models.weights import load_weights, loading
 
         first, adapters = next(iter(specs.values())), Adapters(list(specs.values()))
-        budget = self._resources.memory_budget
+        budget, conversations = self._resources.memory_budget, self._resources.conversations
         with loading(first):
             languages = {n: Language(spec, chat=self._wanted[n].chat) for n, spec in specs.items()}
             engine = Engine(
@@ -131,7 +131,10 @@ class OpenModels:
                 memory_budget=budget,
                 budget_share=1 / engines,
                 switch=adapters.switch,
+                conversations=conversations,
             )
             self.engines.append(stack.enter_context(engine))
             for number, spec in specs.items():
-                self._local[number] = LocalModel(languages[number], engine, adapters.variant(spec))
+                self._local[number] = LocalModel(
+                    languages[number], engine, adapters.variant(spec), converses=conversations > 0
+                )
