@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from medschool.clinic.ask import terminal
 from medschool.clinic.ask.citing import CitedClaim
-from medschool.clinic.ask.comparing import Comparison, instead
+from medschool.clinic.ask.comparing import Comparison
 from medschool.clinic.ask.results import AskResult
+from medschool.clinic.ask.terminal import remarks
 from medschool.reasoning.checking.marks import inert, mark, pieces, visible
 from medschool.reasoning.library import Hit
 
 NO_LIBRARY = "This model has no library, so nothing in its answer was checked."
+_MARK = re.compile(r"(\[\[[^\]]*\]\])")
 
 
 class Part(NamedTuple):
@@ -35,7 +36,7 @@ def values_for(result: AskResult) -> dict[str, Any]:
         "with_evidence": _with_evidence,
         "with_marks": _with_marks,
         "differences": _differences,
-        "compared": "\n".join(terminal._comparison(result)),
+        "compared": "".join(remarks(AskResult(result.status, comparison=result.comparison))),
     }
 
 
@@ -51,31 +52,22 @@ def _with_evidence(hit: Hit, claim: CitedClaim) -> Iterator[Part]:
 
 
 def _with_marks(text: str) -> Iterator[Part]:
-    for number, part in enumerate(re.split(f"({terminal._MARK[4:]})", text, flags=re.DOTALL)):
+    for number, part in enumerate(_MARK.split(text)):
         yield Part(part, stressed=number % 2 == 1)
 
 
 def _differences(comparison: Comparison) -> list[tuple[str, str]]:
     """What this answer says and what the other does. One is empty where it says nothing."""
-    pairs = [(c.text, instead(c)) for c in comparison.in_this if c.verdict == "contradicted"]
-    pairs += [(instead(c), c.text) for c in comparison.in_other if c.verdict == "contradicted"]
-    clashing = " ".join(text for pair in pairs for text in pair)
-    this, other = (
-        [c.text for c in claims if c.verdict == "unsupported" and c.text not in clashing]
-        for claims in (comparison.in_this, comparison.in_other)
-    )
-    return [*dict.fromkeys(pairs), *((text, "") for text in this), *(("", text) for text in other)]
+    this, other = comparison.only_in
+    return [*comparison.clashes, *((text, "") for text in this), *(("", text) for text in other)]
 
 
 def _for_the_clipboard(result: AskResult) -> str:
     """As `ask` prints it. A pasted answer has no page around it to say that it is unchecked."""
-    unchecked = not result.cited and result.status != "nothing_relevant"
-    result = replace(result, comparison=None)
-    blocks = (terminal._findings, terminal._sources, terminal._notices)
     parts = (
-        result.urgent and result.urgent.advice,
-        unchecked and mark("UNCHECKED", NO_LIBRARY),
+        result.urgent.advice if result.urgent else "",
+        "" if result.cited else mark("UNCHECKED", NO_LIBRARY),
         visible(result.body).strip(),
-        *("\n".join(block(result)) for block in blocks),
+        *remarks(replace(result, comparison=None)),
     )
-    return "\n\n".join(part for part in parts if isinstance(part, str) and part)
+    return "\n\n".join(filter(None, parts))
