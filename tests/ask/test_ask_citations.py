@@ -71,6 +71,23 @@ def test_own_citations_go_and_other_numbers_stay(reply, left):
     assert uncited(reply) == left
 
 
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [
+        ("Yes [1].", "[[UNCHECKED: Yes.]]"),
+        ("Yes, you can.", "[[UNCHECKED: Yes, you can.]]"),
+        ("You can take it.", "[[UNCHECKED: You can take it.]]"),
+        ("Yes, colchicine treats flares.", "[[UNCHECKED: Yes,]] colchicine treats flares. [1]"),
+        ("For gout:\n- Colchicine treats flares.", "For gout:\n- Colchicine treats flares. [1]"),
+        ("[1]", ""),
+    ],
+)
+def test_words_that_state_nothing_alone_are_never_cited(library, reply, shown):
+    (result,) = talk(advisor([reply], library), "Can I double my colchicine?")
+    assert result.answer == shown
+    assert result.status == ("answered" if shown else "unparsed")
+
+
 def test_a_torn_sentence_is_never_cited(library):
     reply = Reply("Colchicine treats acute flares. Allopurinol is started at 100 mg", "length")
     (result,) = talk(advisor([reply], library), "What treats gout?")

@@ -133,7 +133,7 @@ def test_a_follow_up_keeps_its_subject_when_that_turn_is_dropped(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "bad", ["word " * 99, "x" * 100_001, "Fail?", "/nonsense", "\udcb5g"], ids=range(5)
+    "bad", ["word " * 99, "x" * 100_001, "Fail?", "/nonsense", "\udcb5g", "\0W\0h\0y"], ids=range(6)
 )
 def test_a_turn_that_fails_costs_no_earlier_one(bad):
     asked = advisor(lambda call: ItemError("No.") if call.last == "Fail?" else "Yes.", window=50)
@@ -185,6 +185,12 @@ def test_asking_twice_shows_the_disagreement(messages, options):
         "Give allopurinol 100 mg daily.",
         "Give allopurinol 300 mg daily.",
     )
+
+
+def test_yes_and_no_disagree():
+    replies = ["Yes, naproxen treats gout.", "No. Naproxen treats gout."]
+    (result,) = talk(advisor(replies), "Can I take naproxen?", twice=True)
+    assert (result.comparison.outcome, result.comparison.clashes) == ("disagree", [("Yes,", "No.")])
 
 
 def test_a_repeated_question_is_compared_but_a_repeated_follow_up_is_not():

@@ -155,7 +155,7 @@ def _turn(session: "Session", message: str, as_json: bool) -> int:
 
 
 def _answer_lines(session: "Session", as_json: bool) -> int:
-    statuses = []
+    statuses: list[int] = []
     for line in _lines():
         if statuses and not as_json:
             print()

@@ -98,6 +98,8 @@ async def checked(advisor: Advisor, result: AskResult, listen: Listener) -> AskR
     """If the check fails, so does the turn, and all of the reply is marked."""
     if advisor.library is None or result.status == "nothing_relevant":
         return result
+    if result.status == "answered" and not uncited(result.reply):
+        result = replace(result, status="unparsed", notices=(*result.notices, _NOTICES["unparsed"]))
     listen(Working("checking"))
     cut_off = result.status == "cut_off"
     try:

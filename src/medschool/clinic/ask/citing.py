@@ -1,7 +1,7 @@
 """Citing an answer by the checker's evidence. What a model cites of its own accord is removed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,11 +9,14 @@ from medschool.data.sentences import placed_sentences
 from medschool.reasoning.checking.checker import Checker
 from medschool.reasoning.checking.marks import mark, pieces, visible
 from medschool.reasoning.checking.results import Check, Claim, Verdict
+from medschool.reasoning.checking.words import content
 
 if TYPE_CHECKING:
     from medschool.reasoning.library import Hit
 
 TORN = "The reply was cut off here, perhaps within a number."
+BARE = "This means nothing without the question, which the checker does not read."
+YES_OR_NO = re.compile(r"[*_]{0,2}(yes|no)[*_]{0,2}(?:[,.!:;]|(?= ?[–—]| -)|$)[*_]{0,2}", re.I)
 
 _NAMED = r"(?:passage|source|doc(?:ument)?)s?:? ?"
 _NUMBERS = rf"\d{{1,2}}(?: ?(?:[,;&–-]|and) ?(?:{_NAMED})?\d{{1,2}}){{0,9}}"
@@ -113,9 +116,26 @@ def cite(checker: Checker, reply: str, hits: "Sequence[Hit]", *, cut_off: bool =
         # A list's lead-in is no claim where some passage has its words.
         starts = set(by_start[0]).intersection(*by_start)
         claims = [_as_one([heard[start] for heard in by_start], hits) for start in sorted(starts)]
+        claims = [part for claim in claims for part in _what_can_be_cited(claim)]
     if whole != text:
         claims.append(CitedClaim(text[len(whole) :], len(whole), len(text), "unchecked", (), TORN))
     return Cited(text, tuple(claims))
+
+
+def _what_can_be_cited(claim: CitedClaim) -> Iterator[CitedClaim]:
+    """Any passage seems to support "Yes, you can", whatever was asked."""
+    text, start = claim.text, claim.start
+    opening = YES_OR_NO.match(text)
+    rest = text[opening.end() :].lstrip() if opening else text
+    if not (content(rest) or any(map(str.isdigit, rest)) or text.endswith(":")):
+        yield CitedClaim(text, start, claim.end, "unchecked", (), BARE)
+    elif claim.verdict != "supported":
+        yield claim
+    else:
+        if opening:
+            yield CitedClaim(opening[0], start, start + opening.end(), "unchecked", (), BARE)
+        if not text.rstrip("*_").endswith(":"):  # a list's items have the citations
+            yield replace(claim, text=rest, start=claim.end - len(rest))
 
 
 def _caption(hit: "Hit") -> str:
@@ -130,13 +150,17 @@ def _as_one(heard: Sequence[Claim], hits: "Sequence[Hit]") -> CitedClaim:
     def having(verdict: Verdict) -> tuple[int, ...]:
         return tuple(index for index, claim in enumerate(heard) if claim.verdict == verdict)
 
+    def shared_words(index: int) -> int:
+        return len(content(heard[index].text) & content(_caption(hits[index]) + hits[index].text))
+
     sources, against = having("supported"), having("contradicted")
-    deciding = sources or (against or having("unchecked") or (0,))[:1]
+    nearest = max(against or having("unchecked") or range(len(heard)), key=shared_words)
+    deciding = sources or (nearest,)
     evidence = tuple(
         replace(span, start=span.start - offset, end=span.end - offset)
         for index in deciding
         for span in heard[index].evidence
         if span.start >= (offset := len(_caption(hits[index])))
     )
-    fields = vars(heard[deciding[0]]) | {"evidence": evidence}
+    fields: dict[str, Any] = vars(heard[deciding[0]]) | {"evidence": evidence}
     return CitedClaim(**fields, sources=sources, against=against)

@@ -36,7 +36,8 @@ _NOTE = _pattern(
     r"|(?:bitte )?(?:merke? dir|merken sie sich)(?:,? dass|:) |ricorda(?:ti)? che |请?记住[：:，,]?"
 )
 _NOTE_BEFORE = _pattern(
-    rf"(?P<note>[^?]+?)(?:,|(?<=[.!])) (?:so )?{_MANNERS}{_KEEP} (?:that|this|it)(?:,? please)?[.!]?"
+    rf"(?P<note>[^?]+?)(?:,|(?<=[.!])) (?:so )?{_MANNERS}{_KEEP} "
+    r"(?:that|this|it)(?:,? please)?[.!]?"
 )
 _HOW_TO_ANSWER = (
     r"(?:answer|reply|respond|write|explain|mention|cite|include|list|state|suggest|recommend"

@@ -1,6 +1,7 @@
 """One person's conversation: its turns, and the notes that go into each."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -22,6 +23,7 @@ from medschool.reasoning.strategies import direct
 from medschool.report.numbers import counted
 
 LONGEST_MESSAGE = 100_000
+_NOT_UTF_8 = re.compile(r"[\0\ud800-\udfff]")  # UTF-16 has zeros
 
 
 class Conversation:
@@ -33,6 +35,7 @@ class Conversation:
         self.advisor, self.style = advisor, style or Style()
         self.notebook = notebook or Notebook()
         self._scope: Scope | None = None
+        self._notices: list[str] = []
         self._one_at_a_time = asyncio.Lock()
         self._start_anew()
 
@@ -68,7 +71,6 @@ class Conversation:
         self._results: dict[int, AskResult] = {}
         self._last: tuple[Question, AskResult] | None = None
         self._turns = self._second_answers = 0
-        self._notices: list[str] = []
 
     async def _take(
         self, message: str, pictures: tuple[Picture, ...], twice: bool, listen: Listener
@@ -189,10 +191,8 @@ def _fit(message: str) -> str:
         raise InputError(
             f"A message may have {LONGEST_MESSAGE:,} characters. Put long text in a --library."
         )
-    try:
-        message.encode()
-    except UnicodeEncodeError:
-        raise InputError("The message is not UTF-8. Convert it, and send it again.") from None
+    if _NOT_UTF_8.search(message):
+        raise InputError("The message is not UTF-8. Convert it, and send it again.")
     return message.strip()
 
 

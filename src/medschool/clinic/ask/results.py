@@ -63,7 +63,7 @@ class AskResult:
     @property
     def answer(self) -> str:
         """What to show: `body`, after any advice to seek urgent care."""
-        return "\n\n".join(filter(None, (self.urgent and self.urgent.advice, self.body)))
+        return "\n\n".join(filter(None, (self.urgent.advice if self.urgent else "", self.body)))
 
     @property
     def claims(self) -> tuple[CitedClaim, ...]:

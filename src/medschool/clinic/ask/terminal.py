@@ -8,13 +8,12 @@ from rich.live import Live
 from rich.text import Text
 
 from medschool.clinic.ask.citing import citation
-from medschool.clinic.ask.comparing import Comparison, instead
 from medschool.clinic.ask.results import AskResult, Event, Words, Working
 from medschool.reasoning.checking.marks import inert, visible
 from medschool.reasoning.red_flags import RedFlag
 
 _MARK = r"(?s)\[\[.*?\]\]"
-_OUTCOMES = {
+OUTCOMES = {
     "agree": "Asked twice, the answers agree. Agreement does not make them true.",
     "disagree": "Asked twice, the answers DISAGREE:",
     "differ": "Asked twice, the answers do not contradict each other, but differ:",
@@ -67,9 +66,8 @@ class Display:
             self._out.print(body, soft_wrap=True)
         elif self._streamed and not result.body:
             self._out.print(Text("[[BROKEN OFF: the answer above is not whole]]", "yellow"))
-        for block in (_findings(result), _sources(result), _comparison(result), _notices(result)):
-            if lines := list(block):
-                self._out.print(Text("\n".join(["", *lines])), soft_wrap=True)
+        for remark in remarks(result):
+            self._out.print(Text(f"\n{remark}"), soft_wrap=True)
 
     def _stream(self, words: Words) -> None:
         text = words.text if self._streamed else words.text.lstrip()
@@ -99,13 +97,19 @@ class Display:
         return Text("\n").join([Text(f"{label} ...", "yellow"), *lines[-max(1, height - 3) :]])
 
 
+def remarks(result: AskResult) -> list[str]:
+    """The paragraphs of plain text that follow an answer."""
+    blocks = (_findings(result), _sources(result), _comparison(result), _notices(result))
+    return [text for block in blocks if (text := "\n".join(block))]
+
+
 def _line(text: str) -> str:
     return " ".join(inert(text).split())
 
 
 def _findings(result: AskResult) -> Iterator[str]:
     """Why a claim is marked, once for each reason."""
-    findings = {}
+    findings: dict[str, None] = {}
     for claim in result.claims:
         quote, against = f"“{_line(claim.text)}”", citation(claim.against)
         if claim.verdict == "contradicted":
@@ -133,23 +137,13 @@ def _sources(result: AskResult) -> Iterator[str]:
 def _comparison(result: AskResult) -> Iterator[str]:
     if (comparison := result.comparison) is None:
         return
-    yield _OUTCOMES[comparison.outcome]
-    yield from _differences(comparison)
+    yield OUTCOMES[comparison.outcome]
+    for this, other in comparison.clashes:
+        yield f"- This one:  {_line(this)}\n  The other: {_line(other)}"
+    for side, texts in zip(("this one", "the other"), comparison.only_in, strict=True):
+        yield from (f"- Only in {side}: {_line(text)}" for text in texts)
     if comparison.outcome != "agree":
         yield f"\nThe other answer:\n{visible(comparison.other)}"
-
-
-def _differences(comparison: Comparison) -> Iterator[str]:
-    """Each pair that clashes once, though both answers have found it."""
-    pairs = [(c.text, instead(c)) for c in comparison.in_this if c.verdict == "contradicted"]
-    pairs += [(instead(c), c.text) for c in comparison.in_other if c.verdict == "contradicted"]
-    for this, other in dict.fromkeys(pairs):
-        yield f"- This one:  {_line(this)}\n  The other: {_line(other)}"
-    clashing = " ".join(text for pair in pairs for text in pair)
-    for side, claims in (("this one", comparison.in_this), ("the other", comparison.in_other)):
-        for claim in claims:
-            if claim.verdict == "unsupported" and claim.text not in clashing:
-                yield f"- Only in {side}: {_line(claim.text)}"
 
 
 def _notices(result: AskResult) -> Iterator[str]:
