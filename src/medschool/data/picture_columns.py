@@ -43,7 +43,7 @@ class PictureFinder:
             raise RowError("a picture must be named by its file. Save it beside this one.")
         return [
             part
-            for name in names
+            for name in map(str, names)
             for part in ([name] if self.path(name) else re.split(r"[;,|\n]", name))
             if part.strip()
         ]

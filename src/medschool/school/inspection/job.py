@@ -64,7 +64,7 @@ def inspect(
         options["words"] = split_words(options["words"])
     settings = validated(_Options, options)
     rest = {name: value for name, value in options.items() if name not in _Options.model_fields}
-    asked = validated(Asked, {"text": text or "", **rest})
+    asked = validated(Asked, {"text": text or "", *sampling, library})
     if asked.turns:  # as plain text, it would be read without them
         asked = asked.model_copy(update={"chat": True})
     serve = serve or text is None
@@ -92,8 +92,8 @@ def inspect(
 
 def _located(models: Sequence[Source], system: str | None) -> list[Located]:
     return [
-        Located(spec if system is None else replace(spec, system=system), *rest)
-        for spec, *rest in map(locate, models)
+        Located(spec if system is None else replace(spec, system=system), sampling, library)
+        for spec, sampling, library in map(locate, models)
     ]
 
 
