@@ -48,7 +48,9 @@ class Language:
         self._known = self._parser.vocabulary.union(*self._stops.values())
         self._ranges = [found for name in self._known if (found := RANGE.fullmatch(name))]
         self._correct = _plain(sections["typos"].get("never", ""))
+        # Without a list of real words, only long ones are safe to take for typos.
         self._typos_from = 4 if self._correct else 7
+        self._correct |= self._known | self._same.keys()
         self._spellings = defaultdict(list)
         for word in filter(str.isalpha, self._known):
             self._spellings[word[0]].append(word)
@@ -78,7 +80,7 @@ class Language:
     def _text(self, words: Sequence[str], typos: bool) -> Text:
         places: dict[str, int] = defaultdict(int)
         for place, word in enumerate(words):
-            for name in self._names(word) or (self._corrected(word) if typos else ()):
+            for name in self._names(word) | (self._corrected(word) if typos else set()):
                 places[name] |= 1 << place
         open_to = dict.fromkeys(GAPS, (1 << len(words)) - 1)
         for gap, stops in self._stops.items():
@@ -119,6 +121,8 @@ class Language:
             sign, *rest = re.split(r"\s([+-])\s", line)
             try:
                 rule = _Rule(self._parser.parse(sign))
+                if Text(1, {}, dict.fromkeys(GAPS, 0)).has(rule.sign, (1, 1)):
+                    raise ValueError("each alternative needs a word that is not optional")
                 for joint, part in zip(rest[::2], rest[1::2], strict=True):
                     (rule.beside if joint == "+" else rule.unless).append(self._parser.parse(part))
             except ValueError as error:

@@ -14,7 +14,7 @@ NUMBER = r"\d+(?:[.,]\d+)?"
 WORD = rf"{NUMBER}|[{_HAN}]|{_LETTERS}(?:['’‘`´]{_LETTERS})?|[,，、:：]"
 """Chinese has no spaces, so each character is a word."""
 _IN_MESSAGE = re.compile(rf"{WORD}|[;；]")
-_PUNCTUATION = {"、": ",", ";": STOP}
+_PUNCTUATION = {":": ":", ";": STOP, STOP: STOP}
 
 
 class Word(NamedTuple):
@@ -24,12 +24,15 @@ class Word(NamedTuple):
 
 
 def plain(word: str) -> str:
-    """Without case, accents, apostrophes or a final 's, all of which people leave out."""
-    word = re.sub(r"['’‘`´]s$", "", word.casefold())
-    word = unicodedata.normalize("NFKD", word)
-    if word[0].isdigit():
+    """Without case, accents, apostrophes or a final 's, which people leave out.
+
+    "It's" stays "its", and "sooo" becomes "so".
+    """
+    word = re.sub(r"(?<!^it)['’‘`´]s$", "", word.casefold())
+    if word[0].isdecimal():
         return word.replace(",", ".")
-    return "".join(filter(str.isalpha, word)) or _PUNCTUATION.get(word, word)
+    word = re.sub(r"([a-z])\1\1+", r"\1", unicodedata.normalize("NFKD", word))
+    return "".join(filter(str.isalpha, word)) or _PUNCTUATION.get(word, ",")
 
 
 def words_of(message: str) -> Iterator[Word]:
