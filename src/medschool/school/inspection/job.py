@@ -64,7 +64,7 @@ def inspect(
         options["words"] = split_words(options["words"])
     settings = validated(_Options, options)
     rest = {name: value for name, value in options.items() if name not in _Options.model_fields}
-    asked = validated(Asked, {"text": text or "", *sampling, library})
+    asked = validated(Asked, {"text": text or "", **rest})
     if asked.turns:  # as plain text, it would be read without them
         asked = asked.model_copy(update={"chat": True})
     serve = serve or text is None
