@@ -72,7 +72,13 @@ def test_replies_are_those_of_exam(live, profiles, name, write_rows, tmp_path):
     )
     for row, answer in zip(rows, exam.answers, strict=True):
         messages = row.get("messages", []) + asking(row["question"])
-        assert [live.said(messages, model=name, max_tokens=None)] == answer.replies
+        said = live.said(messages, model=name, max_tokens=None)
+        assert [said] == (answer.replies or [answer.answer])  # no model says that it has no source
+
+
+def test_replies_are_those_of_ask(live, profiles):
+    asked = medschool.ask(profiles["ward.toml"], QUESTIONS[0], progress=False)
+    assert live.said(model="ward", max_tokens=None).strip() == asked.answer
 
 
 def test_scores_are_those_of_exam(live, profiles, write_rows, tmp_path, model_folder):

@@ -86,11 +86,16 @@ async def answer_texts(asked: TextRequest, offer: Offer, emit: Emit) -> Completi
         if asked.echo and (weighed or sampling.max_tokens == 0):
             echo = await model.echo(prompt, asked.logprobs or 0)
         if asked.echo or weighed:
-            text = prompt if isinstance(prompt, str) else model.text_of(prompt)
+            text = (
+                prompt
+                if isinstance(prompt, str)
+                else await asyncio.to_thread(model.text_of, prompt)
+            )
             for index in own:
                 choices[index].follows(text, echo.tokens if echo else (), echo=asked.echo)
         if sampling.max_tokens == 0:
-            replies = [Reply("", "length", prompt_tokens=model.count_tokens(prompt))]
+            size = await asyncio.to_thread(model.count_tokens, prompt)
+            replies = [Reply("", "length", prompt_tokens=size)]
             for index in own:
                 await completion.put(index, replies[0])
         else:

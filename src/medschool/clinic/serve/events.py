@@ -14,6 +14,8 @@ class Events:
 
     def __init__(self, send: Send) -> None:
         self._send = send
+        self._waiting: list[bytes] = []
+        self._sending = asyncio.Lock()
         self.begun = False
 
     async def emit(self, data: bytes) -> None:
@@ -28,8 +30,14 @@ class Events:
             await asyncio.sleep(_QUIET_SECONDS)
             await self._write(b": working\n\n")
 
-    async def _write(self, body: bytes) -> None:
-        if not self.begun:
-            self.begun = True
-            await self._send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
-        await self._send({"type": "http.response.body", "body": body, "more_body": True})
+    async def _write(self, event: bytes) -> None:
+        self._waiting.append(event)
+        await asyncio.sleep(0)  # a step's other choices join it, and a hang-up is noticed
+        async with self._sending:
+            if not self.begun:
+                self.begun = True
+                start = {"type": "http.response.start", "status": 200, "headers": _HEADERS}
+                await self._send(start)
+            if self._waiting:
+                body, self._waiting = b"".join(self._waiting), []
+                await self._send({"type": "http.response.body", "body": body, "more_body": True})
