@@ -18,8 +18,8 @@ from medschool.report.numbers import counted
 
 _SECOND_TEMPERATURE = 1.0
 _NOTICES = {
-    "cut_off": "The answer was cut off, and its last sentence may be wrong. Raise --max-tokens, or "
-    "ask for less.",
+    "cut_off": "The answer was cut off, and its last sentence may be wrong. Raise --max-tokens or "
+    "ask for less. If the conversation is long, /new makes room.",
     "refused": "The model declined to answer.",
     "unparsed": "The model wrote no answer.",
 }
