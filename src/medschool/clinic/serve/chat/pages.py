@@ -103,7 +103,8 @@ class ChatPage:
 
         self.seats.check_room(seat, len(message.encode()))
         try:
-            pictures = [seat.pictures[digest] for digest in form.get("pictures", "").split()]
+            digests = dict.fromkeys(form.get("pictures", "").split())
+            pictures = [seat.pictures[digest] for digest in digests]
             style = Style.model_validate({knob: form.get(knob) for knob in _KNOBS})
         except (KeyError, ValueError):
             raise InputError(f"A picture or a choice of style is unknown. {_RELOAD}") from None
@@ -117,7 +118,7 @@ class ChatPage:
 
     def _outcome(self, result: AskResult, again: bool) -> Json:
         render, failed = self._site.layout.render, result.status == "error"
-        title = _NO_ANSWER if failed else "This could not be finished"
+        title = _NO_ANSWER if failed else "The answer could not be checked or compared"
         return {
             "html": render("again.html" if again else "answer.html", **values_for(result)),
             "problem": result.error and problem_for(result.error, title).to_dict(),

@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const [composer, message, model, turns, attached] = ["composer", "message", "model", "turns", "attached"].map(byId);
 const LOST = { title: "The server did not finish", advice: "Check your connection, and try again." };
+const OVERTAKEN = { title: "This is no longer the latest question", advice: "Type it again to compare the answers." };
 const DOING = { answering: "Answering…", checking: "Checking each claim against the library…", "asking again": "Asking again…" };
 const THUMBNAIL = 320;
 
@@ -164,6 +165,8 @@ async function askAgain(turn, signal) {
   const outcome = await say({ message: "/again", again: "yes" }, signal);
   waiting.remove();
   if (outcome.stopped) return announce("Stopped.");
+  // A later question may have been answered just as it was stopped here.
+  if (Number.isInteger(outcome.turn) && `${outcome.turn}` !== turn.dataset.turn) Object.assign(outcome, { html: "", problem: OVERTAKEN });
   // Earlier comparisons stay, or asking until two answers agree would hide that others did not.
   const added = document.createElement("div");
   added.innerHTML = outcome.html ?? "";
