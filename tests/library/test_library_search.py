@@ -4,6 +4,7 @@ import json
 import math
 import sys
 
+import numpy as np
 import pytest
 from libraries import WordEmbedder, WordReranker, use_word_helpers, word_library, write_files
 
@@ -75,6 +76,7 @@ def test_words_meet(query, right, wrong):
         ("low blood sugar", "Hypoglycaemia", "low blood sugar (hypoglycaemia, hypoglycemia)"),
         ("Lovenox", "Lovenox is enoxaparin", "Lovenox"),
         ("Lovenox", "warfarin", "Lovenox"),
+        ("I have gout", "They undergo surgery", "I have gout"),
         ("SCS or scs", "spinal cord stimulator", "SCS (spinal cord stimulator) or scs"),
     ],
 )
@@ -106,6 +108,19 @@ def test_many_tasks_get_their_own_relevant_passages_or_none(folder):
         return await asyncio.gather(*map(library.relevant, list(expected) * 5))
 
     assert list(map(len, asyncio.run(ask()))) == list(expected.values()) * 5
+
+
+def test_a_question_about_the_patient_gets_the_chart_whatever_the_reranker_says(public_data):
+    class Distant(WordEmbedder):
+        def embed(self, texts):
+            """Every query has a cosine of 0.2 with every passage."""
+            return np.float32([[1, 0] if "\n" in text else [0.2, 0.98] for text in texts])
+
+    chart = min((public_data / "synthea/fhir_r4").glob("*.json"))
+    library = word_library(chart, embedder=Distant("distant"))
+    assert library.patient
+    assert len(asyncio.run(library.relevant("How old is he?", 3))) == 3
+    assert asyncio.run(library.relevant("Any tulips?")) == []
 
 
 def test_the_librarys_language_chooses_the_helpers(tmp_path, monkeypatch):

@@ -20,7 +20,7 @@ class SearchResult:
     def to_dict(self) -> dict[str, Any]:
         values = {
             "index": self.index,
-            "hits": [asdict(hit) | {"relevant": hit.relevant} for hit in self.hits],
+            "hits": [asdict(hit) for hit in self.hits],
             "unread": [unread._asdict() for unread in self.unread],
             "note": self.note,
         }

@@ -1,6 +1,7 @@
 """A folder of documents, or one file, as passages that can be searched."""
 
 from medschool.reasoning.library.files import Unread
-from medschool.reasoning.library.searching import Hit, Library, open_library
+from medschool.reasoning.library.ranking import Hit
+from medschool.reasoning.library.searching import Library, open_library
 
 __all__ = ["Hit", "Library", "Unread", "open_library"]

@@ -3,8 +3,6 @@
 import asyncio
 import hashlib
 import os
-from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 from medschool.data.sources import Source
@@ -14,7 +12,7 @@ from medschool.reasoning.library.contents import Contents
 from medschool.reasoning.library.files import UNSUPPORTED, Unread, read_files
 from medschool.reasoning.library.helpers import Helpers, Reranks, Wishes
 from medschool.reasoning.library.place import forget_deleted_libraries, holding, index_folder
-from medschool.reasoning.library.ranking import Ranker, capped, is_relevant, reranked
+from medschool.reasoning.library.ranking import Hit, Ranker
 from medschool.reasoning.library.synonyms import glossed
 from medschool.reasoning.library.vectors import stored_vectors
 from medschool.reasoning.nearest import Embeds
@@ -22,22 +20,6 @@ from medschool.runs.progress import Reporter
 
 LONGEST_QUERY = 100_000
 _UNSUPPORTED_NAMED = 10
-
-
-@dataclass(frozen=True)
-class Hit:
-    file: str
-    """Relative to the library, with `/`. Of a library that is one file, its name."""
-    title: str = field(repr=False)
-    heading: str = field(repr=False)
-    place: str
-    text: str = field(repr=False)
-    score: float
-    """From 0 to 1."""
-
-    @property
-    def relevant(self) -> bool:
-        return is_relevant(self.score)
 
 
 def open_library(
@@ -122,6 +104,14 @@ class Library:
 
     def search(self, query: str, top: int = 5, one_per_file: bool = False) -> list[Hit]:
         """The best passages, best first, whether or not they are relevant."""
+        return self._ranked(query, top, one_per_file)[:top]
+
+    async def relevant(self, query: str, top: int = 5) -> list[Hit]:
+        """The passages that bear on the query, which may be none."""
+        hits = await asyncio.to_thread(self._ranked, query, top, False)
+        return [hit for hit in hits if hit.relevant][:top]
+
+    def _ranked(self, query: str, top: int, one_per_file: bool) -> list[Hit]:
         if len(query) > LONGEST_QUERY:
             raise InputError(f"A query may have {LONGEST_QUERY:,} characters. Shorten it.")
         ranker = self.ranker
@@ -131,13 +121,7 @@ class Library:
         query = glossed(query, ranker.contents.words.has)
         [vector] = self.helpers.embedder.embed([query])
         shortlist = ranker.shortlist(query, vector, top, one_per_file)
-        matches = reranked(query, shortlist, self.helpers.reranker)
-        best = islice(capped(matches, 1 if one_per_file else top), top)
-        return [Hit(*entry, score) for entry, score in best]
-
-    async def relevant(self, query: str, top: int = 5) -> list[Hit]:
-        """The passages that bear on the query, which may be none."""
-        return [hit for hit in await asyncio.to_thread(self.search, query, top) if hit.relevant]
+        return ranker.reranked(query, shortlist, self.helpers.reranker, one_per_file)
 
     def _updated(self, contents: Contents) -> Contents:
         if (files := read_files(self.path, contents.files, self._reporter)) != contents.files:

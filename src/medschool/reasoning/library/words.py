@@ -72,7 +72,7 @@ class Words:
         """Whether some passage has all of its words."""
         starts, rows = self.arrays["indptr"], self.arrays["indices"]
         if not (ids := self._in(phrase)) or 0 in ids:
-            return False
+            return not ids  # stop words are everywhere
         return bool(reduce(np.intersect1d, (rows[starts[n] : starts[n + 1]] for n in ids)).size)
 
     def _in(self, text: str) -> set[int]:
