@@ -3,6 +3,7 @@
 import threading
 from itertools import groupby
 
+import peft
 import pytest
 import torch
 from tiny import stock_logprob, tiny_model
@@ -103,6 +104,23 @@ def test_weights_from_a_16_bit_checkpoint_give_float32s_results(name):
         echoed = engine.echo(TEXT[:50]).result()
         assert engine.plain_reason is None
     assert any(isinstance(module, NarrowLinear) for module in fitted.modules())
+    assert_greedy(load(), TEXT[:60], written)
+    assert_odds(echoed.odds, stock_logprobs(load(), TEXT[:50]), TEXT[1:50])
+
+
+@pytest.mark.parametrize(
+    "targets", [["v_proj", "up_proj"], ["o_proj", "down_proj"], "all-linear"], ids=str
+)
+def test_fused_and_narrow_layers_leave_adapters_at_work(targets):
+    def load():
+        model = tiny_model().bfloat16().float()
+        peft.get_peft_model(model, peft.LoraConfig(target_modules=targets, init_lora_weights=False))
+        return model.eval()
+
+    with Engine(load) as engine:
+        written = engine.generate(TEXT[:60], Decoding(9))[0].result().tokens
+        echoed = engine.echo(TEXT[:50]).result()
+        assert engine.plain_reason is None
     assert_greedy(load(), TEXT[:60], written)
     assert_odds(echoed.odds, stock_logprobs(load(), TEXT[:50]), TEXT[1:50])
 

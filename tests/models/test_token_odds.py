@@ -107,8 +107,8 @@ def test_streamed_tokens_are_the_replys_with_the_stock_models_odds(model, oracle
 def test_a_later_turn_computes_only_what_is_new(model, oracle):
     """A model with random weights seldom writes the tokens that its text would be read as."""
     sampling, messages = Sampling(temperature=1, max_tokens=25), [Message("user", "Why gout?")]
-    for turn in range(3):
-        (reply,) = asyncio.run(model.generate(Chat(tuple(messages)), sampling, [turn]))
+    for seed in (0, 3):
+        (reply,) = asyncio.run(model.generate(Chat(tuple(messages)), sampling, [seed]))
         assert oracle.tokenizer.encode(reply.text)[1:] != list(reply.token_ids)
         asyncio.run(model.echo(""))  # by its end, the next turn's tokens have been asked for
         model.engine.preload([1], variant=()).result()
@@ -122,4 +122,5 @@ def test_a_later_turn_computes_only_what_is_new(model, oracle):
         assert model.engine.computed_tokens - before == len(new) + 1  # each sample reads the last
         turns = [message._asdict() for message in messages]
         ids = oracle.tokenizer.apply_chat_template(turns, add_generation_prompt=True).input_ids
+        assert later.prompt_tokens == len(ids)
         assert_last_tokens(oracle, [*ids, later.logprobs[0].id], later.logprobs, 5)
