@@ -1,6 +1,6 @@
 """Does round-trip self-training make a writer more faithful? On E2E's dev set, split by input.
 
-    python -m benchmarks.describing DATA OUT [--rounds N] [--seed N] [--templates FILE]
+    python -m benchmarks.describing DATA OUT [--rounds N] [--seed N]
 
 The baseline is the writer before any round, at its best held-out loss. Both write one greedy text
 for each test input, with no check and no fallback, and `e2e_slots.py` counts their errors. A run
@@ -135,7 +135,6 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1, help="of the split and the training")
-    parser.add_argument("--templates", type=Path)
     given = parser.parse_args()
     rows = references(given.data)
     labelled, unlabelled, test = split(rows, given.seed)
@@ -150,8 +149,7 @@ def main() -> None:
     for rounds in range(given.rounds + 1):
         # The product's own recombination might make a test input.
         settings = {"rounds": rounds, "recombine": False, "dtype": "float32", "device": "cpu"}
-        settings |= {"templates": given.templates, "seed": given.seed}
-        learned = learn(MODEL, file, out=given.out / "learned", **settings)
+        learned = learn(MODEL, file, out=given.out / "learned", seed=given.seed, **settings)
         texts = first_drafts(learned, rounds, test, given.out)
         errors = list(map(matcher.errors, test, texts))
         kinds = Counter(error for found in errors for error in found)

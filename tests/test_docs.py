@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import typer.main
 from folders import REAL_MODEL
+from libraries import use_word_helpers, write_files
 from studies import rate_all
 
 import medschool
@@ -137,6 +138,15 @@ def test_inspect(blocks, typed, capsys):
     assert "/sign-in/" in capsys.readouterr().out
 
 
+def test_search(blocks, typed, monkeypatch, capsys):
+    use_word_helpers(monkeypatch)
+    write_files(Path("guidelines"), {"hypo.md": "For low blood sugar, give glucose."})
+    typed(blocks("docs/search.md", "bash")[0])
+    exec(blocks("docs/search.md", "python")[0], {})
+    assert "hypo.md True" in capsys.readouterr().out
+    assert options_in("search") == options_of("search")
+
+
 def test_every_option_of_an_audit_is_documented():
     assert options_in("audit") == options_of("audit all")
     assert options_in("audit-overlap") >= options_of("audit overlap")
@@ -172,7 +182,7 @@ def test_links(page):
         assert linked.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
 def test_serve(blocks, capsys):
