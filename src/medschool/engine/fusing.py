@@ -56,7 +56,7 @@ def _joined_gated_block(block: Any) -> JoinedGatedBlock | None:
     if not all(type(part) is nn.Linear and loses_nothing(part) for part in parts):
         return None
     joined = _joined(parts[:2])
-    return joined and JoinedGatedBlock(NarrowLinear(joined), NarrowLinear(block.down_proj))
+    return JoinedGatedBlock(NarrowLinear(joined), NarrowLinear(block.down_proj)) if joined else None
 
 
 class _Waves(tuple[Tensor, Tensor]):

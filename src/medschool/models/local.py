@@ -185,7 +185,7 @@ class LocalModel:
             for future in futures:
                 future.cancel()
         read = map(partial(self._reply, plan, sampling), written, plan.guides or repeat(None))
-        replies = await self._with_tokenizer(list, read)
+        replies: list[Reply] = await self._with_tokenizer(list, read)
         if self._aside and isinstance(prompt, Chat) and len(replies) == 1:
             ready = partial(self._ready_next_turn, prompt, sampling, plan, replies[0], inlays)
             self._aside.submit(self._locked, ready)
