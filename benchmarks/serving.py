@@ -22,7 +22,7 @@ SYSTEM_TOKENS = 1000
 REPLY_TOKENS = 64
 TURNS = 2
 TOLERANCE = 1e-3
-# llama-server's slots and flags, to try with the part `tune`. The first of each is the best.
+# llama-server's slots and flags. `tune` tries them all, and `speed` uses the first of each list.
 LLAMA_MANY = [
     (16, "-fa on -kvu"),
     (16, "-fa off -kvu"),
