@@ -48,7 +48,7 @@ class Held(Talker):
 
 
 @contextmanager
-def chat_site(folder, files=GUIDES, url=None):
+def chat_site(folder, files=GUIDES):
     """`guided` has a library and is blind. `plain` has none, and sees."""
     library = word_library(write_files(folder / "guidelines", files))
     models, checking = (
@@ -66,7 +66,7 @@ def chat_site(folder, files=GUIDES, url=None):
         return Offer(name, name, None, waiting)
 
     with ExitStack() as held:
-        listener, address = listen(LOOPBACK, 0, url)
+        listener, address = listen(LOOPBACK, 0, None)
         held.enter_context(listener)
         links, places = OneLink("chat", "Guest", ROLE), Places(2)
         site = Site("medschool.clinic.serve.chat", "Chat", address, links, saves=False)

@@ -110,6 +110,17 @@ def test_an_idle_conversation_is_forgotten_but_not_a_busy_one(site, monkeypatch)
     assert "has ended" in tab.refusal("And in children?")
 
 
+def test_an_answer_whose_check_fails_stays_marked(site, monkeypatch):
+    def fail(*_):
+        raise MedschoolError("The entailment model is damaged.")
+
+    monkeypatch.setattr("medschool.reasoning.checking.checker.Checker.check_all", fail)
+    outcome = Tab(site, "guided").say(GOUT)
+    assert "could not be checked" in outcome["problem"]["title"]
+    assert "1 of 1 claim could not be checked" in outcome["html"]
+    assert f'data-clip="[[UNCHECKED: {RIGHT}]]' in outcome["html"]
+
+
 def test_a_bad_picture_is_named(site):
     tab = Tab(site)
     assert "not a JPEG" in upload(tab, b"%PDF-1.7")[1]
