@@ -23,6 +23,7 @@ from medschool.reasoning.library import open_library
 from medschool.reasoning.library.contents import Contents
 from medschool.reasoning.library.files import File
 from medschool.reasoning.library.ranking import Ranker
+from medschool.reasoning.library.synonyms import glossed
 from medschool.runs.progress import Reporter
 from medschool.stats.paired import mcnemar, tango
 
@@ -46,10 +47,12 @@ def rankings(library, query):
     """The files of each way to rank, best first."""
     ranker, [vector] = library.ranker, library.helpers.embedder.embed([query])
     entries, words = ranker.contents.entries, ranker.contents.words.scores(query)
+    longer = glossed(query, ranker.contents.words.has)
+    both = ranker.shortlist(longer, library.helpers.embedder.embed([longer])[0], TOP, True)
     found = {
         "BM25 alone": [entries[row] for row in np.argsort(-words, kind="stable") if words[row]],
         "Embeddings alone": [entries[row] for row in ranker.nearest.ranked(vector)],
-        "Both": [match.entry for match in ranker.shortlist(query, vector, TOP, True)],
+        "Both, with glosses": both,
         "Both, reranked": library.search(query, TOP, one_per_file=True),
     }
     return {way: list(dict.fromkeys(one.file for one in some)) for way, some in found.items()}

@@ -63,7 +63,7 @@ class Bert:
             states = self._added(f"{layer}.attention.output", attended, states)
             wide = functional.gelu(self._linear(f"{layer}.intermediate.dense", states))
             states = self._added(f"{layer}.output", wide, states)
-        return states.split(lengths)
+        return list(states.split(lengths))
 
     def _attention(self, name: str, states: Tensor, lengths: list[int]) -> Tensor:
         shape = (1, len(states), self._config["num_attention_heads"], -1)

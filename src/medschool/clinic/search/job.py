@@ -31,7 +31,7 @@ class Options(BaseModel):
 
 
 @overload
-def search(path: Source, query: str, **options: Any) -> SearchResult: ...  # type: ignore[overload-overlap]
+def search(path: Source, query: str, **options: Any) -> SearchResult: ...
 @overload
 def search(path: Source, query: Iterable[str], **options: Any) -> list[SearchResult]: ...
 def search(  # type: ignore[misc]  # the overloads leave the options unnamed
