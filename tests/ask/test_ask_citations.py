@@ -137,3 +137,9 @@ def test_a_changed_file_is_used_by_the_next_turn(library):
     assert talk(conversation, "What treats gout?")[0].faithful
     (library.path / "gout.md").unlink()
     assert talk(conversation, "What treats gout?")[0].status == "nothing_relevant"
+
+
+def test_a_passage_about_another_drug_contradicts_nothing(library):
+    reply = "Metformin is started at 500 mg daily. Allopurinol is started at 300 mg daily."
+    (result,) = talk(advisor([reply], library), BOTH)
+    assert [claim.against for claim in result.claims] == [(), (number_of(result, "gout.md") - 1,)]

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from medschool.data.sentences import placed_sentences
 from medschool.reasoning.checking.checker import Checker
+from medschool.reasoning.checking.exact import absent
 from medschool.reasoning.checking.marks import mark, pieces, visible
 from medschool.reasoning.checking.results import Check, Claim, Verdict
+from medschool.reasoning.checking.vocabulary import Vocabulary
 from medschool.reasoning.checking.words import content
 
 if TYPE_CHECKING:
@@ -112,7 +114,10 @@ def cite(checker: Checker, reply: str, hits: "Sequence[Hit]", *, cut_off: bool =
     whole, claims = whole_part(text, cut_off=cut_off), []
     if any(map(str.isalnum, whole)):
         checks = checker.check_all([(_caption(hit) + hit.text, whole) for hit in hits])
-        by_start = [{claim.start: claim for claim in check.claims} for check in checks]
+        by_start = [
+            {claim.start: _on_its_subject(claim, hit, checker.vocabulary) for claim in check.claims}
+            for hit, check in zip(hits, checks, strict=True)
+        ]
         # A list's lead-in is no claim where some passage has its words.
         starts = set(by_start[0]).intersection(*by_start)
         claims = [_as_one([heard[start] for heard in by_start], hits) for start in sorted(starts)]
@@ -120,6 +125,16 @@ def cite(checker: Checker, reply: str, hits: "Sequence[Hit]", *, cut_off: bool =
     if whole != text:
         claims.append(CitedClaim(text[len(whole) :], len(whole), len(text), "unchecked", (), TORN))
     return Cited(text, tuple(claims))
+
+
+def _on_its_subject(claim: Claim, hit: "Hit", vocabulary: Vocabulary) -> Claim:
+    """Another drug in a letter's source is an error. In a library it is another subject."""
+    if claim.verdict == "contradicted":
+        named = {drug.name for drug in vocabulary.drugs(_caption(hit) + hit.text)}
+        if lacking := [drug for drug in vocabulary.drugs(claim.text) if drug.name not in named]:
+            reason = absent(claim.text[lacking[0].start : lacking[0].end]).reason
+            return replace(claim, verdict="unsupported", reason=reason)
+    return claim
 
 
 def _what_can_be_cited(claim: CitedClaim) -> Iterator[CitedClaim]:
