@@ -12,7 +12,7 @@ import torch
 from medschool.engine.fitting import load_fitted
 from medschool.engine.inlays import Inlay
 from medschool.engine.memory import free_bytes
-from medschool.engine.onednn import keep_fewer_kernels
+from medschool.engine.onednn import keep_memory_flat
 from medschool.engine.requests import Echoed, EchoRequest, Job, Preload, Request
 from medschool.engine.samples import Decoding, Guide, Sample, Written
 from medschool.engine.worker import Worker
@@ -50,7 +50,7 @@ class Engine:
 
         def prepare() -> Worker:
             if conversations:
-                keep_fewer_kernels()  # over hours, prompts come in every length
+                keep_memory_flat()
             fitted = load_fitted(load)
             budget = memory_budget or free_bytes(fitted.head.model.device) // 2
             budget = int(budget * budget_share)

@@ -81,6 +81,12 @@ def keep_fewer_kernels() -> None:
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
 
 
+def keep_memory_flat() -> None:
+    """A server meets prompts of every length, and PyTorch has a cache of 1,024 kernels too."""
+    keep_fewer_kernels()
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "96")
+
+
 def is_gated_block(module: nn.Module) -> bool:
     return type(module).__name__ in _GATED_BLOCKS and "SiLU" in type(module.act_fn).__name__
 
