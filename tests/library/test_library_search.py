@@ -123,6 +123,27 @@ def test_a_question_about_the_patient_gets_the_chart_whatever_the_reranker_says(
     assert asyncio.run(library.relevant("Any tulips?")) == []
 
 
+def test_a_name_in_a_passage_is_found_whatever_the_helpers_say(tmp_path):
+    class Blind(WordEmbedder):
+        def embed(self, texts):
+            return np.float32([[1, 0] if "\n" in text else [0, 1] for text in texts])
+
+    class Deaf(WordReranker):
+        def scores(self, question, passages):
+            return [-10.0] * len(passages)
+
+    gout = {"resourceType": "Condition", "code": {"text": "Gout"}}
+    entries = [{"resource": one} for one in ({"resourceType": "Patient", "id": "a"}, gout)]
+    files = {
+        "low.md": "# Low sugar\n\nCheck it often. If unconscious, give glucagon 1 mg.",
+        "chart.json": json.dumps({"resourceType": "Bundle", "entry": entries}),
+    }
+    library = word_library(write_files(tmp_path / "a", files), embedder=Blind(), reranker=Deaf())
+    queries = ["What is the glucagon dose?", "Glucagon in asthma?", "How often?", "Gout flares?"]
+    found = [{hit.file for hit in asyncio.run(library.relevant(query))} for query in queries]
+    assert found == [{"low.md"}, set(), set(), {"chart.json"}]
+
+
 def test_the_librarys_language_chooses_the_helpers(tmp_path, monkeypatch):
     names = []
     monkeypatch.setattr(helpers, "Embedder", lambda name, **_: names.append(name) or WordEmbedder())

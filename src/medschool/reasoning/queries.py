@@ -64,15 +64,15 @@ def query_for(question: Question) -> str:
 
 def refers_back(text: str) -> bool:
     """In doubt it does: searched alone, a follow-up finds the dose of some other drug."""
-    if is_foreign(text) or _GOES_ON.search(text) or not _names_something(text):
+    if is_foreign(text) or _GOES_ON.search(text) or not names_something(text):
         return True
     found = [*_POINTS_BACK.finditer(text)]
-    found += (m for m in _BARE_ASPECT.finditer(text) if not _names_something(m[1]))
+    found += (m for m in _BARE_ASPECT.finditer(text) if not names_something(m[1]))
     if not found:
         return False
     before = _CLAUSE_BEFORE.match(text[: min(match.start() for match in found)])
-    return not (before and _names_something(before[0]))  # "What is gout, and is it serious?"
+    return not (before and names_something(before[0]))  # "What is gout, and is it serious?"
 
 
-def _names_something(text: str) -> bool:
+def names_something(text: str) -> bool:
     return not all(map(_GENERAL.fullmatch, _WORD.findall(text)))

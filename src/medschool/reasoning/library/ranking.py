@@ -9,9 +9,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from medschool.reasoning.checking.words import content
 from medschool.reasoning.library.contents import Contents, Entry
 from medschool.reasoning.library.helpers import Reranks
 from medschool.reasoning.nearest import NearestTexts, Vectors
+from medschool.reasoning.queries import names_something
 
 _SHORTLIST = 20
 _RIVALS_A_FILE = 2
@@ -77,12 +79,15 @@ class Ranker:
         return list(_capped(hits, 1)) if one_per_file else hits
 
     def _hit(self, query: str, match: Match, logit: float) -> Hit:
-        # Words are no evidence here: their score is relative to the best passage, however poor.
+        # BM25 is no evidence here: its score is relative to the best passage, however poor.
         relevant = match.cosine + _RERANKER_WEIGHT * logit >= _LEAST_EVIDENCE
+        # One drug's name among many words hardly moves a passage's embedding.
+        wanted, has = content(query), content(match.entry.text)
+        relevant |= bool(wanted) and wanted <= has and names_something(query)
         if self.contents.files[match.file].patient:
             personal = _THE_PATIENT.search(query)
             least = _LEAST_COSINE_ABOUT_THE_PATIENT if personal else _LEAST_COSINE_OF_A_CHART
-            relevant |= match.cosine >= least
+            relevant |= match.cosine >= least or bool(wanted & has)
         return Hit(*match.entry, match.score + _RERANKER_WEIGHT * logit, relevant)
 
 
