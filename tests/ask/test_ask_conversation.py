@@ -92,6 +92,24 @@ def chart(path, patient):
     return path
 
 
+def test_nothing_relevant_says_what_was_not_seen(tmp_path):
+    (folder := tmp_path / "record").mkdir()
+    chart(folder / "chart.json", "Adeyemi")
+    (folder / "scan.pdf").write_text("damaged")
+    (result,) = talk(advisor(agreeable, word_library(folder)), "Any tulips?")
+    assert result.status == "nothing_relevant"
+    assert "may still be in the chart" in result.notices[0]
+    assert "1 file could not be read" in result.notices[1]
+
+
+def test_a_note_survives_pasted_spaces_and_an_editors_byte_order_mark(tmp_path):
+    notebook = Notebook(path := tmp_path / "notes.json")
+    conversation = Conversation(advisor(agreeable), notebook=notebook)
+    talk(conversation, "Remember\xa0that\xa0I take warfarin.")
+    path.write_text(path.read_text(), encoding="utf-8-sig")
+    assert [note.text for note in conversation.notes] == ["I take warfarin."]
+
+
 def test_notes_and_turns_never_reach_another_patient(tmp_path):
     notebook, path = Notebook(tmp_path / "notes.json"), chart(tmp_path / "chart.json", "Adeyemi")
     first = Conversation(asked := advisor(agreeable, word_library(path)), notebook=notebook)

@@ -1,7 +1,7 @@
 """One question's answer: written within the context window, checked, and compared with another."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -64,7 +64,22 @@ async def write(
             kept, grounds = kept[max(1, len(kept) // 4) :], speaker.transcript.grounds
         else:
             result = _result(answer, speaker.transcript.grounds, pictured=bool(pictured))
+            result = replace(result, notices=(*result.notices, *_not_seen(advisor, result)))
             return Written(question, result, len(earlier) - len(kept))
+
+
+def _not_seen(advisor: Advisor, result: AskResult) -> Iterator[str]:
+    """Or "not found" would be taken for "there is none"."""
+    if (library := advisor.library) is None:
+        return
+    if library.patient and len(result.sources) < len(library):
+        yield (
+            f"The model saw {len(result.sources)} of {counted(len(library), 'passage')}. What was "
+            "not found may still be in the chart, or be true of the patient."
+        )
+    if library.unread and result.status == "nothing_relevant":
+        files = counted(len({unread.file for unread in library.unread}), "file")
+        yield f"All or part of {files} could not be read. `medschool search` says which."
 
 
 async def write_again(advisor: Advisor, question: Question, number: int) -> AskResult:
@@ -94,7 +109,7 @@ def _result(answer: Answer, grounds: Grounds | None, *, pictured: bool) -> AskRe
     return AskResult(answer.status, text, sources=sources, notices=tuple(notices))
 
 
-async def checked(advisor: Advisor, result: AskResult, listen: Listener) -> AskResult:
+async def checked(advisor: Advisor, result: AskResult, asked: str, listen: Listener) -> AskResult:
     """If the check fails, so does the turn, and all of the reply is marked."""
     if advisor.library is None or result.status == "nothing_relevant":
         return result
@@ -104,7 +119,9 @@ async def checked(advisor: Advisor, result: AskResult, listen: Listener) -> AskR
     cut_off = result.status == "cut_off"
     try:
         cited = await asyncio.to_thread(
-            lambda: cite(advisor.checker(), result.reply, result.sources, cut_off=cut_off)
+            lambda: cite(
+                advisor.checker(), result.reply, result.sources, asked=asked, cut_off=cut_off
+            )
         )
     except MedschoolError as error:
         cited = Cited.all_as(result.reply, "unchecked", "The check failed.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
+from medschool.clinic.ask.misfits import unless_misfit
 from medschool.data.sentences import placed_sentences
 from medschool.reasoning.checking.checker import Checker
 from medschool.reasoning.checking.exact import absent
@@ -106,7 +107,9 @@ def whole_part(text: str, *, cut_off: bool) -> str:
     return text[: starts[-1]] if starts else text
 
 
-def cite(checker: Checker, reply: str, hits: "Sequence[Hit]", *, cut_off: bool = False) -> Cited:
+def cite(
+    checker: Checker, reply: str, hits: "Sequence[Hit]", *, asked: str = "", cut_off: bool = False
+) -> Cited:
     """Each passage is tried alone, or a drug in one and a dose in another would pass as a pair."""
     if not hits:
         return Cited.all_as(reply, "unsupported", "The library has nothing relevant.")
@@ -115,7 +118,12 @@ def cite(checker: Checker, reply: str, hits: "Sequence[Hit]", *, cut_off: bool =
     if any(map(str.isalnum, whole)):
         checks = checker.check_all([(_caption(hit) + hit.text, whole) for hit in hits])
         by_start = [
-            {claim.start: _on_its_subject(claim, hit, checker.vocabulary) for claim in check.claims}
+            {
+                claim.start: unless_misfit(
+                    _on_its_subject(claim, hit, checker.vocabulary), whole, asked, hit, hits
+                )
+                for claim in check.claims
+            }
             for hit, check in zip(hits, checks, strict=True)
         ]
         # A list's lead-in is no claim where some passage has its words.

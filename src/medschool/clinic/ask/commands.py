@@ -79,7 +79,7 @@ def command_in(message: str, notes: Sequence[Note]) -> Command | None:
         if slash[1].lower() not in _NAMES:
             raise InputError("There is no such command. /help lists them.")
         return Command(slash[1].lower(), slash[2] or "")
-    plain = message.replace("’", "'")
+    plain = message.replace("’", "'").replace("\xa0", " ")
     if _LIST.fullmatch(plain):
         return Command("notes")
     if forget := _FORGET.fullmatch(plain):

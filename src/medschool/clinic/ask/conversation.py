@@ -109,12 +109,12 @@ class Conversation:
         question, result, dropped = await answering.write(
             advisor, partial(question_for, message, pictures, standing), earlier, listen
         )
-        result = await answering.checked(advisor, replace(result, turn=turn), listen)
+        result = await answering.checked(advisor, replace(result, turn=turn), message, listen)
         first = result
         if twice:
             result = await self._beside_another(result, question, listen)
         elif before := self._answer_before(message, pictures):
-            result = await self._beside(result, before)
+            result = await self._beside(result, before, message)
         reply = first.cited.text if first.cited else first.reply
         self._earlier = [*earlier[dropped:], Exchange(turn, message, pictures, reply)]
         self._results[turn], self._last, self._turns = first, (question, first), turn + 1
@@ -143,15 +143,15 @@ class Conversation:
             other = await answering.write_again(self.advisor, question, self._second_answers)
         except MedschoolError as error:
             return replace(result, error=error)
-        return await self._beside(result, other)
+        return await self._beside(result, other, question.text)
 
-    async def _beside(self, result: AskResult, other: AskResult) -> AskResult:
+    async def _beside(self, result: AskResult, other: AskResult, asked: str) -> AskResult:
         if result.status == "nothing_relevant":
             return result
         # Its citations are to be read by this answer's sources.
         other = replace(other, sources=result.sources)
         try:
-            other = await answering.checked(self.advisor, other, lambda _: None)
+            other = await answering.checked(self.advisor, other, asked, lambda _: None)
             return await answering.compared(self.advisor, result, other)
         except MedschoolError as error:
             return replace(result, error=error)

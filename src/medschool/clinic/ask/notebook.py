@@ -1,5 +1,6 @@
 """Notes and standing instructions, each filed under its library and patient."""
 
+import codecs
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -70,7 +71,7 @@ class Notebook:
         if self.path is None:
             return self._unstored
         try:
-            stored = self.path.read_bytes()
+            stored = self.path.read_bytes().removeprefix(codecs.BOM_UTF8)
             pages = _File.model_validate_json(stored).pages if stored else []
         except FileNotFoundError:
             return {}
