@@ -26,6 +26,10 @@ def download(
         def __init__(self, *arguments: Any, **settings: Any) -> None:
             super().__init__(*arguments, **settings | {"delay": 2})  # type: ignore[no-untyped-call]
 
+        def display(self, *arguments: Any, **settings: Any) -> Any:
+            """A new description draws the bar, whatever its delay."""
+            return bool(self.n) and super().display(*arguments, **settings)
+
     unreachable = MedschoolError(
         f"The {kind} {repository} is not on this machine, and the Hugging Face Hub can't be "
         f"reached or won't serve it. Check the name and the network, or copy the {kind} here and "
