@@ -9,6 +9,7 @@ import torch
 from tiny import stock_logprob, tiny_model
 
 from medschool.engine.engine import Engine
+from medschool.engine.lanes import Lanes
 from medschool.engine.narrow import NarrowLinear, loses_nothing
 from medschool.engine.samples import Decoding
 
@@ -77,6 +78,21 @@ def test_options_that_are_echoed_whole_share_their_prompt(together):
             assert_odds(future.result().odds, stock_logprobs(model, TEXT), [*TEXT[1:], option])
     assert len(TEXT) <= engine.computed_tokens <= len(TEXT) + 2
     assert together or [future.result().cached for future in futures] == [0, 200, 199, 199]
+
+
+def test_an_echo_keeps_its_order_when_others_compute_its_end_before_its_beginning(monkeypatch):
+    monkeypatch.setattr(Lanes, "count_for", lambda _, rows: min(2, rows))
+    monkeypatch.setattr(Lanes, "run", lambda _, jobs: [job() for job in jobs])
+    paused, all_sent = threading.Event(), threading.Event()
+    pause = Watching(lambda: (paused.set(), all_sent.wait()))
+    with Engine(tiny_model) as engine:
+        engine.generate(TEXT[:20], Decoding(1), guides=[pause])  # stored, but without its odds
+        paused.wait()
+        engine.score(TEXT[:60], [[5]])
+        engine.echo(TEXT[:31])
+        last = engine.echo(TEXT[:61])
+        all_sent.set()
+        assert_odds(last.result().odds, stock_logprobs(tiny_model(), TEXT[:61]), TEXT[1:61])
 
 
 def test_odds_are_forgotten_with_their_tokens():

@@ -88,15 +88,16 @@ class EchoRequest(Job[Echoed]):
         if not 0 < first < len(tokens):
             raise ValueError("An echo needs a token to score, and one before it.")
         super().__init__(variant)
-        self._odds: list[Odds] = []
+        self._odds: dict[int, Odds] = {}
         self._count = len(tokens) - first
-        targets = {position - 1: [(tokens[position], 0)] for position in range(first, len(tokens))}
+        targets = {first - 1 + n: [(token, n)] for n, token in enumerate(tokens[first:])}
         self.branches = [Branch(self, np.asarray(tokens[:-1], np.int64), (), first - 1, targets)]
 
-    def add(self, _: int, odds: Odds) -> None:
-        self._odds.append(odds)
+    def add(self, number: int, odds: Odds) -> None:
+        """They come in any order, as other requests may have computed some of the rows."""
+        self._odds[number] = odds
         if len(self._odds) == self._count:
-            self.finish(Echoed(self._odds, self.cached or 0))
+            self.finish(Echoed([self._odds[n] for n in range(self._count)], self.cached or 0))
 
 
 @dataclass(eq=False)
