@@ -1,6 +1,8 @@
 """A local model's tokens and their log-probabilities, and the turns of a conversation."""
 
 import asyncio
+import gc
+import weakref
 from contextlib import contextmanager
 
 import pytest
@@ -84,6 +86,18 @@ def test_unusable_ids_are_refused(model, ids, error):
     for asking in (model.echo, lambda prompt: model.generate(prompt, Sampling())):
         with pytest.raises(error):
             asyncio.run(asking(TokenIds(ids)))
+
+
+def test_a_prompt_that_is_refused_as_too_long_is_not_kept(model):
+    chat = Chat((Message("user", "gout " * 2000),))
+    assert model.count_tokens(chat) > model.context_window
+    with pytest.raises(TooLongError):
+        asyncio.run(model.generate(chat, Sampling()))
+    kept = weakref.ref(chat)
+    del chat
+    asyncio.run(model.echo(QUESTION))  # by its end, the tokenizer's thread has let go
+    gc.collect()
+    assert kept() is None
 
 
 def test_streamed_tokens_are_the_replys_with_the_stock_models_odds(model, oracle):

@@ -42,7 +42,7 @@ class Language:
         self.context_window = _context_window(self._config, tokenizer)
         self._soft = soft_ids(spec.soft_tokens)
         # Each of a prompt's unfinished replies comes back with that prompt.
-        self._opening = lru_cache(maxsize=64)(self._encode_opening)
+        self._opening = lru_cache(maxsize=64)(self._fitting_opening)
 
     @property
     def width(self) -> int:
@@ -110,13 +110,11 @@ class Language:
         """Also the marks of a thought that the prompt leaves open."""
         if isinstance(prompt, TokenIds):
             return self.to_echo(prompt)[0], None
-        if isinstance(prompt, Continued):
-            before, text = self._parts(prompt)
-            tokens, opened = before + self.encoder.encode(text), None
-        else:
-            tokens, opened = self._opening(prompt, thinking)
-        self._check(tokens)
-        return tokens, opened
+        if not isinstance(prompt, Continued):
+            return self._opening(prompt, thinking)
+        before, text = self._parts(prompt)
+        self._check(tokens := before + self.encoder.encode(text))
+        return tokens, None
 
     def around_ids(self, prompt: TokenIds) -> tuple[list[int], list[int]]:
         """What goes before a caller's tokens, as it would before their text, and those tokens."""
@@ -149,7 +147,7 @@ class Language:
 
     def to_show(self, prompt: str | Chat, thinking: Thinking) -> list[int]:
         """The tokens of `to_continue`, whether or not they fit the context window."""
-        return self._opening(prompt, thinking)[0]
+        return self._encode_opening(prompt, thinking)[0]
 
     def to_train(
         self, prompt: str | Chat, replies: Sequence[str]
@@ -253,6 +251,14 @@ class Language:
         """A vision-language model's template may leave that to its processor, as LLaVA's does."""
         opening = self.chat.opening if self.chat else ""
         return bool(self._eyes) and not opening.startswith(self.tokenizer.bos_token or "")
+
+    def _fitting_opening(
+        self, prompt: str | Chat, thinking: Thinking
+    ) -> tuple[list[int], Marks | None]:
+        """Checked before it is kept, as a refused prompt may have millions of tokens."""
+        tokens, opened = self._encode_opening(prompt, thinking)
+        self._check(tokens)
+        return tokens, opened
 
     def _encode_opening(
         self, prompt: str | Chat, thinking: Thinking
