@@ -4,6 +4,7 @@ import asyncio
 import gc
 import weakref
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 import torch
@@ -116,6 +117,17 @@ def test_streamed_tokens_are_the_replys_with_the_stock_models_odds(model, oracle
     assert tuple(token for piece in pieces for token in piece.tokens) == reply.logprobs
     assert len(pieces) > 10
     assert_last_tokens(oracle, ids + list(reply.token_ids), reply.logprobs, 20)
+
+
+def test_a_stop_string_counts_in_a_reply_that_ends_within_a_character(model):
+    sampling = Sampling(temperature=1.5, max_tokens=8)
+    replies = asyncio.run(model.generate(QUESTION, sampling, range(20)))
+    broken = {seed: r.text for seed, r in enumerate(replies) if r.text.endswith("\ufffd")}
+    assert broken
+    for seed, text in broken.items():
+        stopping = replace(sampling, stop=(text[-2:],))
+        (reply,) = asyncio.run(model.generate(QUESTION, stopping, [seed]))
+        assert (reply.text, reply.finish) == (text.partition(text[-2:])[0], "stop")
 
 
 def test_a_later_turn_computes_only_what_is_new(model, oracle):

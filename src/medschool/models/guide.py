@@ -110,15 +110,20 @@ class ReplyGuide:
         elif not parted.unclosed:
             self._parted = parted._replace(text=parted.text + piece)
 
-    def _goes_on(self, text: str) -> bool:
+    def look_for_stop(self, text: str) -> None:
+        """Call it on the whole reply too, whose end may have waited for the rest of a character."""
         stops = self._sampling.stop
         found = [text.find(stop, max(0, self._searched - len(stop) + 1)) for stop in stops]
         self._searched = len(text)
         if max(found, default=-1) >= 0 and len(self._tokens) >= self._sampling.min_tokens:
             self.stopped_text = text[: min(place for place in found if place >= 0)]
+
+    def _goes_on(self, text: str) -> bool:
+        self.look_for_stop(text)
+        if self.stopped_text is not None:
             return False
         if self._on_text:
-            sure = len(text) - _undecided(text, [*stops, *_OPENERS])
+            sure = len(text) - _undecided(text, [*self._sampling.stop, *_OPENERS])
             if sure > self._shown:
                 waiting = self.weighed[self._sent :]
                 ready = list(takewhile(lambda item: (item.start or 0) < sure, waiting))

@@ -254,11 +254,14 @@ class LocalModel:
         decoder = self._language.decoder
         tokens = written.tokens[:-1] if written.finish == "end" else written.tokens
         thinking, text, _ = part_thinking(decoder.text(tokens), plan.opened)
+        ran_out = written.finish == "length"
+        if guide and written.finish != "guide":
+            guide.look_for_stop(text)
         if guide and guide.stopped_text is not None:
-            text = guide.stopped_text
+            text, ran_out = guide.stopped_text, False
         return Reply(
             text=text,
-            finish="length" if written.finish == "length" else "stop",
+            finish="length" if ran_out else "stop",
             thinking=thinking,
             tokens=len(written.tokens),
             thinking_tokens=min(len(decoder.tokens_of(thinking)), len(tokens)) if thinking else 0,
