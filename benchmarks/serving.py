@@ -5,7 +5,7 @@ import json
 import random
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from statistics import median
@@ -20,18 +20,11 @@ from benchmarks.serving_sides import CHAT
 CLIENTS = 16
 SYSTEM_TOKENS = 1000
 REPLY_TOKENS = 64
-TURNS = 2
 TOLERANCE = 1e-3
-# llama-server's slots and flags. `tune` tries them all, and `speed` uses the first of each list.
-LLAMA_MANY = [
-    (16, "-fa on -kvu"),
-    (16, "-fa off -kvu"),
-    (16, "-fa on -no-kvu"),
-    (16, "-fa off -no-kvu"),
-    (8, "-fa on -no-kvu"),
-    (4, "-fa on -no-kvu"),
-]
-LLAMA_ONE = [(1, "-fa on"), (1, "-fa off"), (1, "-fa on -ctk f32 -ctv f32")]
+# llama-server's slots and flags. It gets its best figure from any of them.
+LLAMA_MANY = [(16, "-fa on -no-kvu"), (16, "-fa off -no-kvu")]
+LLAMA_ONE = [(1, "-fa on"), (1, "-fa off")]
+MOST_ROUNDS = 5
 
 
 class Texts:
@@ -40,7 +33,7 @@ class Texts:
     def __init__(self, model):
         self._tokenizer = AutoTokenizer.from_pretrained(model)
         self._stems = [row["sent1"] for row in exams.medqa().test]
-        self._systems = list(map(self._system, range(3)))
+        self._systems = list(map(self._system, range(1 + MOST_ROUNDS)))
 
     def _system(self, number):
         text = f"{number}. " + "\n".join(self._stems[100 + 12 * number : 120 + 12 * number])
@@ -56,53 +49,53 @@ class Texts:
         ]
 
 
-def many_clients(server, texts):
-    """The server has read the system prompt once, and llama-server has it in every slot."""
-    server.whole(texts.chat(0, 99), 4, n=server.slots)
-    chats = [texts.chat(0, question) for question in range(CLIENTS * TURNS)]
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        started = time.perf_counter()
-        list(pool.map(lambda chat: server.stream(chat, REPLY_TOKENS), chats))
-        seconds = time.perf_counter() - started
-    return {"16 clients, tokens a second": len(chats) * REPLY_TOKENS / seconds}
+def many_clients(server, texts, rounds):
+    """A first wave is not timed: llama-server reads the system prompt once in every slot."""
+
+    def wave(number, tokens):
+        chats = [texts.chat(0, CLIENTS * number + client) for client in range(CLIENTS)]
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            started = time.perf_counter()
+            list(pool.map(lambda chat: server.stream(chat, tokens), chats))
+        return time.perf_counter() - started
+
+    warm_up = wave(0, 4)
+    rates = [CLIENTS * REPLY_TOKENS / wave(1 + n, REPLY_TOKENS) for n in range(rounds)]
+    return {"16 clients, tokens a second": rates, "their warm-up, ms": [1000 * warm_up]}
 
 
-def one_client(server, texts):
+def one_client(server, texts, rounds):
     server.whole(texts.chat(0, 99), 4)
-    unseen = [server.stream(texts.chat(system, 50), 4) for system in (1, 2)]
-    known = [server.stream(texts.chat(2, question), REPLY_TOKENS) for question in (51, 52, 53)]
+    unseen = [server.stream(texts.chat(1 + n, 50), 4) for n in range(rounds)]
+    known = [server.stream(texts.chat(rounds, 51 + n), REPLY_TOKENS) for n in range(rounds)]
     return {
-        "first token, new system prompt, ms": 1000 * median(one.first for one in unseen),
-        "first token, known system prompt, ms": 1000 * median(one.first for one in known),
-        "one client, tokens a second": median((REPLY_TOKENS - 1) / one.rest for one in known),
+        "first token, new system prompt, ms": [1000 * one.first for one in unseen],
+        "first token, known system prompt, ms": [1000 * one.first for one in known],
+        "one client, tokens a second": [(REPLY_TOKENS - 1) / one.rest for one in known],
     }
 
 
 def speed(arguments, texts):
-    model, dtype, ours, theirs = arguments.model, arguments.dtype, [], []
-    for _ in range(arguments.rounds):
-        with serving_sides.medschool(model, dtype) as server:
-            ours.append(many_clients(server, texts) | one_client(server, texts))
-        with serving_sides.llama_server(model, dtype, *LLAMA_MANY[0]) as server:
-            theirs.append(many_clients(server, texts))
-        with serving_sides.llama_server(model, dtype, *LLAMA_ONE[0]) as server:
-            theirs[-1] |= one_client(server, texts)
-    for measure in ours[0]:
-        print(measure)
-        medians = []
-        for name, rounds in (("medschool", ours), ("llama-server", theirs)):
-            values = [one[measure] for one in rounds]
-            medians.append(median(values))
-            print(f"  {name:13}{medians[-1]:6.0f} ({min(values):.0f} to {max(values):.0f})")
-        print(f"  medschool's is {medians[0] / medians[1]:.2f}x")
+    model, rounds, theirs = arguments.model, arguments.rounds, defaultdict(list)
 
+    def shown(name, found):
+        for measure, values in found.items():
+            spread = f"({min(values):.0f} to {max(values):.0f})"
+            print(f"{name}: {measure}: {median(values):.0f} {spread}", flush=True)
+        return {measure: median(values) for measure, values in found.items()}
 
-def tune(arguments, texts):
-    for work, settings in ((many_clients, LLAMA_MANY), (one_client, LLAMA_ONE)):
+    with serving_sides.medschool(model, arguments.dtype) as server:
+        found = many_clients(server, texts, rounds) | one_client(server, texts, rounds)
+    ours = shown("medschool", found)
+    for work, settings in ((one_client, LLAMA_ONE), (many_clients, LLAMA_MANY)):
         for slots, flags in settings:
-            with serving_sides.llama_server(arguments.model, arguments.dtype, slots, flags) as side:
-                found = "; ".join(f"{k} {v:.0f}" for k, v in work(side, texts).items())
-            print(f"-np {slots} {flags}: {found}", flush=True)
+            with serving_sides.llama_server(model, arguments.llama, slots, flags) as server:
+                found = work(server, texts, rounds)
+            for measure, value in shown(f"llama-server -np {slots} {flags}", found).items():
+                theirs[measure].append(value)
+    for measure, values in theirs.items():
+        best = min(values) if measure.endswith("ms") else max(values)
+        print(f"{measure}: medschool's is {ours[measure] / best:.2f}x llama-server's best")
 
 
 def mixed_request(server, texts, draw):
@@ -181,12 +174,13 @@ def lm_eval(arguments, _):
 
 
 def main():
-    parts = {"speed": speed, "load": load, "lm-eval": lm_eval, "tune": tune}
+    parts = {"speed": speed, "load": load, "lm-eval": lm_eval}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", default="speed", choices=parts)
     parser.add_argument("--model", default=sides.SMALL_MODEL)
-    parser.add_argument("--dtype", default="bfloat16", help="but lm-eval uses float32")
-    parser.add_argument("--rounds", type=int, default=3, help="of speed")
+    parser.add_argument("--dtype", default="auto", help="but lm-eval uses float32")
+    parser.add_argument("--llama", default="float16", help="llama-server's dtype")
+    parser.add_argument("--rounds", type=int, default=3, choices=range(1, MOST_ROUNDS + 1))
     parser.add_argument("--minutes", type=float, default=10, help="of load")
     parser.add_argument("--questions", type=int, default=50, help="of lm-eval")
     arguments = parser.parse_args()

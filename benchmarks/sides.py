@@ -146,7 +146,8 @@ def serving(model, dtype, flags):
 
 def _gguf(model, dtype):
     """The model in this dtype, converted on first use."""
-    suffix, kind = {"bfloat16": ("", "bf16"), "float32": ("-f32", "f32")}[dtype]
+    kind = {"bfloat16": "bf16", "float16": "f16", "float32": "f32"}[dtype]
+    suffix = "" if kind == "bf16" else f"-{kind}"
     path = PEERS / "gguf" / f"{model.split('/')[-1]}{suffix}.gguf"
     if not path.exists():
         from huggingface_hub import snapshot_download

@@ -152,8 +152,6 @@ def test_a_stopped_process_resumes_with_each_item_once(sit, out, model_folder, w
     with subprocess.Popen(
         [*command, "--dtype", "float32", "--out", out, "--json"],
         stdout=subprocess.PIPE,
-        # A shell starts its background jobs with Ctrl-C ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         answers = Path(out, "answers.jsonl")
         while process.poll() is None and not (answers.exists() and answers.stat().st_size):

@@ -237,8 +237,6 @@ def test_a_stopped_judge_has_an_unbroken_sample_and_resumes(tmp_path, stop):
         with subprocess.Popen(
             [sys.executable, "-m", "medschool", "study", "judge", study, server.url, "--json"],
             stdout=subprocess.PIPE,
-            # A shell starts its background jobs with Ctrl-C ignored.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process:
             while process.poll() is None and not (
                 answers.exists() and answers.read_bytes().count(b"\n") == 11

@@ -65,6 +65,10 @@ def _changes(asked: Asked, offer: Offer, limit: int | None, logprobs: int | None
 
 
 def _least(asked: Asked, offer: Offer, limit: int | None) -> int:
+    if asked.response_format and asked.response_format.wanted is not None:
+        for name in ("ignore_eos", "min_tokens"):
+            if getattr(asked, name):
+                raise invalid(name, "With `response_format`, a reply ends where its JSON does.")
     if asked.ignore_eos:
         if limit is None or any(asked.stop):
             raise invalid("ignore_eos", "It needs `max_tokens`, and no `stop`.")
