@@ -31,6 +31,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.overlap
 	$(BIN)/python -m benchmarks.inspection
 	$(BIN)/python -m benchmarks.checking speed
+	$(BIN)/python -m benchmarks.serving speed
 
 # Without root the page tests skip and say what to install.
 browser:
