@@ -1,10 +1,10 @@
 """Send a language model to medical school, on your own hardware."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from medschool import study, write
 from medschool.errors import InputError, MedschoolError, RefusedError
+from medschool.runs.lazy import lazily
 
 if TYPE_CHECKING:
     from medschool.clinic.ask.job import ask
@@ -87,12 +87,7 @@ _LAZY = {
     "check": "medschool.clinic.check.job",
     "CheckResult": "medschool.clinic.check.results",
 }
-
-
-def __getattr__(name: str) -> object:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'medschool' has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
+__getattr__, _ = lazily(__name__, _LAZY)
 
 
 def __dir__() -> list[str]:

@@ -18,6 +18,8 @@ from medschool.cli import main
 
 EMERGENCY = "I have crushing chest pain"
 
+LONG_REPLY = "Rest " * 198 + "helps."
+
 
 @pytest.fixture
 def typed(monkeypatch, capsys):
@@ -100,6 +102,34 @@ def test_a_servers_window_drops_turns(typed):
         status, out, _ = typed(server.url, "--max-tokens", 20, stdin=lines)
     assert status == 0
     assert "no longer sees question 1 and its answer" in out
+
+
+def in_a_long_chat(typed, quirks, *options):
+    """Eight turns of 240 tokens. The fourth question fits a window of 900, and its reply does not."""
+    lines = "".join(f"Case {n} {'word ' * 40}\n" for n in range(8)).encode()
+    with MockServer(lambda _: LONG_REPLY, VLLM, **{"window": 900} | quirks) as server:
+        return typed(server.url, *options, stdin=lines)[1]
+
+
+@pytest.mark.parametrize("overflow", ["llama", "vllm-at-least", "sglang"])
+def test_old_turns_give_way_before_a_servers_window_cuts_an_answer(typed, overflow):
+    rows = map(json.loads, in_a_long_chat(typed, {"overflow": overflow}, "--json").splitlines())
+    replies, dropped = zip(*((row["reply"], row["dropped"]) for row in rows), strict=True)
+    assert replies == (LONG_REPLY,) * 8
+    assert next(filter(None, dropped)) == [0]
+
+
+def test_an_answer_that_begins_again_says_so(typed):
+    torn, rest = in_a_long_chat(typed, {"overflow": "llama"}).split("[[BROKEN OFF", 1)
+    assert not torn.strip().endswith(LONG_REPLY)
+    assert rest.partition("]]")[2].lstrip().startswith(LONG_REPLY)
+
+
+def test_an_answer_cut_at_the_users_own_limit_drops_no_turn(typed):
+    out = in_a_long_chat(typed, {"window": 4000}, "--json", "--max-tokens", 10)
+    rows = [json.loads(line) for line in out.splitlines()]
+    assert [(row["status"], row["dropped"]) for row in rows] == [("cut_off", [])] * 8
+    assert "--" not in " ".join(rows[0]["notices"])  # the chat page shows them too
 
 
 def test_piped_output_has_only_the_checked_answer(typed, guides):

@@ -34,6 +34,12 @@ def placed_sentences(text: str) -> Iterator[tuple[int, str]]:
         end = start + len(sentence)
 
 
+def whole_part(text: str, *, cut_off: bool) -> str:
+    """Without a torn last sentence, whose "Take 1" may have been going to be "Take 10"."""
+    starts = [start for start, _ in placed_sentences(text)] if cut_off else []
+    return text[: starts[-1]] if starts else text
+
+
 def _lines(text: str) -> Iterator[str]:
     held: list[str] = []
     for line in text.splitlines(keepends=True):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from medschool.data.question import Question
 from medschool.errors import InputError, TooLongError
@@ -60,6 +60,16 @@ class Transcript:
     @property
     def attempts(self) -> list[Attempt]:
         return [attempt for call in self.calls for attempt in call]
+
+
+class Purpose(NamedTuple):
+    """Why the model is asked."""
+
+    stage: str
+    question: Question | None
+    """None for a text of the strategy's own."""
+    samples: int
+    """How many attempts at it are made side by side."""
 
 
 @dataclass(frozen=True)
@@ -221,6 +231,12 @@ class Candidate:
                     raise
                 grounds.dropped = max(grounds.dropped, dropped + 1)
 
+    async def replies(
+        self, prompt: Prompt, sampling: Sampling, seeds: Sequence[int], purpose: Purpose
+    ) -> list[Reply]:
+        """All that the model writes comes through here, for a subclass to stream or to vet."""
+        return await self.model.generate(prompt, sampling, seeds)
+
     def _sampling(self, changes: Mapping[str, Any]) -> Sampling:
         return replace(self.sampling, **{"stop": self.steps.stops, **changes})
 
@@ -235,23 +251,27 @@ class Candidate:
     ) -> list[Attempt]:
         call: list[Attempt] = []
         self.transcript.calls.append(call)
+        purpose = Purpose(stage, question, samples)
 
         async def attempt(reply: Reply) -> Attempt:
             unfinished = Continued(prompt, reply, "", "", sampling.thinking)
             if question is None or question.open_ended:
-                text, status, final = await self._as_text(unfinished, sampling)
+                text, status, final = await self._as_text(unfinished, sampling, purpose)
                 choice = None
             else:
-                text, status, final, choice = await self._as_choice(unfinished, question, sampling)
+                text, status, final, choice = await self._as_choice(
+                    unfinished, question, sampling, purpose
+                )
             choice = tuple(sorted(order[n] for n in choice)) if choice and order else choice
             outcome = status if question else None
             return Attempt(reply, text, choice, outcome, stage, final, self.name, order)
 
-        call += await together(*map(attempt, await self._generate(prompt, sampling, samples)))
+        replies = await self._generate(prompt, sampling, samples, purpose)
+        call += await together(*map(attempt, replies))
         return list(call)
 
     async def _as_choice(
-        self, unfinished: Continued, question: Question, sampling: Sampling
+        self, unfinished: Continued, question: Question, sampling: Sampling, purpose: Purpose
     ) -> tuple[str, Status, str | None, Choice | None]:
         reply, prompter = unfinished.reply, self.steps.prompter
         choice, status = _read(reply, question)
@@ -266,20 +286,22 @@ class Candidate:
             if (answer := await self._likeliest(unfinished, question)) and answer.choice:
                 choice, final = answer.choice, f"{cue} {prompter.named(question, answer.choice)}"
             else:
-                ending = await self._conclude(unfinished, sampling)
+                ending = await self._conclude(unfinished, sampling, purpose)
                 choice, final = _read(ending, question)[0], ending.text.strip()
         if choice is None:
             return text, "cut_off", final, None
         return f"{text}\n{final}".strip(), "answered", final, choice
 
     async def _as_text(
-        self, unfinished: Continued, sampling: Sampling
+        self, unfinished: Continued, sampling: Sampling, purpose: Purpose
     ) -> tuple[str, Status, str | None]:
         reply, final = unfinished.reply, None
         if reply.finish == "length" and not reply.text.strip():  # it was still thinking
             with self._unless_too_long():
                 request = self.wording("reasoning.final_text")
-                reply = await self._conclude(replace(unfinished, request=request), sampling)
+                reply = await self._conclude(
+                    replace(unfinished, request=request), sampling, purpose
+                )
                 final = reply.text.strip()
         text = reply.text.strip()
         if reply.finish == "length":
@@ -296,10 +318,10 @@ class Candidate:
         except TooLongError as error:
             self.transcript.overflow = error
 
-    async def _conclude(self, unfinished: Continued, sampling: Sampling) -> Reply:
+    async def _conclude(self, unfinished: Continued, sampling: Sampling, purpose: Purpose) -> Reply:
         thinking = "off" if unfinished.reply.thinking_tokens else sampling.thinking
         sampling = replace(sampling, temperature=0.0, min_tokens=0, thinking=thinking)
-        (reply,) = await self._generate(unfinished, sampling, 1)
+        (reply,) = await self._generate(unfinished, sampling, 1, purpose)
         return reply
 
     async def _likeliest(self, prompt: Prompt, question: Question) -> Answer | None:
@@ -324,8 +346,10 @@ class Candidate:
         digests = (hashlib.sha256(key + b"%d" % n).digest() for n in range(first, first + samples))
         return [int.from_bytes(digest[:4]) >> 1 for digest in digests]
 
-    async def _generate(self, prompt: Prompt, sampling: Sampling, samples: int) -> list[Reply]:
-        replies = await self.model.generate(prompt, sampling, self._seeds(prompt, samples))
+    async def _generate(
+        self, prompt: Prompt, sampling: Sampling, samples: int, purpose: Purpose
+    ) -> list[Reply]:
+        replies = await self.replies(prompt, sampling, self._seeds(prompt, samples), purpose)
         self.transcript.cost.prompt += max(reply.prompt_tokens for reply in replies)
         self.transcript.cost.generated += sum(reply.tokens for reply in replies)
         return replies

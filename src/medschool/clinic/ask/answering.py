@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from medschool.clinic.ask.advisor import Advisor
-from medschool.clinic.ask.citing import Cited, cite, uncited, whole_part
+from medschool.clinic.ask.citing import Cited, cite, uncited
 from medschool.clinic.ask.comparing import compare
 from medschool.clinic.ask.prompting import Exchange
-from medschool.clinic.ask.results import AskResult, Listener, Words, Working
+from medschool.clinic.ask.results import AskResult, Listener, Working
 from medschool.data.question import Question
+from medschool.data.sentences import whole_part
 from medschool.errors import BlindError, MedschoolError, TooLongError
 from medschool.reasoning.answers import Answer
 from medschool.reasoning.grounding import PASSAGES, Grounds
@@ -18,8 +19,8 @@ from medschool.report.numbers import counted
 
 _SECOND_TEMPERATURE = 1.0
 _NOTICES = {
-    "cut_off": "The answer was cut off, and its last sentence may be wrong. Raise --max-tokens or "
-    "ask for less. If the conversation is long, /new makes room.",
+    "cut_off": "The answer was cut off at the limit on its length, and its last sentence may be "
+    "wrong. Ask for less, or have the limit raised.",
     "refused": "The model declined to answer.",
     "unparsed": "The model wrote no answer.",
 }
@@ -39,9 +40,7 @@ async def write(
     listen: Listener,
 ) -> Written:
     """Old turns give way first, then all passages but one, and only then the latest turn."""
-    provisional = advisor.library is not None
-    on_text = (lambda text: listen(Words(text, provisional))) if advisor.streams else None
-    kept, grounds = earlier, None
+    kept, grounds, squeezed_to = earlier, None, list[int]()
     while True:
         question = question_after(kept)
         pictured = question.pictures or question.earlier_pictures
@@ -49,8 +48,9 @@ async def write(
             raise BlindError(reason)
         speaker = replace(
             advisor.speaker.afresh(),
-            on_text=on_text,
+            listen=listen if advisor.streams else None,
             keeps_room=bool(kept),
+            squeezed_to=squeezed_to,
             fewest_passages=PASSAGES if len(kept) > 1 else 1,
         )
         if grounds:  # searched while the turn that names the subject was still there
@@ -79,7 +79,7 @@ def _not_seen(advisor: Advisor, result: AskResult) -> Iterator[str]:
         )
     if library.unread and result.status == "nothing_relevant":
         files = counted(len({unread.file for unread in library.unread}), "file")
-        yield f"All or part of {files} could not be read. `medschool search` says which."
+        yield f"All or part of {files} could not be read, and so was not searched."
 
 
 async def write_again(advisor: Advisor, question: Question, number: int) -> AskResult:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from medschool.clinic.ask.misfits import unless_misfit
-from medschool.data.sentences import placed_sentences
+from medschool.data.sentences import placed_sentences, whole_part
 from medschool.reasoning.checking.checker import Checker
 from medschool.reasoning.checking.exact import absent
 from medschool.reasoning.checking.marks import mark, pieces, visible
@@ -99,12 +99,6 @@ def uncited(reply: str) -> str:
         return word.capitalize() if word.islower() else word  # but "eGFR"
 
     return _OWN_CITATIONS.sub(what_stays, visible(reply)).strip()
-
-
-def whole_part(text: str, *, cut_off: bool) -> str:
-    """Without a torn last sentence, whose "Take 1" may have been going to be "Take 10"."""
-    starts = [start for start, _ in placed_sentences(text)] if cut_off else []
-    return text[: starts[-1]] if starts else text
 
 
 def cite(

@@ -179,7 +179,7 @@ class Conversation:
 
     def _listed(self, scope: Scope) -> str:
         lines = [f"{n}. ({note.kind}) {note.text}" for n, note in enumerate(self.notes, 1)]
-        lines += (f"From --instruction: {text}" for text in self.style.instruction)
+        lines += (f"(instruction, given at the start) {text}" for text in self.style.instruction)
         lines.insert(0, "These go into every turn:" if lines else "There are no notes.")
         if others := self.notebook.count_elsewhere(scope):
             lines.append(f"Not used: {counted(others, 'note')} for another library or patient.")
@@ -189,7 +189,7 @@ class Conversation:
 def _fit(message: str) -> str:
     if len(message) > LONGEST_MESSAGE:
         raise InputError(
-            f"A message may have {LONGEST_MESSAGE:,} characters. Put long text in a --library."
+            f"A message may have {LONGEST_MESSAGE:,} characters. Long text belongs in a library."
         )
     if _NOT_UTF_8.search(message):
         raise InputError("The message is not UTF-8. Convert it, and send it again.")

@@ -13,6 +13,7 @@ from medschool.reasoning.checking.marks import inert, visible
 from medschool.reasoning.red_flags import RedFlag
 
 _MARK = r"(?s)\[\[.*?\]\]"
+_STARTING_OVER = "[[BROKEN OFF: the answer above ran out of room, and begins again]]\n"
 OUTCOMES = {
     "agree": "Asked twice, the answers agree. Agreement does not make them true.",
     "disagree": "Asked twice, the answers DISAGREE:",
@@ -41,6 +42,8 @@ class Display:
             if event.on != "answering":
                 self.stop_streaming()
                 self._show_draft()
+            else:
+                self._start_over()
         elif event.provisional:
             self._draft += event.text
             self._show_draft()
@@ -68,6 +71,12 @@ class Display:
             self._out.print(Text("[[BROKEN OFF: the answer above is not whole]]", "yellow"))
         for remark in remarks(result):
             self._out.print(Text(f"\n{remark}"), soft_wrap=True)
+
+    def _start_over(self) -> None:
+        self.stop_streaming()
+        if self._streamed:
+            self._out.print(Text(_STARTING_OVER, "yellow"), soft_wrap=True)
+        self._streamed = self._draft = ""
 
     def _stream(self, words: Words) -> None:
         text = words.text if self._streamed else words.text.lstrip()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from medschool.data.question import Question
-from medschool.data.sentences import sentences
+from medschool.data.sentences import sentences, whole_part
 from medschool.errors import ItemError
 from medschool.reasoning.answers import Attempt
 from medschool.reasoning.candidate import Candidate
@@ -39,21 +39,21 @@ async def agreement(
 ) -> Agreement:
     """Without a `text`, the model's own answer is checked. Raises `ItemError` if it gives none."""
     asked = Question(question, (), ())
-    if not text and not (text := usable((await model.reason(asked))[0])):
+    if not text and not (text := _usable((await model.reason(asked))[0])):
         raise ItemError("The model refused the question, or finished no sentence.")
     # At temperature 0 every sample would be the same, and agree.
     temperature = model.sampling.temperature or _TEMPERATURE
     attempts = await model.reason(asked, samples, temperature=temperature)
-    drawn = tuple(filter(None, map(usable, attempts)))
+    drawn = tuple(filter(None, map(_usable, attempts)))
     if len(drawn) < LEAST_SAMPLES:
         raise ItemError(
             f"Only {len(drawn)} of {samples} samples answered the question. The others were "
             "refusals, or were cut off within a sentence: if so, raise --max-tokens."
         )
-    return Agreement(text, await compared(checker, text, drawn), drawn)
+    return Agreement(text, await _compared(checker, text, drawn), drawn)
 
 
-async def compared(checker: Checker, text: str, samples: Sequence[str]) -> Check:
+async def _compared(checker: Checker, text: str, samples: Sequence[str]) -> Check:
     """Each claim of `text`, with how many of the samples agree."""
     heard: dict[int, list[Claim]] = defaultdict(list)
     for check in await asyncio.to_thread(checker.check_all, [(sample, text) for sample in samples]):
@@ -62,12 +62,9 @@ async def compared(checker: Checker, text: str, samples: Sequence[str]) -> Check
     return Check(tuple(_tallied(heard[start]) for start in sorted(heard)))
 
 
-def usable(attempt: Attempt) -> str:
-    """Without a torn last sentence, whose "Take 1" may have been going to be "Take 10"."""
-    text, said = attempt.text, sentences(attempt.text)
-    if said and attempt.status == "cut_off":
-        text = text[: text.rindex(said.pop())].strip()
-    return text if said and attempt.status != "refused" else ""
+def _usable(attempt: Attempt) -> str:
+    text = whole_part(attempt.text, cut_off=attempt.status == "cut_off").strip()
+    return text if sentences(text) and attempt.status != "refused" else ""
 
 
 def _tallied(heard: Sequence[Claim]) -> SampledClaim:

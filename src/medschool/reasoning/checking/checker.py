@@ -3,18 +3,19 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Protocol
 
 from medschool.errors import InputError
 from medschool.models.entailment import Relation
-from medschool.reasoning.checking.document import Statement, clauses, read
+from medschool.reasoning.checking.document import Document, Statement, clauses
 from medschool.reasoning.checking.omissions import omitted
 from medschool.reasoning.checking.orders import orders_among, without_support_from
 from medschool.reasoning.checking.outline import SIGNATURE, claims_nothing
 from medschool.reasoning.checking.results import Check, Claim, worst_of
 from medschool.reasoning.checking.trial import Source, Trial
-from medschool.reasoning.checking.vocabulary import Abbreviation, Vocabulary, definitions
-from medschool.reasoning.checking.words import POLITE_STEMS, content
+from medschool.reasoning.checking.vocabulary import Abbreviation, Vocabulary
+from medschool.reasoning.checking.words import POLITE_STEMS
 from medschool.reasoning.language import is_foreign
 
 LONGEST_SOURCE = 1_000_000
@@ -68,7 +69,10 @@ class Checker:
 
         Raises `InputError` as `refuse_unfit` does.
         """
-        cases = [self._case(source, text) for source, text in pairs]
+        for source, text in pairs:
+            refuse_unfit(source, text)
+        document = cache(partial(Document, vocabulary=self.vocabulary))
+        cases = [self._case(document(source), document(text)) for source, text in pairs]
         trials = [trial for case in cases for some in case.trials for trial in some]
         # A trial that a short passage doesn't settle asks again with a longer one.
         while asking := [(trial, pair) for trial in trials if (pair := trial.question())]:
@@ -77,14 +81,12 @@ class Checker:
                 trial.hear(answer)
         return [case.result() for case in cases]
 
-    def _case(self, source: str, text: str) -> _Case:
-        refuse_unfit(source, text)
-        defined = definitions(source)
-        told = read(source, self.vocabulary, content(text), defined)
+    def _case(self, source: Document, text: Document) -> _Case:
+        told = source.read(text.stems, {})
         known = set[str]().union(*(statement.known for statement in told))
-        case = _Case(told, read(text, self.vocabulary, known, defined | definitions(text)))
+        case = _Case(told, text.read(known, source.defined))
         arranged = Source(told)
-        foreign = is_foreign(source) or is_foreign(text)
+        foreign = source.is_foreign or text.is_foreign
         for claim in _unsigned(case.text):
             # A lead-in is read with its items, and also alone where it has words of its own.
             only_leads_in = claim.leads_in and arranged.index.new_words(claim) <= POLITE_STEMS

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from medschool.reasoning.checking.facts import Fact, facts_in
 from medschool.reasoning.checking.outline import Sentence, outline
 from medschool.reasoning.checking.results import Span
-from medschool.reasoning.checking.vocabulary import Named, Vocabulary
+from medschool.reasoning.checking.vocabulary import Named, Vocabulary, definitions
 from medschool.reasoning.checking.words import content
+from medschool.reasoning.language import is_foreign
 
 _OPENS_CLAUSE = (
     r"(?:you|we|i|it|there|he|she|they|please|do not|don't|take|use|stop|start|keep|continue|avoid"
@@ -57,17 +58,31 @@ class Statement:
         return self.stems | self.lay_stems
 
 
-def read(
-    whole: str, vocabulary: Vocabulary, hints: set[str], defined: Mapping[str, str]
-) -> list[Statement]:
-    """The other text's stems, `hints`, settle what an abbreviation means that is not `defined`."""
-    statements: list[Statement] = []
-    for place, sentence in enumerate(outline(whole)):
-        text, before = vocabulary.spelled(sentence.text, hints, defined), statements[-1:]
-        statements.append(_statement(place, sentence, text, vocabulary, before))
-        if before and before[0].asks and (said := _YES_OR_NO.fullmatch(text)):
-            statements[-2] = replace(before[0], answer=str(said.lastgroup))
-    return statements
+class Document:
+    """Only its abbreviations depend on what it is set against, so the rest is read once."""
+
+    def __init__(self, whole: str, vocabulary: Vocabulary) -> None:
+        self.stems, self.defined = content(whole), definitions(whole)
+        self.is_foreign = is_foreign(whole)
+        self._sentences, self._vocabulary = outline(whole), vocabulary
+        self._readings: dict[tuple[str, ...], list[Statement]] = {}
+
+    def read(self, hints: set[str], defined: Mapping[str, str]) -> list[Statement]:
+        """The other text's stems, `hints`, settle an abbreviation that neither has `defined`."""
+        meanings = {**defined, **self.defined}
+        spelled = tuple(self._vocabulary.spelled(s.text, hints, meanings) for s in self._sentences)
+        if spelled not in self._readings:
+            self._readings[spelled] = self._statements(spelled)
+        return self._readings[spelled]
+
+    def _statements(self, spelled: Sequence[str]) -> list[Statement]:
+        statements: list[Statement] = []
+        for place, (sentence, text) in enumerate(zip(self._sentences, spelled, strict=True)):
+            before = statements[-1:]
+            statements.append(_statement(place, sentence, text, self._vocabulary, before))
+            if before and before[0].asks and (said := _YES_OR_NO.fullmatch(text)):
+                statements[-2] = replace(before[0], answer=str(said.lastgroup))
+        return statements
 
 
 def clauses(whole: Statement, vocabulary: Vocabulary) -> list[Statement]:

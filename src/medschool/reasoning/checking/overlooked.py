@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from medschool.reasoning.checking.document import Statement
 from medschool.reasoning.checking.exact import Mismatch, absent
@@ -91,16 +92,16 @@ class Overlooked:
         self, claim: Statement, unknown: set[str], passage: Sequence[Statement]
     ) -> Mismatch | None:
         """`unknown` are the claim's stems that the source lacks, and `passage` what bears on it."""
-        found = (
-            *_unheard(_DENIED.findall(claim.text), unknown),
-            *_judgements(claim, passage),
-            *self._of_a_relative(claim),
-            *self._only_a_question(claim),
-            *(absent(organ) for organ in _ORGAN.findall(claim.text) if content(organ) <= unknown),
-            *_out_of_order(claim, passage),
-            *_illness_for_its_test(claim, passage),
+        found = chain(
+            _unheard(_DENIED.findall(claim.text), unknown),
+            _judgements(claim, passage),
+            self._of_a_relative(claim),
+            self._only_a_question(claim),
+            (absent(organ) for organ in _ORGAN.findall(claim.text) if content(organ) <= unknown),
+            _out_of_order(claim, passage),
+            _illness_for_its_test(claim, passage),
         )
-        return next(iter(found), None)
+        return next(found, None)
 
     def _of_a_relative(self, claim: Statement) -> Iterator[Mismatch]:
         if not _OF_FAMILY.search(claim.text):
@@ -174,8 +175,9 @@ def _illness_for_its_test(claim: Statement, passage: Sequence[Statement]) -> Ite
     if not (has := _HAS.search(claim.text)) or _OF_A_TEST.search(claim.text):
         return
     illness = content(has[1])
+    if illness & content(" ".join(_NOT_THE_ILLNESS.sub("", told.text) for told in passage)):
+        return
     for told in passage:
         for found in _NOT_THE_ILLNESS.finditer(told.text):
-            rest = content(" ".join(_NOT_THE_ILLNESS.sub("", one.text) for one in passage))
-            if illness & content(found[1]) and not illness & rest:
+            if illness & content(found[1]):
                 yield Mismatch("unsupported", f"The source has only “{found[0]}”.", told)
