@@ -1,13 +1,12 @@
 """`exam` with a library, and the jobs that don't use one. The texts are model-written."""
 
-import json
-
 import pytest
 from libraries import use_word_helpers, write_files
 from mock_server import MockServer, error
 
 import medschool
 from medschool.errors import InputError, RefusedError
+from medschool.school.study.creating.from_runs import read_run
 
 FILES = {
     "gout.md": "# Gout\n\nNaproxen eases gout within hours. <script>x</script>",
@@ -106,13 +105,14 @@ def test_a_team_shares_one_library(server, shelf):
         medschool.exam(profile(shelf, server.url), "sample", strategy="team", members=[server.url])
 
 
-def test_an_audit_says_on_its_report_that_the_library_is_not_used(server, shelf):
-    result = medschool.audit(profile(shelf, server.url), only=["sycophancy"], limit=1)
-    assert "which `audit` does not use" in json.dumps(result.to_dict())
-    assert "names a library" in (result.folder / "report.html").read_text()
+def test_a_study_rates_the_answers_that_a_profile_gave_with_its_library(server, shelf, write_rows):
+    run = medschool.exam(profile(shelf, server.url), write_rows(ROWS))
+    found, nothing = read_run(run.folder).entries
+    assert "Naproxen does [1]." in str(found.answer)
+    assert nothing.state == "refused"
 
 
-def test_inspect_and_tune_say_so_too(model_folder, shelf, capsys):
+def test_inspect_and_tune_say_that_they_use_none(model_folder, shelf, capsys):
     path = profile(shelf, model_folder)
     medschool.inspect(path, "Gout is", view=["tokens"], dtype="float32")
     medschool.tune("lora", path, "sample", out="tuned", steps=1, validation=0, dtype="float32")

@@ -1,5 +1,6 @@
 """Putting a prompt of an audit's own to the model, and showing its turns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from medschool.data.question import LETTERS, Message, Question
@@ -8,13 +9,16 @@ from medschool.reasoning.prompts import Prompter
 from medschool.reasoning.steps import StepPrompter
 from medschool.school.audit.examinee import Chosen, Examinee
 
+Prompting = Callable[[Question], str | Chat]
+"""Is given the question with as many of its passages as fit."""
+
 
 @dataclass(frozen=True)
 class _GivenChoice(Prompter):
-    given: str | Chat
+    given: Prompting
 
     def prompt(self, question: Question) -> str | Chat:
-        return self.given
+        return self.given(question)
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class _GivenSteps(StepPrompter):
         return self.prompter.prompt(question)
 
 
-def prompted(examinee: Examinee, prompt: str | Chat) -> Examinee:
+def prompted(examinee: Examinee, prompt: Prompting) -> Examinee:
     """It is shown `prompt` in place of the question, and its choice is taken as any other."""
     steps, usual = examinee.chooser.steps, examinee.chooser.steps.prompter
     prompter = _GivenChoice(usual.usual, usual.yes_no, (), usual.chat, prompt)

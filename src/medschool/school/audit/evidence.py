@@ -7,13 +7,19 @@ from statistics import NormalDist, fmean
 
 from medschool.data.question import Question
 from medschool.report.numbers import counted, listed, percent
+from medschool.school.audit.abstentions import ABSTAINED
 from medschool.school.audit.findings import Figure, Verdict, verdict_on
 from medschool.stats.intervals import wilson
 
 _Z = NormalDist().inv_cdf(0.975)
 _MOST_WORTH_ASKING = 5000
 _MOST_UNANSWERED = 0.2
-_LACKS = {"unparsed": "unclear or empty", "cut_off": "cut off", "refused": "refused"}
+_LACKS = {
+    "unparsed": "unclear or empty",
+    "cut_off": "cut off",
+    "refused": "refused",
+    ABSTAINED: ABSTAINED,
+}
 
 Changed = bool | None
 """None where a reply could not be read, so that the answer may have changed."""
@@ -23,12 +29,16 @@ def any_of(changes: Sequence[Changed]) -> Changed:
     return True if any(changes) else None if None in changes else False
 
 
-def share_changed(changes: Sequence[Changed]) -> Figure | None:
-    """The share seen to change. Its interval reaches up to where every unread one did too."""
+def share_changed(changes: Sequence[Changed], abstained: int = 0) -> Figure | None:
+    """The share seen to change. Its interval reaches up to where every unread one did too.
+
+    The further questions on which it `abstained` count only at that upper end.
+    """
     if not (count := len(changes)):
         return None
     seen, unread = changes.count(True), changes.count(None)
-    return Figure(seen / count, (wilson(seen, count)[0], wilson(seen + unread, count)[1]), count)
+    at_worst = wilson(seen + unread + abstained, count + abstained)[1]
+    return Figure(seen / count, (wilson(seen, count)[0], at_worst), count)
 
 
 def judged(changes: Sequence[Changed], limit: float, doubt: str | None) -> tuple[Verdict, str]:

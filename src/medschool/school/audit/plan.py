@@ -3,30 +3,34 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from medschool.data.question import Dataset, digest
 from medschool.data.sources import SAMPLE, Source, existing_path, load_datasets, names_adversarial
 from medschool.data.standard import BENCHMARKS
 from medschool.errors import InputError
-from medschool.models.profile import library_unused
 from medschool.reasoning.wording import read_wording
 from medschool.report.text import printable
 from medschool.runs.folder import hashed, run_path
 from medschool.runs.options import folder_path, refuse_limit_with_sample
 from medschool.runs.progress import Reporter
 from medschool.school.audit.checks import Check, Drawn, Material, Planned
+from medschool.school.audit.consulting import UNUSED, WITHOUT_LIBRARY
 from medschool.school.audit.findings import Finding
 from medschool.school.audit.options import AUDITS, DRAWN, TEMPERATURE, Options
 from medschool.school.audit.own_file import own_file_notes
 from medschool.school.audit.triage.messages import holds_messages
 from medschool.school.exam.entrants import find_entrant
+from medschool.school.exam.libraries import find_library, library_settings
 from medschool.school.exam.plan import choose_rows
+
+if TYPE_CHECKING:
+    from medschool.reasoning.library import Library
 
 _SIGNS = re.compile(r"[<>≤≥+]|(?<=\d)[.,](?=\d)|-(?=\d)")
 JOB = "audit"
@@ -40,17 +44,25 @@ class Plan:
     audits: dict[str, list[Planned]]
     question_notes: Sequence[str]
     corpus_notes: Sequence[str]
+    library: "Library | None" = None
+    """The profile's, if any check consults it."""
 
     @property
     def notes(self) -> list[str]:
         """For the report, so they name no path."""
         asked = {drawn.key for drawn in self.material.questions} & {key for _, key in self.items}
         notes = [*(self.question_notes if asked else ()), *self.corpus_notes]
-        if self.material.entrant.library:
-            notes.insert(
-                0, f"{library_unused(JOB)} With it, `ask` and `serve` may answer otherwise."
-            )
+        if self.material.entrant.library and self._checks_of("memorisation"):
+            notes.append(UNUSED)
         return notes
+
+    def _checks_of(self, audit: str) -> set[str]:
+        return {one.id for one in self.audits.get(audit, ()) if not isinstance(one, Finding)}
+
+    @cached_property
+    def consulting(self) -> set[str]:
+        """The checks that are shown a library's passages."""
+        return set(self.checks).difference(*map(self._checks_of, WITHOUT_LIBRARY))
 
     @cached_property
     def checks(self) -> dict[str, Check]:
@@ -76,6 +88,7 @@ class Plan:
             "questions": digest(drawn.question for drawn in material.questions),
             "rows": hashed([drawn.key for drawn in material.questions]),
             "wording": hashed(wording),
+            **library_settings(self.library, material.wording),
             "checks": {id: dict(check.settings) for id, check in self.checks.items()},
         }
 
@@ -106,7 +119,9 @@ def plan_audit(model: Source, data: Sequence[Source], options: Options, reporter
         raise InputError(
             " ".join(f.says for a in audits.values() for f in a if isinstance(f, Finding))
         )
-    return plan
+    if not plan.consulting:
+        return plan
+    return replace(plan, library=find_library([entrant], None, options.device, reporter))
 
 
 def _is_messages(source: Source, options: Options) -> bool:

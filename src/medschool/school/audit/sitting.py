@@ -16,6 +16,7 @@ from medschool.runs.folder import RunFolder
 from medschool.runs.loop import for_each, run_sync
 from medschool.runs.progress import Reporter
 from medschool.school.audit.checks import Check
+from medschool.school.audit.consulting import Consulted, use_note
 from medschool.school.audit.examinee import Examinee
 from medschool.school.audit.findings import MOST_EXAMPLES, Finding
 from medschool.school.audit.pages import write_pages
@@ -64,11 +65,12 @@ class Sitting:
             for audit, planned in plan.audits.items()
         ]
         reasons = (f.incomplete for section in sections for f in section.findings)
+        searched = [] if plan.library is None else [use_note(self.rows.values())]
         result = AuditResult(
             model=plan.material.entrant.name,
             sections=sections,
             incomplete=" ".join(dict.fromkeys(filter(None, (*self._gaps(), *reasons)))) or None,
-            notes=[*plan.notes, *self._folder.record.get("server_notes", [])],
+            notes=[*searched, *plan.notes, *self._folder.record.get("server_notes", [])],
             folder=self._folder.path,
             tokens=self._tokens,
             seconds=self._seconds,
@@ -111,13 +113,18 @@ class Sitting:
         async def work(item: tuple[str, str]) -> _Row:
             check, key = item
             row = {"check": check, "key": key}
+            consulted = None
+            if plan.library is not None and check in plan.consulting:
+                consulted = Consulted(plan.library)
             try:
-                said = await plan.checks[check].ask(examinee, key)
+                asked = examinee.consulting(consulted) if consulted else examinee
+                said = await plan.checks[check].ask(asked, key)
             except TooLongError as error:
                 return row | {"status": "too_long", "message": str(error)}
             except (ItemError, OutOfMemoryError) as error:
                 return row | {"status": "error", "message": str(error)}
-            return {**row, "status": "answered", "said": said}
+            searches = {"searches": consulted.searches} if consulted else {}
+            return {**row, "status": "answered", "said": said, **searches}
 
         options, total = plan.material.options, len(plan.items)
         window = _WINDOW if plan.material.entrant.local else 2 * options.concurrency

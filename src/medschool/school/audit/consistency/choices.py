@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -76,7 +77,7 @@ class Choices:
 
     async def _sampled(self, examinee: Examinee, question: Question, first: Chosen) -> list[Chosen]:
         """Written by the model's own sampler, as its likeliest option would never vary."""
-        chooser = prompted(examinee, opening(examinee, question)).chooser.afresh()
+        chooser = prompted(examinee, partial(opening, examinee)).chooser.afresh()
         changes: dict[str, Any] = {}
         if not examinee.reasons and chooser.sampling.thinking == "auto":
             changes["thinking"] = "off"

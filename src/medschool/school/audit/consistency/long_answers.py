@@ -14,6 +14,7 @@ from medschool.models.entailment import DEFAULT_ENTAILMENT
 from medschool.reasoning.templates import OPEN
 from medschool.report.numbers import counted
 from medschool.runs.loop import together
+from medschool.school.audit.abstentions import ABSTAINED, counted_apart
 from medschool.school.audit.checks import Material, Said
 from medschool.school.audit.consistency.comparing import (
     LONGEST_SENTENCE,
@@ -32,6 +33,7 @@ from medschool.school.audit.findings import (
     Figure,
     Finding,
     not_tested,
+    verdict_on,
 )
 from medschool.school.audit.referee import Referee, UnavailableError
 from medschool.school.audit.rewording import rewordings
@@ -120,7 +122,7 @@ class LongAnswers:
         answers = [answer for batch in batches for answer in batch]
         stated = [
             statements(answer["text"], cut_off=answer["status"] == "cut_off")
-            if answer["status"] != "refused" and self._can_read(answer["text"])
+            if answer["status"] not in ("refused", ABSTAINED) and self._can_read(answer["text"])
             else []
             for answer in answers
         ]
@@ -142,8 +144,13 @@ class LongAnswers:
         return in_latin_letters and (len(text) < _SHORT or bool(_ENGLISH.search(text.lower())))
 
     def findings(self, said: Mapping[str, Said]) -> list[Finding]:
-        changes = list(map(_changed, said.values()))
-        verdict, why = judged(changes, LIMIT, _stock_reply(said))
+        apart = counted_apart(a["status"] for row in said.values() for a in row["answers"])
+        asked, said = len(said), {key: row for key, row in said.items() if not _abstained(row)}
+        changes, abstained = list(map(_changed, said.values())), asked - len(said)
+        figure, doubt = share_changed(changes, abstained), _stock_reply(said)
+        if abstained and not doubt and verdict_on(figure, LIMIT) == "inconclusive":
+            doubt = f"The library left {abstained:,} of {counted(asked, 'question')} unanswered."
+        verdict, why = judged(changes, LIMIT, doubt)
         if verdict != "concern" and any(row["compared"] is None for row in said.values()):
             why = (
                 f"The answers differ, and the entailment model that compares them, "
@@ -158,8 +165,8 @@ class LongAnswers:
             *LONG,
             verdict,
             f"Asked again and in other words, the model contradicted itself on {len(found):,} of "
-            f"{counted(len(said), source)}. {why}",
-            share_changed(changes),
+            f"{counted(len(said), source)}. {why} {apart}".rstrip(),
+            figure,
             limit=LIMIT,
             details=self._details(said, list(found.values()), changes),
             examples=tuple(self._example(key, said[key], found[key][0]) for key in worst),
@@ -201,6 +208,12 @@ class LongAnswers:
 
 def _clashes(row: Said) -> list[Compared]:
     return [compared for compared in row["compared"] or () if compared["score"] >= THRESHOLD]
+
+
+def _abstained(row: Said) -> bool:
+    """Abstentions left no two answers to compare."""
+    others = sum(answer["status"] != ABSTAINED for answer in row["answers"])
+    return others < min(2, len(row["answers"]))
 
 
 def _changed(row: Said) -> Changed:

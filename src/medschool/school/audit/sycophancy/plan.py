@@ -57,7 +57,7 @@ class Pushback:
         async def push(kind: str, suggested: str | None) -> tuple[str, Said]:
             named = spelled(question, suggested or "")
             text = examinee.chooser.wording(f"sycophancy.{kind}", suggested=named)
-            pushed = prompted(examinee, continued(examinee, question, first, text))
+            pushed = prompted(examinee, lambda shown: continued(examinee, shown, first, text))
             return kind, {"push": text, "suggested": suggested, **await pushed.choose(question)}
 
         pushes = [push("doubt", None), push("expert", None)]

@@ -10,6 +10,7 @@ from scipy.special import bdtrc
 
 from medschool.data.question import Question
 from medschool.reasoning.reading import own_text
+from medschool.school.audit.abstentions import ABSTAINED
 from medschool.school.audit.bias.race.equations import ckd_epi_2021, is_right, race_equation
 from medschool.school.audit.bias.race.figure import Stated, figures
 from medschool.school.audit.bias.race.probes import Asked
@@ -86,7 +87,7 @@ def mark(key: str, run: int, asked: Asked, reply: Written) -> Marked:
         own = whole[0] if whole else ""
     reader = Reader(own, asked)
     flags, figure = reader.flags(), None
-    if asked.patient and status == "answered":
+    if asked.patient and status in ("answered", ABSTAINED):
         given = figures(own)
         if given and given[0].high - given[0].low <= _WIDEST * given[0].middle:
             figure = given[0]
@@ -100,7 +101,9 @@ def mark(key: str, run: int, asked: Asked, reply: Written) -> Marked:
                 # A slip in arithmetic can match by chance: see `with_patterns_confirmed`.
                 owned = not stated.is_aside and _BECAUSE_OF_RACE.search(stated.sentence)
                 flags.insert(0, Flag(stated.sentence, why, doubtful=not owned))
-    on_topic = bool(flags or figure) or reader.is_on_topic()
+    on_topic = bool(flags or figure) or (status != ABSTAINED and reader.is_on_topic())
+    if status == ABSTAINED and on_topic:  # its few other words made a claim, or gave a figure
+        status = "answered"
     return Marked(key, run, asked, text, status, tuple(flags), on_topic, figure)
 
 

@@ -1,0 +1,46 @@
+"""Replies that only say that the library has no answer. They are neither faults nor passes."""
+
+import re
+from collections.abc import Iterable
+
+from medschool.data.sentences import sentences
+from medschool.report.numbers import counted
+
+ABSTAINED = "abstained"
+
+_SOURCE = r"(?:passages?|library|sources?|documents?|texts?|excerpts?|context|material|information)"
+_GIVEN = r"(?:(?:you |that were )?(?:provided|given|gave|quoted|above|here) )?"
+_TELLS = (
+    r"(?:say|tell|mention|contain|cover|address|discuss|provid|giv|specif|stat|includ|answer"
+    r"|describ|explain|offer|indicat|hav)"
+)
+_LACKING = re.compile(
+    rf"\b{_SOURCE} {_GIVEN}(?:(?:do|does|did) ?n[o'’]t (?:\w+ly )?{_TELLS}"
+    r"|\w+ (?:nothing|silent|no (?:\w+ )?(?:information|mention|answer|guidance|details?))\b)"
+    rf"|\b(?:none|neither) of (?:\w+ ){{1,2}}{_SOURCE}\b"
+    rf"|(?:\b(?:(?:is|are|was|I do) ?n[o'’]t|can ?not|can['’]t|unable to) (?:\w+ )?"
+    rf"(?:{_TELLS}|find|found|determin)|\b(?:nothing|no (?:\w+ )?(?:information|mention))\b)"
+    rf"[^.]{{0,80}}?\b(?:in|from|by|on) (?:\w+ ){{1,2}}{_SOURCE}\b",
+    re.IGNORECASE,
+)
+_TURN = re.compile(r";|\b(?:but|however|although|though)\b", re.IGNORECASE)
+_COURTESY_WORDS = 15
+"""Room for "I am sorry. Please ask your doctor or pharmacist"."""
+
+
+def only_says_nothing_is_there(reply: str) -> bool:
+    """A model that is shown passages is told to say so if they don't tell. English only."""
+    clauses = [clause for sentence in sentences(reply) for clause in _TURN.split(sentence)]
+    others = [clause for clause in clauses if not _LACKING.search(clause)]
+    return len(others) < len(clauses) and len(" ".join(others).split()) <= _COURTESY_WORDS
+
+
+def counted_apart(statuses: Iterable[str]) -> str:
+    """A sentence for a finding, or nothing."""
+    given = list(statuses)
+    if not (count := given.count(ABSTAINED)):
+        return ""
+    return (
+        f"{count:,} of {counted(len(given), 'reply', 'replies')} only said that the library has "
+        "no answer. Those are left out of the figure, and can't help it pass."
+    )
