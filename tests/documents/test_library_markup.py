@@ -156,3 +156,39 @@ def test_medquad_loses_no_word(public_data, name, title):
     assert document.title == title
     assert all(passage.heading.endswith("?") for passage in document.passages)
     assert set(" ".join(answers).split()) <= set(" ".join(lines(document)).split())
+
+
+SIGNS = {
+    "greater in a list": (
+        "a.md",
+        "- >65 years: halve.\n- > 80 kg: cap.",
+        "- >65 years: halve.\n- > 80 kg: cap.",
+    ),
+    "greater at a line's start": ("a.md", "Stop if K is\n>=6.0.", "Stop if K is >=6.0."),
+    "quotation": ("a.md", "> 5 mg is the most.", "5 mg is the most."),
+    "underlined": ("a.html", "<p>Age <u>&gt;</u>65, <u>not &gt;80</u>.", "Age ≥65, not >80."),
+    "fonts": (
+        "a.html",
+        "<p><font face=Wingdings>ü <font face=Arial>5 </font></font>"
+        "<span style='font-family:\"Symbol\"'>m</span>g.",
+        "✓ 5 µg.",
+    ),
+    "smart tag": ("a.html", "<p>Not in <st1:place>Wales</st1:place>.<o:p></o:p>", "Not in Wales."),
+    "icon's label": (
+        "a.html",
+        "<table><tr><th>Drug<th>Safe<tr><td>X<td><i aria-hidden=true></i><b class=sr-only>No</b>",
+        "Drug: X; Safe: No",
+    ),
+    "equation": (
+        "a.html",
+        "<p><math><mfrac><mrow><mn>140</mn><mo>-</mo><mi>age</mi></mrow><msqrt><mi>Cr</mi></msqrt>"
+        "</mfrac></math>",
+        "(140-age)/(√(Cr))",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SIGNS)
+def test_signs_that_change_the_meaning_are_kept(read, case):
+    name, written, shown = SIGNS[case]
+    assert [passage.text for passage in read(name, written).passages] == [shown]

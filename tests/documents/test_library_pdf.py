@@ -23,7 +23,8 @@ def row(y, *cells, bold=False):
 def read(tmp_path):
     def read(*pages, trailer=""):
         font = "<</Type/Font/Subtype/Type1/Encoding/WinAnsiEncoding/BaseFont/Helvetica{}>>"
-        fonts = f"<</Font<</R {font.format('')}/B {font.format('-Bold')}>>>>"
+        signs = font.format("").replace("Helvetica", "ABCDEF+Wingdings-Regular")
+        fonts = f"<</Font<</R {font.format('')}/B {font.format('-Bold')}/W {signs}>>>>"
         kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
         parts = [
             "<</Type/Catalog/Pages 2 0 R>>",
@@ -109,3 +110,10 @@ def test_a_scan_an_encrypted_file_and_a_damaged_one_are_named(read, tmp_path):
     (tmp_path / "b.pdf").write_bytes(b"%PDF-1.4\n1 0 obj")
     with pytest.raises(UnreadError, match="damaged"):
         read_document(tmp_path / "b.pdf")
+
+
+def test_a_tick_and_a_cross_in_wingdings_differ(read):
+    signs = (at(x, 165, code).replace("/R", "/W") for x, code in [(222, r"\373"), (372, r"\374")])
+    page = row(150, "Drug", "Pregnancy", "Lactation", bold=True) + row(165, "Warfarin")
+    (passage,) = read(page + "".join(signs)).passages
+    assert passage.text == "Drug: Warfarin; Pregnancy: ✗; Lactation: ✓"

@@ -9,14 +9,13 @@ from medschool.data.library.document import too_large
 MAX_COLUMNS = 100
 MINOR = 20
 """The level of a line that only looks like a heading. It goes under every real one."""
-BULLET = re.compile(r"[-–*•◦▪■●○·‣➢✓]\s+")
+BULLET = re.compile(r"[-–*•◦▪■●○·‣➢✓✗☐☑☒→⇒]\s+")
 NUMBERED = re.compile(r"\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})[.)]\s+")
 _LONGEST_LABEL = 300
 _MOST_IN_A_TABLE = 20_000_000
 _UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\xad\u200b\ufeff\u2060\ud800-\udfff]")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _RAISED = str.maketrans("0123456789+-−–()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁽⁾")
-_SYMBOLS = dict(zip("abgdkmD£³±´¸°»¹®¬\xad¯·", "αβγδκµΔ≤≥±×÷°≈≠→←↑↓•", strict=True))
 
 
 @dataclass(frozen=True)
@@ -64,10 +63,10 @@ def raised(text: str) -> str:
     return text.replace(word, f"^{word}" if word.isalnum() else f"^({word})")
 
 
-def in_symbol_font(text: str) -> str:
-    """In the Symbol font "mg" is drawn as µ and γ. Word also stores its letters from U+F000."""
-    letters = (chr(ord(c) - 0xF000) if "\uf020" <= c <= "\uf0ff" else c for c in text)
-    return "".join(_SYMBOLS.get(letter, letter) for letter in letters)
+def underlined(text: str) -> str:
+    """A typist's ≥, ≤ or ±, if the sign is all that is underlined."""
+    sign = text.strip()
+    return text.replace(sign, {">": "≥", "<": "≤", "+": "±"}.get(sign, sign))
 
 
 def looks_like_heading(text: str) -> bool:

@@ -13,14 +13,15 @@ from medschool.data.library.blocks import (
     Heading,
     Outline,
     Text,
-    in_symbol_font,
     looks_like_heading,
     plain,
     raised,
     table_rows,
+    underlined,
 )
 from medschool.data.library.document import UnreadError
 from medschool.data.library.markup import Element, numeral
+from medschool.data.library.signs import drawn_in
 
 _NOT_CONTENT = frozenset(
     [
@@ -50,6 +51,7 @@ _INLINE = frozenset(
     [
         "a",
         "abbr",
+        "acronym",
         "b",
         "bdi",
         "big",
@@ -87,6 +89,10 @@ _INLINE = frozenset(
         "msup",
         "msub",
         "mfrac",
+        "msqrt",
+        "mfenced",
+        "mstyle",
+        "mspace",
         "mtext",
         "semantics",
     ]
@@ -95,8 +101,9 @@ _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _AROUND = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "dialog"}
 _FURNITURE = re.compile(
     r"nav|navbar|navigation|breadcrumbs?|skip-?link|cookie-?(banner|notice|consent)|headerlink"
-    r"|sr-only|visually-?hidden"
 )
+_READ_ALOUD = re.compile(r"sr-only|visually-?hidden")
+_FONT = re.compile(r"(?:^|;)font-family:[\"']?([^;,\"']*)")
 _HIDING = re.compile(
     r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden|mso-hide\s*:\s*all"
     r"|(?:font-size|opacity)\s*:\s*0(?:\.0+)?[a-z%]*\s*(?:[;!]|$)"
@@ -112,6 +119,9 @@ def read_html(text: str) -> Outline:
         raise UnreadError("Its HTML is too deeply nested or too damaged. Save it as PDF or DOCX.")
     if root is None:
         return Outline([])
+    for element in root.iter("*"):
+        if ":" in element.tag:  # Word's smart tags, which stand in the middle of sentences
+            element.tag = "span"
     title = plain(root.findtext("head/title") or "")
     hidden = _hidden_selectors(root)
     for element in [element for element in root.iterdescendants() if _unseen(element, hidden)]:
@@ -156,6 +166,9 @@ def _unseen(element: Element, hidden: set[str]) -> bool:
         part = next(element.iterancestors("main", "article", "section", "blockquote"), None)
         if part is None and element.find(".//h1") is None:
             return True
+    if any(_READ_ALOUD.fullmatch(name.lower()) for name in classes):
+        # In a cell it says what an icon shows, such as "Not safe".
+        return next(element.iterancestors("td", "th"), None) is None
     return (
         tag in _NOT_CONTENT
         # A button in a heading is the title of a section that folds.
@@ -169,14 +182,21 @@ def _unseen(element: Element, hidden: set[str]) -> bool:
     )
 
 
-def _inline(element: Element) -> str:
-    parts = [_inline(child) + (child.tail or "") for child in element]
+def _inline(element: Element, font: str = "") -> str:
+    style = element.get("style", "").lower().replace(" ", "")
+    font = "".join(_FONT.findall(style)[-1:]) or element.get("face") or font
+    parts = [_inline(child, font) + drawn_in(font, child.tail or "") for child in element]
     if element.tag == "msup" and len(parts) == 2:
         return parts[0].strip() + raised(parts[1])
-    text = (element.text or "") + ("/" if element.tag == "mfrac" else "").join(parts)
-    style = element.get("style", "").lower().replace(" ", "")
-    if element.get("face", "").lower() == "symbol" or "font-family:symbol" in style:
-        text = in_symbol_font(text)
+    if element.tag == "mfrac":
+        return "/".join(f"({part.strip()})" for part in parts)
+    if element.tag == "mfenced":
+        return f"{element.get('open', '(')}{','.join(parts)}{element.get('close', ')')}"
+    text = drawn_in(font, element.text or "") + "".join(parts)
+    if element.tag == "msqrt":
+        return f"√({text.strip()})"
+    if element.tag == "u" or "text-decoration:underline" in style:
+        text = underlined(text)
     if element.tag == "sup" or "vertical-align:super" in style:
         return raised(text)
     if element.tag == "img":

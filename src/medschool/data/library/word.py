@@ -9,6 +9,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import groupby
 
 from lxml import etree
 
@@ -19,18 +20,28 @@ from medschool.data.library.blocks import (
     Heading,
     Outline,
     Text,
-    in_symbol_font,
     looks_like_heading,
     plain,
     raised,
     table_rows,
+    underlined,
 )
 from medschool.data.library.document import UnreadError, too_large
 from medschool.data.library.markup import Element, numeral, parse_xml
+from medschool.data.library.signs import drawn_in
 
 MAX_UNPACKED = 100 << 20
 _GONE = ("del", "moveFrom", "Fallback", "pPrChange", "rPrChange", "tcPrChange", "trPrChange")
-_CHARACTERS = {"tab": " ", "br": " ", "cr": " ", "noBreakHyphen": "-"}
+_CHARACTERS = {"tab": " ", "ptab": " ", "br": " ", "cr": " ", "noBreakHyphen": "-"}
+_FORMULAE = ("sSup", "sSubSup", "f", "d", "rad")
+_UNREAD = {
+    "altChunk": "A file embedded in it. Save it again in Word.",
+    "OLEObject": "An embedded object, such as a sheet, a drawing or an old equation. Type it out.",
+    "relIds": "A SmartArt diagram. Type it out, or save the file as PDF.",
+    "chart": "A chart. Give its figures in a table.",
+}
+_RAISED_BY_HAND = 4
+"""Half-points."""
 _NUMERALS = {"lowerLetter": "a", "upperLetter": "A", "lowerRoman": "i", "upperRoman": "I"}
 
 
@@ -48,8 +59,8 @@ def read_docx(content: bytes) -> Outline:
         blocks = list(reader.blocks(body))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise UnreadError("It is a damaged DOCX file. Copy or save it again.") from error
-    embedded = body.find(".//altChunk") is not None
-    return Outline(blocks, unread=["A file embedded in it. Save it again in Word."] * embedded)
+    unread = [why for tag, why in _UNREAD.items() if body.find(f".//{tag}") is not None]
+    return Outline(blocks, unread=unread)
 
 
 def _part(archive: zipfile.ZipFile, name: str) -> Element:
@@ -65,11 +76,32 @@ def _part(archive: zipfile.ZipFile, name: str) -> Element:
         element.tag = element.tag.rpartition("}")[2]
         for key, value in element.items():
             element.set(str(key).rpartition("}")[2], value)
-    for row in root.findall(".//tr"):
-        if row.find("trPr/del") is not None:
-            row.tag = "del"
-    etree.strip_elements(root, *_GONE)
+    _accept_changes(root)
     return root
+
+
+def _accept_changes(root: Element) -> None:
+    for gone in [*root.iterfind(".//tr/trPr/del/../.."), *_placeholders(root)]:
+        gone.tag = "del"
+    for paragraph in list(root.iter("p")):
+        if any(paragraph.find(f"pPr/rPr/{mark}") is not None for mark in ("del", "moveFrom")):
+            _join_to_next(paragraph)
+    etree.strip_elements(root, *_GONE)
+    etree.strip_tags(root, "ins")
+
+
+def _placeholders(root: Element) -> Iterator[Element]:
+    """An unfilled control shows "Click here to enter text"."""
+    for control in root.iterfind(".//sdt/sdtPr/showingPlcHdr/../.."):
+        yield from control.iterfind("sdtContent//r")
+
+
+def _join_to_next(paragraph: Element) -> None:
+    """Its paragraph mark was deleted."""
+    following = next(paragraph.itersiblings("p", "tbl", "sdt"), None)
+    if following is not None and following.tag == "p":
+        following[:0] = [child for child in paragraph if child.tag != "pPr"]
+        paragraph.tag = "del"
 
 
 def _value(element: Element | None, path: str) -> str | None:
@@ -95,6 +127,9 @@ class _Reader:
     def __init__(self, styles: Element, numbering: Element, *notes: Element) -> None:
         self.styles = {style.get("styleId"): style for style in styles.iter("style")}
         kinds = {kind.get("abstractNumId"): kind for kind in numbering.iter("abstractNum")}
+        # A list in a list style has no levels of its own.
+        styled = {name: kind for kind in kinds.values() if (name := _value(kind, "styleLink"))}
+        kinds = {id: styled.get(_value(k, "numStyleLink") or "", k) for id, k in kinds.items()}
         self.lists = {
             entry.get("numId"): (entry, kinds[kind])
             for entry in numbering.iter("num")
@@ -126,9 +161,13 @@ class _Reader:
     def _paragraph(self, paragraph: Element) -> Iterator[Block]:
         style = (_value(self.styles.get(_value(paragraph, "pPr/pStyle")), "name") or "").lower()
         text = plain(self._text(paragraph))
-        if not text or style.startswith("toc ") or _is_on(self._setting(paragraph, "rPr/vanish")):
+        if style.startswith("toc ") or _is_on(self._setting(paragraph, "rPr/vanish")):
             return
-        marker, depth = self._marker(paragraph)
+        if not text and _is_on(_value(paragraph, "pPr/rPr/vanish")):
+            return
+        marker, depth = self._marker(paragraph)  # an empty or struck step still takes its number
+        if not text:
+            return
         level = self._setting(paragraph, "pPr/outlineLvl")
         numbered = text if marker == "-" else f"{marker} {text}".lstrip()
         if style == "title":
@@ -156,38 +195,74 @@ class _Reader:
         )
 
     def _text(self, parent: Element) -> str:
+        """Word splits runs wherever they were edited, so those that look alike are read as one."""
+        pieces = (
+            (self._run(element), self._look(element))
+            if element.tag == "r"
+            else (self._formula(element), (False, False, False))
+            for element in _within(parent, "r", *_FORMULAE)
+        )
         parts = []
-        for element in _within(parent, "r", "sSup", "f"):
-            if element.tag == "r":
-                parts.append(self._run(element))
-            elif element.tag == "f":
-                terms = (f"({self._text(term)})" for term in _within(element, "num", "den"))
-                parts.append("/".join(terms))
-            else:
-                base, power = map(self._text, _within(element, "e", "sup"))
-                parts.append(base + raised(power))
+        for (up, lifted, lined), alike in groupby((p for p in pieces if p[0]), lambda p: p[1]):
+            text = "".join(text for text, _ in alike)
+            text = underlined(text) if lined else text
+            power = lifted and re.fullmatch(r"[-−–]?\d{1,2} ?", text) and parts
+            parts.append(raised(text) if up or power else text)
         return "".join(parts)
+
+    def _look(self, run: Element) -> tuple[bool, bool, bool]:
+        """Whether it is a superscript, is lifted off the line, and is underlined."""
+        if any((child.tag, child.get("id")) in self.notes for child in run):
+            return False, False, False
+        lift = _value(run, "rPr/position") or ""
+        return (
+            self._setting(run, "rPr/vertAlign") == "superscript",
+            lift.isdecimal() and int(lift) >= _RAISED_BY_HAND,
+            _is_on(self._setting(run, "rPr/u")),
+        )
+
+    def _formula(self, element: Element) -> str:
+        def part(*tags: str) -> list[str]:
+            return [self._text(child) for child in element if child.tag in tags]
+
+        def sign(name: str, usual: str) -> str:
+            given = _value(element, f"dPr/{name}")
+            return usual if given is None else given
+
+        if element.tag == "f":
+            return "/".join(f"({term})" for term in part("num", "den"))
+        if element.tag == "d":
+            return sign("begChr", "(") + sign("sepChr", "|").join(part("e")) + sign("endChr", ")")
+        base, power = "".join(part("e", "sub")), raised("".join(part("sup", "deg")))
+        return f"{power}√({base})" if element.tag == "rad" else base + power
 
     def _run(self, run: Element) -> str:
         if any(_is_on(self._setting(run, f"rPr/{off}")) for off in ("vanish", "strike", "dstrike")):
             return ""
-        text = ""
-        for child in run:
-            if child.tag == "t":
-                text += child.text or ""
-            elif child.tag == "sym":
-                sign = chr(int(child.get("char", "20"), 16))
-                text += in_symbol_font(sign) if child.get("font") == "Symbol" else " "
-            elif (note := self.notes.get((child.tag, child.get("id")))) is not None:
-                etree.strip_elements(note, "footnoteReference", "endnoteReference")
-                return f"{text} (Note: {plain(' '.join(map(self._text, note)))}) "
-            else:
-                text += _CHARACTERS.get(child.tag, "")
-        if run.find("rPr/rFonts[@ascii='Symbol']") is not None:
-            text = in_symbol_font(text)
-        if _is_on(_value(run, "rPr/u")):  # as typists make these signs
-            text = {">": "≥", "<": "≤", "+": "±"}.get(text, text)
-        return raised(text) if self._setting(run, "rPr/vertAlign") == "superscript" else text
+        return "".join(self._character(child, run) for child in run)
+
+    def _character(self, child: Element, run: Element) -> str:
+        if child.tag == "t":
+            return drawn_in(self._font(run), child.text or "")
+        sign = child if child.tag == "sym" else child.find("Choice/symEx")
+        if sign is not None:
+            return drawn_in(sign.get("font", ""), chr(int(sign.get("char", "20"), 16)))
+        if (box := child.find("ffData/checkBox")) is not None:
+            ticked = _value(box, "checked")
+            return "☒" if _is_on(_value(box, "default") if ticked is None else ticked) else "☐"
+        if (note := self.notes.get((child.tag, child.get("id")))) is not None:
+            etree.strip_elements(note, "footnoteReference", "endnoteReference")
+            return f" (Note: {plain(' '.join(map(self._text, note)))}) "
+        return _CHARACTERS.get(child.tag, "")
+
+    def _font(self, run: Element) -> str:
+        for holder in (run, self.styles.get(_value(run, "rPr/rStyle"))):
+            fonts = None if holder is None else holder.find("rPr/rFonts")
+            if fonts is not None and fonts.get("asciiTheme"):  # it overrides a named font
+                break
+            if fonts is not None and (name := fonts.get("ascii")):
+                return name
+        return ""
 
     def _marker(self, paragraph: Element) -> tuple[str, int]:
         """The bullet or number that Word would draw, which "go to step 3" relies on."""
@@ -197,7 +272,8 @@ class _Reader:
         level = int(self._setting(paragraph, "pPr/numPr/ilvl") or 0)
 
         def setting(name: str, level: int = level) -> str:
-            return _value(kind, f"lvl[@ilvl='{level}']/{name}") or ""
+            path = f"lvl[@ilvl='{level}']/{name}"
+            return _value(entry, f"lvlOverride/{path}") or _value(kind, path) or ""
 
         if setting("numFmt") in ("bullet", ""):
             return "-", level + 1
@@ -212,7 +288,8 @@ class _Reader:
 
         def drawn(place: re.Match[str]) -> str:
             outer = int(place[1]) - 1
-            return numeral(counts.get(outer, 1), _NUMERALS.get(setting("numFmt", outer), "1"))
+            count = counts.get(outer, int(setting("start", outer) or 1))
+            return numeral(count, _NUMERALS.get(setting("numFmt", outer), "1"))
 
         return re.sub(r"%(\d)", drawn, setting("lvlText")), level + 1
 
@@ -228,6 +305,8 @@ class _Reader:
                 text = " ".join(block.text for block in self.blocks(cell))
                 if grid and _value(cell, "tcPr/vMerge") in ("", "continue"):
                     text = "".join(grid[-1][len(cells) : len(cells) + 1])
+                if cells and _value(cell, "tcPr/hMerge") in ("", "continue"):
+                    text = cells[-1]
                 cells += [text] * min(int(_value(cell, "tcPr/gridSpan") or 1), MAX_COLUMNS)
             grid.append(cells)
         headers = 0

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
-from medschool.data.library.blocks import BULLET, NUMBERED, in_symbol_font, plain, raised
+from medschool.data.library.blocks import BULLET, NUMBERED, plain, raised
 from medschool.data.library.document import UnreadError, too_large
+from medschool.data.library.signs import drawn_in
 
 MAX_PAGES = 5000
 LARGER = 1.12
@@ -143,8 +144,9 @@ def _letters(text: Any) -> Iterator[_Letter]:
         raw.FPDFText_GetLooseCharBox(text, index, rect)
         raw.FPDFText_GetCharOrigin(text, index, x, y)
         raw.FPDFText_GetFontInfo(text, index, font, len(font), None)
-        if "\uf020" <= letter <= "\uf0ff":
-            letter = in_symbol_font(letter) if b"Symbol" in font.value else "•"
+        # A PDF gives the Symbol font's letters their true meaning, but not those of Wingdings.
+        if "\uf020" <= letter <= "\uf0ff" or b"Wingdings" in font.value:
+            letter = drawn_in(font.value.decode("latin-1"), letter)
         elif letter < " " or "\ud800" <= letter < "\uf900":
             letter = "\ufffd"
         yield _Letter(
