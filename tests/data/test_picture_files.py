@@ -2,6 +2,8 @@
 
 import io
 import os
+import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -142,3 +144,28 @@ def test_limits_and_paths(tmp_path, monkeypatch):
         monkeypatch.setattr(pictures, limit, 50)
         with pytest.raises(InputError, match=message):
             decode_picture(saved(COLOURS))
+
+
+@pytest.mark.parametrize(("outlier", "shown"), [(65_535, 255), (-32_768, 0)])
+def test_a_label_or_padding_far_outside_the_greys_does_not_flatten_them(outlier, shown):
+    greys = RAMP.astype(np.int32) * 16
+    found = pixels(saved(np.vstack([greys, np.full_like(greys, outlier)]), "TIFF"))[..., 0]
+    assert np.array_equal(found, np.vstack([RAMP, np.full_like(RAMP, shown)]))
+
+
+def deep_colour(values):
+    """Pillow can't write a PNG with 16 bits a channel."""
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
+    file = io.BytesIO()
+    file.write(b"\x89PNG\r\n\x1a\n")
+    header = struct.pack(">IIBBBBB", values.shape[1], values.shape[0], 16, 2, 0, 0, 0)
+    for kind, data in (b"IHDR", header), (b"IDAT", zlib.compress(rows)), (b"IEND", b""):
+        PngImagePlugin.putchunk(file, kind, data)
+    return file.getvalue()
+
+
+def test_deep_colour_is_shown_unless_it_would_be_black():
+    values = COLOURS.astype(np.uint16)
+    assert np.array_equal(pixels(deep_colour(values * 257)), COLOURS)
+    with pytest.raises(InputError, match="would look black"):
+        decode_picture(deep_colour(values * 16))

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import stat
 import struct
 import warnings
@@ -18,8 +19,6 @@ MAX_BYTES = 200_000_000
 MAX_PIXELS = 120_000_000
 LONGEST_SIDE = 2048
 """Larger pictures are scaled down to this, which few models read past."""
-VERSION = 1
-"""Raised when the same file would give other pixels."""
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")
 _SAVE_AS = "Save it as PNG or JPEG."
@@ -27,6 +26,9 @@ _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error)
 _TIFF_SUBFILE, _REDUCED_COPY = 254, 1
 _TIFF_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 _LIGHT = 192
+_CONTINUOUS = 200
+"""Fewer greys than this may be the classes of a mask."""
+_DARK = 64
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,13 @@ def _shown(image: Image.Image, name: str) -> Image.Image:
         )
     # Pillow turns 8-bit TIFFs of this kind the right way, and leaves deeper ones as negatives.
     negative = getattr(image, "tag_v2", {}).get(_TIFF_PHOTOMETRIC) == _WHITE_IS_ZERO
+    deep = any(re.search(";16[BLN]", str(tile.args)) for tile in getattr(image, "tile", ()))
     ImageOps.exif_transpose(image, in_place=True)
+    if deep and image.mode in ("RGB", "RGBA") and np.asarray(image)[..., :3].max() < _DARK:
+        raise InputError(
+            f"{name} has 16-bit colour and uses little of that range, so it would look black. "
+            "Export it in 8 bits, or in 16-bit grey."
+        )
     if image.mode == "F" or image.mode.startswith("I"):
         image = _stretched(image)
         image = ImageOps.invert(image) if negative else image
@@ -128,11 +136,22 @@ def _stretched(image: Image.Image) -> Image.Image:
     """From its darkest value to its lightest: a radiograph uses 10 to 14 of its 16 bits."""
     values = np.array(image, np.float32)
     known = np.isfinite(values)
+    values = _without_outliers(values, known)
     low = values.min(where=known, initial=np.inf)
     values -= low
     values[~known] = 0
     values *= 255 / (values.max() or 1)
     return Image.fromarray(values.round().astype(np.uint8))
+
+
+def _without_outliers(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A label at 65,535 on a 12-bit radiograph, or padding at -32,768, would leave it flat."""
+    levels = np.unique(values[known])
+    if len(levels) < _CONTINUOUS:
+        return values
+    low, high = np.percentile(levels, [1, 99], method="nearest")
+    near = levels[(levels >= 2 * low - high) & (levels <= 2 * high - low)]
+    return np.where(known, values.clip(near[0], near[-1]), values)
 
 
 def _flattened(image: Image.Image) -> Image.Image:
