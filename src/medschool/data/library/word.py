@@ -202,7 +202,7 @@ class _Reader:
             else (self._formula(element), (False, False, False))
             for element in _within(parent, "r", *_FORMULAE)
         )
-        parts = []
+        parts: list[str] = []
         for (up, lifted, lined), alike in groupby((p for p in pieces if p[0]), lambda p: p[1]):
             text = "".join(text for text, _ in alike)
             text = underlined(text) if lined else text
