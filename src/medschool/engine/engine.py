@@ -30,7 +30,8 @@ class Engine:
     A request may name a variant of the model, such as a mix of adapters. `switch` is called with
     it between passes, and variants share no tokens. It brings the inlays whose ids its prompt has.
 
-    With `conversations`, it keeps about that many stored, and reads prompts in shorter steps.
+    With `conversations`, it keeps about that many stored, reads prompts in shorter steps, and
+    computes inlays beside its other work.
     """
 
     def __init__(
@@ -54,7 +55,8 @@ class Engine:
             fitted = load_fitted(load)
             budget = memory_budget or free_bytes(fitted.head.model.device) // 2
             budget = int(budget * budget_share)
-            return Worker(fitted, budget, step_tokens, switch, lambda: self._closed, conversations)
+            stopping, wake = lambda: self._closed, lambda: self._inbox.put(())
+            return Worker(fitted, budget, step_tokens, switch, stopping, wake, conversations)
 
         self._thread = threading.Thread(target=self._work, args=(prepare, ready), daemon=True)
         self._thread.start()

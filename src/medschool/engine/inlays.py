@@ -31,7 +31,7 @@ def inlay_ids(content: Hashable, length: int) -> range:
 class Inlay:
     ids: range
     compute: Callable[[Any], Tensor]
-    """Is given the model, on the engine's thread. A row for each id."""
+    """Is given the model, on one of the engine's threads. A row for each id."""
     mutual: bool = False
     """Its rows attend to later ones too. The tree can't hold that, so it takes the plain path."""
 
@@ -55,18 +55,29 @@ class InlayStore:
         return sum(rows.nbytes for rows in list(self._rows.values()))
 
     def holds(self, inlays: Sequence[Inlay]) -> bool:
-        return all((inlay.number, self.variant) in self._rows for inlay in inlays)
+        return not self.lacking(inlays, self.variant)
+
+    def lacking(self, inlays: Sequence[Inlay], variant: Hashable) -> list[Inlay]:
+        return [inlay for inlay in inlays if (inlay.number, variant) not in self._rows]
 
     def fetch(self, inlays: Sequence[Inlay]) -> None:
+        while lacking := self.lacking(inlays, self.variant):
+            self.keep(lacking[0], lacking[0].compute(self._model), inlays, self.variant)
+        self._refresh(inlays, self.variant)
+
+    def keep(self, inlay: Inlay, rows: Tensor, beside: Sequence[Inlay], variant: Hashable) -> None:
         """One prompt's stay, whatever they take: the context window bounds that."""
-        for inlay in inlays:
-            self._prepare_model(inlay)
-            if (key := (inlay.number, self.variant)) not in self._rows:
-                self._rows[key] = inlay.compute(self._model)
-            self._rows.move_to_end(key)
-        kept = len({inlay.number for inlay in inlays})
-        while len(self._rows) > kept > 0 and self.bytes > self._limit:
+        self._prepare_model(inlay)
+        self._rows[inlay.number, variant] = rows
+        kept = self._refresh(beside, variant)
+        while len(self._rows) > kept and self.bytes > self._limit:
             self._rows.popitem(last=False)
+
+    def _refresh(self, inlays: Sequence[Inlay], variant: Hashable) -> int:
+        held = {key for inlay in inlays if (key := (inlay.number, variant)) in self._rows}
+        for key in held:
+            self._rows.move_to_end(key)
+        return len(held)
 
     def _prepare_model(self, inlay: Inlay) -> None:
         """Only now, so that a model that is shown none pays nothing."""

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from medschool.engine import memory, support
+from medschool.engine.aside import Aside, adapts_inlays
 from medschool.engine.batch import Batch
 from medschool.engine.check import sampling_obstacle
 from medschool.engine.fitting import Fitted
@@ -37,6 +38,7 @@ class Worker:
         step_tokens: int | None,
         switch: Callable[[Any], None],
         stopping: Callable[[], bool],
+        wake: Callable[[], None],
         conversations: int,
     ) -> None:
         self._fitted, self._switch, self._stopping = fitted, switch, stopping
@@ -52,6 +54,8 @@ class Worker:
         self._kept_tokens = conversations * CONVERSATION_TOKENS
         self._best_rows = memory.sample_rows(model, self.budget)
         self._inlays = InlayStore(model, budget)
+        meanwhile = conversations and not adapts_inlays(model)
+        self._aside = Aside(self._inlays, model, wake) if meanwhile else None
         self._waiting: deque[Branch] = deque()
         self._queue: deque[Sample] = deque()
         self._preloads: deque[Preload] = deque(maxlen=max(1, conversations))
@@ -84,6 +88,10 @@ class Worker:
             self._preloads.append(job)
             return
         self.requested_tokens += sum(branch.length for branch in job.branches)
+        if not (self._aside and self._aside.takes(job)):
+            self._let_in(job)
+
+    def _let_in(self, job: Job[Any]) -> None:
         if self._suspects:
             self._suspects.make_wait(job)
         else:
@@ -100,6 +108,8 @@ class Worker:
         self.requested_tokens += len(sample.prompt) if len(sample.written) == 1 else 1
 
     def idle(self) -> bool:
+        for job in self._aside.release() if self._aside else ():
+            self._let_in(job)
         for job in self._suspects.release():
             self._line_up(job)
         while self._waiting and self._waiting[0].finished:
@@ -117,8 +127,10 @@ class Worker:
         for job in [*self._jobs(), *self._suspects, *(b.request for b in self._preloads)]:
             job.future.cancel()
         self._fitted.lanes.close()
+        if self._aside:
+            self._aside.close()
         self._prompt_tokens = self.computed_tokens - self.generated_tokens
-        self._path = self._batch = self._plain_writer = None
+        self._path = self._batch = self._plain_writer = self._aside = None
         del self._fitted, self._switch, self._inlays
 
     def _jobs(self) -> list[Job[Any]]:
