@@ -158,3 +158,10 @@ def test_synthea_charts_list_exactly_the_active_orders(public_data):
         listed = under(document, "Current medications").split("\n- ")[1:]
         assert sorted(line.partition(" (active")[0] for line in listed) == sorted(active)
         assert not document.unread
+
+
+def test_a_null_reads_as_a_field_that_is_left_out(read):
+    with_nulls, without = hba1c("2024-01-05", None, comparator=None), hba1c("2024-01-05", None)
+    del without["valueQuantity"]["value"]
+    assert read(with_nulls) == read(without)
+    assert "None" not in str(read(with_nulls).passages)

@@ -14,7 +14,7 @@ class Bundle:
     def __init__(self, text: str) -> None:
         try:
             # A result of 7.10 is not 7.1, so numbers stay as they were written.
-            root = json.loads(text, parse_float=str)
+            root = json.loads(text, parse_float=str, object_hook=_without_nulls)
         except json.JSONDecodeError as error:
             raise UnreadError(
                 f"Its JSON is damaged at line {error.lineno}. Export it again, as one FHIR bundle."
@@ -84,3 +84,8 @@ def _entries(bundle: Resource) -> Iterator[tuple[str, Resource]]:
 def _version(resource: Resource) -> tuple[str, str]:
     meta = resource.get("meta", {})
     return meta.get("lastUpdated", ""), str(meta.get("versionId", "")).zfill(20)
+
+
+def _without_nulls(fields: dict[str, object]) -> dict[str, object]:
+    """FHIR forbids them, but exporters write one for a field that they have no value for."""
+    return {name: value for name, value in fields.items() if value is not None}
