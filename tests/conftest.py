@@ -70,6 +70,14 @@ def own_indexes(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def red_flags_by_rules():
+    """No helper model loads for a scripted conversation, here or in a command that a test runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MEDSCHOOL_RED_FLAGS_RULES_ONLY", "1")
+        yield
+
+
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
     """The waits between attempts, which take no time."""

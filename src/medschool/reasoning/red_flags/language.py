@@ -4,12 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from medschool.reasoning.red_flags.patterns import GAPS, RANGE, Parser, Pattern, Span, Text, lines
-from medschool.reasoning.red_flags.words import STOP, plain
+from medschool.reasoning.red_flags.words import STOP, plain, words_of
 
 Sections = dict[str, dict[str, str]]
 ANY_KIND = "default"
@@ -20,6 +23,12 @@ KEYS = {
 }
 """Of the sections whose keys are fixed."""
 _TWO_SLIPS_FROM = 9
+
+
+class Example(NamedTuple):
+    message: str
+    kind: str | None
+    """None for one that is no emergency."""
 
 
 @dataclass
@@ -33,7 +42,14 @@ class Language:
     """Raises `ValueError` for a rule that is wrongly written."""
 
     def __init__(self, sections: Sections) -> None:
-        self.advice = sections["advice"]
+        self._advice = sections["advice"]
+        self.examples = [
+            Example(line.strip(), kind if section == "emergencies" else None)
+            for section in ("emergencies", "others")
+            for kind, text in sections[section].items()
+            for line in text.splitlines()
+            if line.strip()
+        ]
         self._parser = Parser(sections["lists"])
         for name in sections["lists"]:
             self._parser.named(name)
@@ -57,6 +73,24 @@ class Language:
 
     def knows(self, word: str) -> bool:
         return word.isalpha() and bool(self._names(word))
+
+    @cached_property
+    def everyday_words(self) -> set[str]:
+        return {word.text for one in self.examples for word in words_of(one.message)}
+
+    def advice(self, kind: str) -> str:
+        return self._advice.get(kind, self._advice[ANY_KIND]).strip()
+
+    def tells_of_elsewhere(self, words: Sequence[str]) -> bool:
+        """Whether all of `words` are framed as an exam question, a story or the like."""
+        text, whole = self._text(words, typos=False), (1, len(words) - 1)
+        return _holds(self._elsewhere, text, whole) and not _holds(self._now, text, whole)
+
+    def denials(self, words: Sequence[str]) -> Iterator[Span]:
+        """Where `words` name a sign only to deny it."""
+        text = self._text(words, typos=False)
+        for rule in chain.from_iterable(self._flags.values()):
+            yield from (span for span in text.spans(rule.sign) if _holds(self._denied, text, span))
 
     def flags(self, words: Sequence[str], typos: bool) -> Iterator[tuple[str, Span]]:
         """Each kind of emergency that `words` describe, in the rules' order, and where."""
