@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from medschool.errors import InputError, writing_to
+from medschool.reasoning.cache import cache_folder
 from medschool.runs.log import owner_only
 from medschool.runs.progress import Reporter
 
@@ -18,8 +19,7 @@ _PATIENCE_SECONDS = 2
 
 
 def _indexes() -> Path:
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "medschool")
-    return Path(os.environ.get("MEDSCHOOL_CACHE") or usual).expanduser().resolve() / "libraries"
+    return cache_folder() / "libraries"
 
 
 def index_folder(library: Path) -> Path:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.feature_extraction.text import TfidfVectorizer  # type: ignore[import-untyped]
-from sklearn.kernel_ridge import KernelRidge  # type: ignore[import-untyped]
-from sklearn.pipeline import make_union  # type: ignore[import-untyped]
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.pipeline import make_union
 
 from medschool.errors import MedschoolError
 from medschool.reasoning.nearest import Embeds, embed_cached
