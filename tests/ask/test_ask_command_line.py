@@ -105,7 +105,7 @@ def test_a_servers_window_drops_turns(typed):
 
 
 def in_a_long_chat(typed, quirks, *options):
-    """Eight turns of 240 tokens. The fourth question fits a window of 900, and its reply does not."""
+    """Eight turns of 240 tokens. The fourth question fits the window, and its reply does not."""
     lines = "".join(f"Case {n} {'word ' * 40}\n" for n in range(8)).encode()
     with MockServer(lambda _: LONG_REPLY, VLLM, **{"window": 900} | quirks) as server:
         return typed(server.url, *options, stdin=lines)[1]

@@ -110,7 +110,9 @@ def cite(
     text = uncited(reply)
     whole, claims = whole_part(text, cut_off=cut_off), []
     if any(map(str.isalnum, whole)):
-        checks = checker.check_all([(_caption(hit) + hit.text, whole) for hit in hits])
+        checks = checker.check_all(
+            [(_caption(hit) + hit.text, whole) for hit in hits], to_cite=True
+        )
         by_start = [
             {
                 claim.start: unless_misfit(

@@ -27,7 +27,7 @@ class Words(NamedTuple):
 
 class Working(NamedTuple):
     on: Literal["answering", "checking", "asking again"]
-    """If "answering" comes again, the words so far ran out of room: they are no part of the answer."""
+    """If "answering" comes again, the words so far ran out of room, and are withdrawn."""
 
 
 Event = RedFlag | Words | Working

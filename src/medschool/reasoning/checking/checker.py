@@ -64,15 +64,16 @@ class Checker:
     def check(self, source: str, text: str) -> Check:
         return self.check_all([(source, text)])[0]
 
-    def check_all(self, pairs: Sequence[tuple[str, str]]) -> list[Check]:
+    def check_all(self, pairs: Sequence[tuple[str, str]], *, to_cite: bool = False) -> list[Check]:
         """One for each source and text. Several at once fill the model's batches.
 
+        A letter may explain its source, but `to_cite` one, the source itself must say the claim.
         Raises `InputError` as `refuse_unfit` does.
         """
         for source, text in pairs:
             refuse_unfit(source, text)
         document = cache(partial(Document, vocabulary=self.vocabulary))
-        cases = [self._case(document(source), document(text)) for source, text in pairs]
+        cases = [self._case(document(source), document(text), to_cite) for source, text in pairs]
         trials = [trial for case in cases for some in case.trials for trial in some]
         # A trial that a short passage doesn't settle asks again with a longer one.
         while asking := [(trial, pair) for trial in trials if (pair := trial.question())]:
@@ -81,7 +82,7 @@ class Checker:
                 trial.hear(answer)
         return [case.result() for case in cases]
 
-    def _case(self, source: Document, text: Document) -> _Case:
+    def _case(self, source: Document, text: Document, to_cite: bool) -> _Case:
         told = source.read(text.stems, {})
         known = set[str]().union(*(statement.known for statement in told))
         case = _Case(told, text.read(known, source.defined))
@@ -94,7 +95,7 @@ class Checker:
                 unread = foreign or is_foreign(claim.written)
                 parts = [claim] if unread else clauses(claim, self.vocabulary)
                 parts = [part for part in parts if not claims_nothing(part.text)] or parts
-                case.trials.append([Trial(part, arranged, unread) for part in parts])
+                case.trials.append([Trial(part, arranged, unread, to_cite) for part in parts])
         return case
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from medschool.models.entailment import Relation
 from medschool.reasoning.amounts import Amount
+from medschool.reasoning.checking.disguise import disguised
 from medschool.reasoning.checking.document import Statement
 from medschool.reasoning.checking.exact import (
     Compared,
@@ -18,11 +19,14 @@ from medschool.reasoning.checking.regimen import Regimen
 from medschool.reasoning.checking.results import Claim, Verdict
 from medschool.reasoning.checking.search import Index
 from medschool.reasoning.checking.stance import NEGATION, clash, is_supposed
+from medschool.reasoning.checking.vocabulary import Named
 from medschool.reasoning.checking.words import content
 
 _LIKELY, _SURE = 0.5, 0.9
 # What is invented scores near 0, so a claim that nothing speaks against needs less.
 _PLAUSIBLE, _UNOPPOSED = 0.2, 0.05
+# What is only likely, given the subject, scores anything up to this. A rewording scores more.
+_CERTAIN = 0.98
 _MOST_EVIDENCE = 4
 _RAMBLING = 100
 """Characters. In longer speech, a word may be said of anything."""
@@ -41,9 +45,10 @@ class Source:
 class Trial:
     """Ask `question` of an entailment model and let it `hear` the answer, until there is none."""
 
-    def __init__(self, claim: Statement, source: Source, foreign: bool) -> None:
-        self._claim, self._foreign = claim, foreign
+    def __init__(self, claim: Statement, source: Source, foreign: bool, to_cite: bool) -> None:
+        self._claim, self._foreign, self._to_cite = claim, foreign, to_cite
         index, facts = source.index, source.facts
+        self._title = index.statements[:1]
         hits = index.search(claim)
         self.evidence = [index.statements[place] for place in hits.covering[:_MOST_EVIDENCE]]
         self._spoken = any(statement.speaker for statement in self.evidence)
@@ -77,7 +82,8 @@ class Trial:
         denied = self._spoken and any(r.contradicts >= _LIKELY for _, r in self._heard)
         if len(self._heard) == len(self._passages) or denied or self._support():
             return None
-        return _premise(self._passages[len(self._heard)], self._claim), self._hypothesis()
+        pair = self._premise(self._passages[len(self._heard)]), self._hypothesis()
+        return disguised(*pair) if self._to_cite else pair
 
     def hear(self, relation: Relation) -> None:
         self._heard.append((self._passages[len(self._heard)], relation))
@@ -112,6 +118,8 @@ class Trial:
         if self._is_copy:
             return self._passages[0]
         for passage, relation in self._heard:
+            if self._to_cite and relation.entails < _CERTAIN and not self._is_in_one_sentence():
+                continue
             # The more talk a model reads, the likelier it finds anything said.
             wary = self._doubt or (self._spoken and passage is not self._passages[0])
             if relation.entails >= (_SURE if wary else _LIKELY):
@@ -122,6 +130,24 @@ class Trial:
             if plausible or (relation.contradicts < _LIKELY and self._only_repeats()):
                 return passage
         return ()
+
+    def _is_in_one_sentence(self) -> bool:
+        """Or in that and the title. Words gathered from several can say what none of them does."""
+        wanted = self._claim.stems.difference(*(title.stems for title in self._title))
+        return any(
+            wanted <= told.stems | content(" ".join(term.name for term in self._jargon(told)))
+            for told in self.evidence
+        )
+
+    def _jargon(self, told: Statement) -> list[Named]:
+        """Explaining a term that the claim has too would credit the source with its definition."""
+        return [
+            term
+            for term in told.jargon
+            if not (
+                self._to_cite and content(told.text[term.start : term.end]) <= self._claim.stems
+            )
+        ]
 
     def _only_repeats(self) -> bool:
         """It adds no word to its evidence. Models doubt that "Aspirin daily" says to take it."""
@@ -145,19 +171,18 @@ class Trial:
             text = _HE_OR_SHE.sub("The patient", text)  # in a conversation nobody is "she"
         return text
 
-
-def _premise(passage: Sequence[Statement], claim: Statement) -> str:
-    """With the everyday words for any jargon that the claim puts plainly."""
-    parts, speaker = [], ""
-    for statement in passage:
-        text = statement.text
-        for term in reversed(statement.jargon):
-            wanted = claim.stems - statement.stems
-            plain = max(term.name.split(" | "), key=lambda one: len(content(one) & wanted))
-            if content(plain) & wanted:
-                text = f"{text[: term.end]} ({plain}){text[term.end :]}"
-        if statement.speaker != speaker:
-            speaker = statement.speaker
-            text = f"{speaker.capitalize()}: {text}"
-        parts.append(text if text.endswith((".", "?", "!", ":")) else f"{text}.")
-    return " ".join(parts)
+    def _premise(self, passage: Sequence[Statement]) -> str:
+        """With the everyday words for any jargon that the claim puts plainly."""
+        parts, speaker = [], ""
+        for statement in passage:
+            text = statement.text
+            for term in reversed(self._jargon(statement)):
+                wanted = self._claim.stems - statement.stems
+                plain = max(term.name.split(" | "), key=lambda one: len(content(one) & wanted))
+                if content(plain) & wanted:
+                    text = f"{text[: term.end]} ({plain}){text[term.end :]}"
+            if statement.speaker != speaker:
+                speaker = statement.speaker
+                text = f"{speaker.capitalize()}: {text}"
+            parts.append(text if text.endswith((".", "?", "!", ":")) else f"{text}.")
+        return " ".join(parts)
