@@ -22,6 +22,7 @@ SYSTEM_TOKENS = 1000
 REPLY_TOKENS = 64
 TOLERANCE = 1e-3
 # llama-server's slots and flags. It gets its best figure from any of them.
+# Fewer slots, a unified cache and bfloat16 are slower.
 LLAMA_MANY = [(16, "-fa on -no-kvu"), (16, "-fa off -no-kvu")]
 LLAMA_ONE = [(1, "-fa on"), (1, "-fa off")]
 MOST_ROUNDS = 5
@@ -156,8 +157,9 @@ def load(arguments, texts):
             print(f"{step * seconds / 20:7.0f}{len(done):10}{memory:12.0f}{threads:9}", flush=True)
         for one in clients:
             one.result()
-        time.sleep(2)
-        print(f"Afterwards it uses {process.cpu_percent(2):.0f}% of a core.")
+        # It first reads ahead for the next turn of the last chats.
+        waited = next((n for n in range(1, 120) if process.cpu_percent(1) < 2), None)
+        print(f"It is idle within {waited} s." if waited else "It does not become idle.")
     print(json.dumps(Counter(done), sort_keys=True))
 
 

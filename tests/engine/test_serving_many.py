@@ -226,3 +226,24 @@ def test_conversations_stay_stored_and_cancelled_replies_leave_nothing():
         assert engine.generate(chats[1] + TEXT[:71], Decoding(1))[0].result().cached == 871
         engine.preload([4]).result()  # it waits until all else is done
         assert (engine.stored_bytes, pages.free) == (size, pages.capacity)
+
+
+def test_clients_with_several_system_prompts_share_each_of_them():
+    systems = [[3 + n, *TEXT] for n in range(6)]
+    prompts = [[*system, 10 + client, 9] for client in range(3) for system in systems]
+    model, held, sent = tiny_model(), [], threading.Event()
+    with Engine(tiny_model, conversations=1) as engine:
+
+        def look():
+            sent.wait()
+            held.append(sum(sample.shared_length > 0 for sample in engine._worker._batch.running))
+
+        guides = [[Watching(look)] for _ in prompts]
+        futures = [
+            engine.generate(p, Decoding(12), guides=g)[0]
+            for p, g in zip(prompts, guides, strict=True)
+        ]
+        sent.set()
+        for prompt, future in zip(prompts, futures, strict=True):
+            assert_greedy(model, prompt, future.result(60).tokens)
+    assert max(held) == len(prompts)

@@ -22,17 +22,20 @@ from medschool.engine.tiles import KEY_MULTIPLE
 
 # float32 and bfloat16 reach from 1e-38 to 3e38.
 _SAFE_TOTAL = 1e25
+_LN_2 = math.log(2)
 
 
 def _content(sample: Sample, length: int) -> Hashable:
     return sample.variant, sample.prompt[:length].tobytes()
 
 
+def _in_bits(scores: Tensor) -> bool:
+    """Whether they are powers of 2. MKL's `exp` takes twice as long on AMD processors."""
+    return scores.dtype == torch.float32 and scores.is_cpu
+
+
 def _exponential(scores: Tensor) -> Tensor:
-    """In place. MKL's takes twice as long on AMD processors, and longer still where masked."""
-    if scores.dtype == torch.float32 and scores.is_cpu:
-        return scores.mul_(1 / math.log(2)).exp2_()
-    return scores.exp_()
+    return scores.exp2_() if _in_bits(scores) else scores.exp_()
 
 
 class _Band:
@@ -191,8 +194,15 @@ class DecodePass:
         own = keys, values = self._pages[layer]
         keys[self._page, :, :, self._offset] = key.to(keys.dtype)
         values[self._page, :, self._offset] = value
+        if _in_bits(keys):
+            scaling, softcap = scaling / _LN_2, softcap and softcap / _LN_2
+            sinks = None if sinks is None else sinks.float() / _LN_2
         by_head = (query.to(keys.dtype) * scaling).unflatten(1, (key.shape[1], -1)).transpose(0, 1)
         window = window if window and window < self._longest else None
+        if len(self._bands) == 1:
+            band, part = self._bands[0], by_head.contiguous()
+            attended = band.attend(part, layer, own, window, softcap, sinks)
+            return attended.transpose(0, 1).contiguous().view(query.shape)
         parts = [
             band.attend(part.contiguous(), layer, own, window, softcap, sinks).transpose(0, 1)
             for band, part in zip(self._bands, by_head.split(self._sizes, 1), strict=True)

@@ -23,7 +23,8 @@ from medschool.engine.tree import NO_INTS, Ints, common_length
 
 # A sample is let in only if there is room for this many more of its tokens.
 _HEADROOM = 2 * PAGE
-_NEIGHBOURS = 4
+# A server's clients may have several system prompts between them.
+_NEIGHBOURS_BEFORE, _NEIGHBOURS_AFTER = 32, 4
 
 Chooser = Callable[[Tensor, Sequence[Sample]], list[int]]
 
@@ -71,7 +72,7 @@ class Batch:
             sample = self._queue.popleft()
             if sample.future.done():
                 continue
-            neighbours = [*present[-_NEIGHBOURS:], *islice(self._queue, _NEIGHBOURS)]
+            neighbours = [*present[-_NEIGHBOURS_BEFORE:], *islice(self._queue, _NEIGHBOURS_AFTER)]
             sample.shared_length = _worth_sharing(sample, neighbours)
             if _pages_wanted(sample) > room:
                 if present:
@@ -137,7 +138,7 @@ class Batch:
         self._blocks.end_planning()
         for sample in samples:
             sample.ask_guide()
-        # Not in two lanes: with so few rows each, reading the weights twice costs what they save.
+        # Not in two lanes: each would read all the weights, and they would queue for the GIL.
         with tree_attention(self._path.head.model):
             logits = self._path.head.logits(
                 exact=any(sample.decoding.odds for sample in samples),

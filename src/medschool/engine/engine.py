@@ -1,7 +1,9 @@
 """The thread that owns a model, and how other threads give it work."""
 
+import math
 import queue
 import threading
+import time
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from typing import Any, Self
@@ -17,6 +19,11 @@ from medschool.engine.requests import Echoed, EchoRequest, Job, Preload, Request
 from medschool.engine.samples import Decoding, Guide, Sample, Written
 from medschool.engine.worker import Worker
 from medschool.errors import MedschoolError
+
+# In seconds. A program asks again as soon as it has an answer, and would find a preload in its way.
+_LULL = 0.5
+# A server's requests often come in a burst, and one pass for all is quicker than one for the first.
+_BURST_GAP, _LONGEST_BURST = 0.008, 0.08
 
 
 class Engine:
@@ -45,7 +52,8 @@ class Engine:
         conversations: int = 0,
     ) -> None:
         self._inbox: queue.SimpleQueue[Sequence[Job[Any] | Preload] | None] = queue.SimpleQueue()
-        self._closed = False
+        self._closed, self._last_asked = False, 0.0
+        self._burst_gap = _BURST_GAP if conversations else 0
         self._closing = threading.Lock()
         ready: Future[Worker] = Future()
 
@@ -181,12 +189,21 @@ class Engine:
 
     def _receive(self, worker: Worker) -> bool:
         """Take in new requests, waiting if there is no work. False means stop."""
+        woken_at = -math.inf
         while True:
+            idle, now = worker.idle(), time.monotonic()
+            if worker.asked:
+                self._last_asked = now
+                patience = min(self._burst_gap, woken_at + _LONGEST_BURST - now)
+            else:
+                patience = self._last_asked + _LULL - now
+            resting = not worker.asked
             try:
-                jobs = self._inbox.get(block=worker.idle())
+                jobs = self._inbox.get(timeout=None if idle else max(0, patience))
             except queue.Empty:
                 return True
             if jobs is None:
                 return False
+            woken_at = time.monotonic() if resting else woken_at
             for job in jobs:
                 worker.add(job)

@@ -24,8 +24,9 @@ STEPS_BEFORE_REGROWTH = 100
 STEPS_A_VARIANT = 8
 CONVERSATION_TOKENS = 2048
 # Replies pause for a step of another's prompt, and a request waits for a step of a preload.
-_STEP_AMID_CONVERSATIONS = {"cpu": 512, "cuda": 8192}
-_PRELOAD_SHARE = 1 / 16
+_STEP_AMID_CONVERSATIONS = {"cpu": 1024, "cuda": 16_384}
+_SHARE_AMID_REPLIES = 1 / 2
+_PRELOAD_SHARE = 1 / 32
 
 
 class Worker:
@@ -51,6 +52,7 @@ class Worker:
         if conversations:
             most = _STEP_AMID_CONVERSATIONS.get(model.device.type, self._best_step)
             self._step_tokens = self._best_step = min(self._best_step, most)
+        self._share_amid_replies = _SHARE_AMID_REPLIES if conversations else 1
         self._kept_tokens = conversations * CONVERSATION_TOKENS
         self._best_rows = memory.sample_rows(model, self.budget)
         self._inlays = InlayStore(model, budget)
@@ -116,10 +118,11 @@ class Worker:
             self._waiting.popleft()
         while self._queue and self._queue[0].future.done():
             self._queue.popleft()
-        return not (self._asked or self._preloads)
+        return not (self.asked or self._preloads)
 
     @property
-    def _asked(self) -> bool:
+    def asked(self) -> bool:
+        """Whether anyone waits for its work."""
         writing = self._queue or (self._batch and self._batch.running)
         return bool(writing or self._waiting or self._suspects)
 
@@ -139,7 +142,7 @@ class Worker:
 
     def advance(self) -> None:
         try:
-            if not self._asked and self._preloads:
+            if not self.asked and self._preloads:
                 self._preload(self._preloads[0])
             if self._queue:
                 self._admit()
@@ -271,7 +274,8 @@ class Worker:
             first.request.fail(memory.no_room(first.length, self.budget))
         else:
             path.begin_step(self._batch.held if self._batch else (), first.length)
-            self._deliver(path.run(waiting, self._step_tokens))
+            share = self._share_amid_replies if self._batch and self._batch.running else 1
+            self._deliver(path.run(waiting, max(1, int(self._step_tokens * share))))
 
     def _preload(self, branch: Preload) -> None:
         job, path = branch.request, self._path
