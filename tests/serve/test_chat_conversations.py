@@ -111,7 +111,7 @@ def test_an_idle_conversation_is_forgotten_but_not_a_busy_one(site, monkeypatch)
 
 
 def test_an_answer_whose_check_fails_stays_marked(site, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise MedschoolError("The entailment model is damaged.")
 
     monkeypatch.setattr("medschool.reasoning.checking.checker.Checker.check_all", fail)

@@ -113,6 +113,7 @@ async function ask(signal) {
       part(".flag").scrollIntoView({ block: "nearest" });
     }
     if (event.working) announce((part(".doing").textContent = DOING[event.working]));
+    if (event.working === "answering") part(".draft .text").replaceChildren(); // it may begin again
     if (event.words) part(".draft .text").append(part(".draft .text").firstChild ? event.words : event.words.trimStart());
   });
 
