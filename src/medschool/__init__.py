@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from medschool import study, write
+from medschool import ehr, study, write
 from medschool.errors import InputError, MedschoolError, RefusedError
 from medschool.runs.lazy import lazily
 
@@ -48,6 +48,7 @@ __all__ = [
     "audit",
     "check",
     "compare",
+    "ehr",
     "exam",
     "inspect",
     "merge",

@@ -13,6 +13,7 @@ from medschool.cli import (
     audit,
     check,
     compare,
+    ehr,
     exam,
     inspect,
     search,
@@ -38,6 +39,7 @@ app.command()(search.search)
 app.command()(ask.ask)
 app.command()(serve.serve)
 app.add_typer(write.app, name="write")
+app.add_typer(ehr.app, name="ehr")
 
 
 @app.callback(invoke_without_command=True)

@@ -1,0 +1,1 @@
+"""Confirmed questions, and answering one of them again with other values."""

@@ -1,0 +1,136 @@
+"""Answering from memory: a confirmed question again, with other values, or in other words."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from medschool.clinic.ehr.answers import Case
+from medschool.clinic.ehr.memory.features import stems_of
+from medschool.clinic.ehr.memory.filling import MOST_MENTIONS, written
+from medschool.clinic.ehr.memory.frames import Frame, Unknown, plain_words
+from medschool.clinic.ehr.memory.mentions import Mention, longest_first
+from medschool.clinic.ehr.memory.paraphrases import Paraphrases
+from medschool.clinic.ehr.memory.patterns import Core, Pattern, Variable, query_of
+from medschool.clinic.ehr.memory.reading import read_cases
+from medschool.clinic.ehr.records import Database
+from medschool.clinic.ehr.values import Values, not_stored
+from medschool.errors import InputError
+
+MOST_CASES = 20_000
+EXAMPLES = 4
+_FRAMES_TRIED = 50
+_NOTHING_LIKE_IT = "No confirmed question is close enough to this one."
+
+
+@dataclass(frozen=True)
+class Recalled:
+    sql: str | None
+    """Its best guess, however unlikely."""
+    chance: float = 0.0
+    """That the guess is right. With no guess, that the database can't answer."""
+    reason: str = _NOTHING_LIKE_IT
+    """To give if it is not used."""
+    follows: Case | None = None
+    examples: Sequence[Case] = ()
+    """The nearest cases that have a query, the nearest first."""
+
+
+class Memory:
+    """Of two cases with one question, the later counts. Their queries must parse."""
+
+    def __init__(self, cases: Sequence[Case], database: Database, values: Values) -> None:
+        distinct = {_words(case.question): case for case in cases}
+        if len(distinct) > MOST_CASES:
+            raise InputError(f"A memory holds at most {MOST_CASES:,} questions. Use fewer.")
+        self.cases = list(distinct.values())
+        self._numbers = {words: number for number, words in enumerate(distinct)}
+        self._dialect, self._values = database.dialect, values
+        self._reader, self._solved = read_cases(self.cases, database, values)
+        self._texts: dict[Core, set[frozenset[str]]] = defaultdict(set)
+        """For the cores with thresholds, the values that each was confirmed with."""
+        for one in self._solved:
+            if one and one.has_thresholds:
+                self._texts[one.pattern.core].add(_texts(list(one.variables)))
+        self._paraphrases = None
+        if any(self._solved):
+            self._paraphrases = Paraphrases(self.cases, self._reader, self._solved)
+
+    def recall(self, question: str) -> Recalled:
+        possible = self._reader.possible(question)
+        if not self._paraphrases or len(self._reader.mentions(question)) > MOST_MENTIONS:
+            return self._repeated(question) or Recalled(None)
+        guess, likeness = self._paraphrases.guess(question)
+        ranked = [int(number) for number in np.argsort(-likeness) if self._solved[number]]
+        found = self._repeated(question) or self._reworded(question, possible, ranked)
+        if found.chance < 1 and guess and (sql := self._query(guess.pattern, guess.filling.values)):
+            alike = (
+                n
+                for n in ranked
+                if (one := self._solved[n]) and one.pattern[:2] == guess.pattern[:2]
+            )
+            chance = self._paraphrases.calibration.chance(guess.signs)
+            found = Recalled(sql, chance, found.reason, self.cases[next(alike)])
+            if guess.unaccounted:
+                stems = {stem for unit in guess.unaccounted for stem in unit.split()}
+                words = [word for word in question.split() if stems & set(stems_of(word))]
+                reason = f"The nearest confirmed question doesn't cover “{'”, “'.join(words)}”."
+                found = replace(
+                    found,
+                    chance=0,
+                    reason=reason if found.reason == _NOTHING_LIKE_IT else found.reason,
+                )
+        unread = [m.text for m in longest_first(possible) if m.shape != "text" and not m.forms]
+        if unread and found.chance < 1:
+            reason = f"The date “{unread[0]}” is unclear. Write it as 2024-03-31, year first."
+            found = Recalled(None, reason=reason)
+        return replace(found, examples=[self.cases[number] for number in ranked[:EXAMPLES]])
+
+    def _repeated(self, question: str) -> Recalled | None:
+        if (number := self._numbers.get(_words(question))) is None:
+            return None
+        case = self.cases[number]
+        if case.sql is None:
+            return Recalled(None, 1.0, "It was confirmed that this record can't answer it.", case)
+        return Recalled(case.sql, 1.0, follows=case) if self._solved[number] else None
+
+    def _reworded(
+        self, question: str, possible: Sequence[Mention], ranked: Sequence[int]
+    ) -> Recalled:
+        """By the cases that have its very wording, if they agree."""
+        queries: dict[str, Case] = {}
+        unknown: list[Unknown] = []
+        for number in ranked[:_FRAMES_TRIED]:
+            case, solved = self.cases[number], self._solved[number]
+            assert solved
+            for reading in Frame(case.question, solved).readings(question, possible, self._values):
+                unknown += [value for value in reading.values() if isinstance(value, Unknown)]
+                known = {name: m for name, m in reading.items() if isinstance(m, Mention)}
+                if known == reading and (sql := self._query(solved.pattern, known)):
+                    queries.setdefault(sql, case)
+        if len(queries) == 1:
+            ((sql, case),) = queries.items()
+            return Recalled(sql, 1.0, follows=case)
+        if queries:
+            return Recalled(None, reason="Confirmed questions with this wording disagree.")
+        missing = [(text, column) for text, column in dict.fromkeys(unknown) if column]
+        if not missing:
+            return Recalled(None)
+        text, column = max(missing, key=lambda pair: self._values.nearness(pair[1], pair[0]))
+        return Recalled(None, reason=not_stored(self._values, column, text))
+
+    def _query(self, pattern: Pattern, values: Mapping[Variable, Mention]) -> str | None:
+        """None if its thresholds may hold only for the one value that it was confirmed with."""
+        confirmed = self._texts.get(pattern.core, set())
+        if len(confirmed) == 1 and _texts(list(values.values())) not in confirmed:
+            return None
+        return query_of(pattern, lambda slot: written(values[slot.variable], slot), self._dialect)
+
+
+def _words(question: str) -> tuple[str, ...]:
+    return tuple(word.text for word in plain_words(question))
+
+
+def _texts(mentions: Sequence[Mention]) -> frozenset[str]:
+    return frozenset(mention.text for mention in mentions if mention.shape == "text")

@@ -1,0 +1,116 @@
+"""The values that text columns really hold, and where a question names one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from rapidfuzz import fuzz, process
+
+from medschool.clinic.ehr.outline import quoted_name
+from medschool.clinic.ehr.records import Column, Database, Limits
+
+MOST_VALUES = 500_000
+LONGEST_VALUE = 300
+_CLOSE = 60
+_WORD = re.compile(r"(?:(?<!\S)-)?\d+(?:\.\d+)?|[^\W\d_]+|!=|[%<>+=≤≥≠]")
+_TAG = re.compile(
+    r" \((?:disorder|finding|procedure|situation|substance|person|organism|environment|qualifier "
+    r"value|physical object|regime/therapy|morphologic abnormality|record artifact|event)\)$",
+    re.IGNORECASE,
+)
+_READING = Limits(rows=MOST_VALUES, seconds=300)
+
+Spellings = tuple[str, ...]
+"""One value as it is stored, in each of its cases and spacings."""
+
+
+def words_of(text: str) -> list[re.Match[str]]:
+    return list(_WORD.finditer(text))
+
+
+def folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def names_of(value: str) -> list[tuple[str, ...]]:
+    """Its words, and those without a closing tag such as SNOMED's "(disorder)"."""
+    texts = dict.fromkeys([value, _TAG.sub("", value)])
+    return [name for text in texts if (name := tuple(_WORD.findall(text.casefold())))]
+
+
+class Values:
+    """A column is read when it is first wanted."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._stored: dict[Column, dict[str, Spellings]] = {}
+
+    def of(self, column: Column) -> dict[str, Spellings]:
+        """By their folded text."""
+        if column not in self._stored:
+            table, name = self._database.schema.table(column.table), quoted_name(column.name)
+            assert table
+            text = f"CAST({name} AS TEXT)"
+            query = (
+                f"SELECT DISTINCT {text} FROM {table.sql} WHERE length({text}) <= {LONGEST_VALUE}"
+            )
+            found = self._database.run(query, _READING)
+            grouped = defaultdict(list)
+            # Of a part, another spelling might be missed without a sign.
+            for (value,) in () if found.cut else found.rows:
+                grouped[folded(value)].append(value)
+            self._stored[column] = {key: tuple(sorted(same)) for key, same in grouped.items()}
+        return self._stored[column]
+
+    def containing(self, column: Column, text: str) -> list[str]:
+        part = folded(text)
+        return [value for key, same in self.of(column).items() if part in key for value in same]
+
+    def closest(self, column: Column, text: str, count: int = 5) -> list[str]:
+        stored = self.of(column)
+        ranked = process.extract(folded(text), list(stored), limit=count, score_cutoff=_CLOSE)
+        return [stored[key][0] for key, _, _ in ranked]
+
+    def nearness(self, column: Column, text: str) -> float:
+        """Of the closest, from 0 to 100."""
+        closest = self.closest(column, text, 1)
+        return fuzz.WRatio(folded(text), folded(closest[0])) if closest else 0
+
+
+class Finder:
+    """Finds some columns' values in a text, whatever their case and most of their punctuation."""
+
+    def __init__(self, values: Values, columns: Iterable[Column]) -> None:
+        self._known: dict[tuple[str, ...], dict[Column, list[Spellings]]] = {}
+        self._longest: dict[str, int] = defaultdict(int)
+        for column in columns:
+            for text, spellings in values.of(column).items():
+                for key in names_of(text):
+                    self._known.setdefault(key, {}).setdefault(column, []).append(spellings)
+                    self._longest[key[0]] = max(self._longest[key[0]], len(key))
+
+    def find(self, text: str) -> Iterator[tuple[slice, dict[Column, Spellings]]]:
+        """All of them, also those within a longer one."""
+        words = words_of(text)
+        keys = [word[0].casefold() for word in words]
+        for first, key in enumerate(keys):
+            for end in range(first + 1, min(len(keys), first + self._longest.get(key, 0)) + 1):
+                if columns := self._known.get(tuple(keys[first:end])):
+                    span = slice(words[first].start(), words[end - 1].end())
+                    meant = {column: _meant(alike, text) for column, alike in columns.items()}
+                    if found := {column: one for column, one in meant.items() if one}:
+                        yield span, found
+
+
+def _meant(alike: list[Spellings], text: str) -> Spellings:
+    """Values that differ only in punctuation, as "A-" and "A", must be written in full."""
+    if len({folded(_TAG.sub("", spellings[0])) for spellings in alike}) == 1:
+        return tuple(value for spellings in alike for value in spellings)
+    written = [spellings for spellings in alike if folded(spellings[0]) in folded(text)]
+    return max(written, key=lambda spellings: len(spellings[0]), default=())
+
+
+def not_stored(values: Values, column: Column, text: str) -> str:
+    """For the asker. It may quote the record, so it is no text for a model or a log."""
+    closest = ", ".join(f"“{value}”" for value in values.closest(column, text))
+    return f"No {column} is “{text}”." + (f" The closest are {closest}." if closest else "")
