@@ -1,0 +1,1 @@
+"""From a worded correction to an edit of one step's clause."""
