@@ -1,1 +1,1 @@
-"""Running Python that a model wrote."""
+"""Running model-written Python, which can reach nothing but what it is handed."""

@@ -1,0 +1,1 @@
+"""A model that writes a query, runs it, finds the cause of an error, and tries again."""
