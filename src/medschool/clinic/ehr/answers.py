@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+if TYPE_CHECKING:
+    from medschool.clinic.ehr.memory.recall import Recalled
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,10 @@ class Proposal:
 
 
 class Proposer(Protocol):
-    async def propose(self, question: str, examples: Sequence[Case]) -> Proposal:
-        """`examples` are the nearest solved cases, the nearest first."""
+    async def propose(
+        self, question: str, examples: Sequence[Case], guess: "Recalled | None" = None
+    ) -> Proposal:
+        """`examples` are the nearest solved cases, and `guess` is what the memory was unsure of."""
         ...
 
 

@@ -59,7 +59,8 @@ class Desk:
             answer = await asyncio.to_thread(self._tried, answer, recalled.sql, seen)
         if answer.abstained and self._proposer:
             examples = () if "examples" in self._without else recalled.examples
-            proposal = await self._proposer.propose(question, examples)
+            guess = None if "memory" in self._without else recalled
+            proposal = await self._proposer.propose(question, examples, guess)
             return await asyncio.to_thread(self._from_model, question, proposal)
         return answer
 

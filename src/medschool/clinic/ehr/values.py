@@ -11,7 +11,7 @@ from medschool.clinic.ehr.records import Column, Database, Limits
 
 MOST_VALUES = 500_000
 LONGEST_VALUE = 300
-_CLOSE = 60
+_ALIKE, _WITHIN = 65, 85
 _WORD = re.compile(r"(?:(?<!\S)-)?\d+(?:\.\d+)?|[^\W\d_]+|!=|[%<>+=≤≥≠]")
 _TAG = re.compile(
     r" \((?:disorder|finding|procedure|situation|substance|person|organism|environment|qualifier "
@@ -67,14 +67,26 @@ class Values:
         return [value for key, same in self.of(column).items() if part in key for value in same]
 
     def closest(self, column: Column, text: str, count: int = 5) -> list[str]:
-        stored = self.of(column)
-        ranked = process.extract(folded(text), list(stored), limit=count, score_cutoff=_CLOSE)
-        return [stored[key][0] for key, _, _ in ranked]
+        """Those that are spelt much like it, and then those that have something like it in them."""
+        stored, wanted = self.of(column), folded(text)
+        longer = [key for key in stored if len(key) > len(wanted)]
+        alike = process.extract(
+            wanted, list(stored), scorer=fuzz.ratio, score_cutoff=_ALIKE, limit=count
+        )
+        within = process.extract(
+            wanted,
+            sorted(longer, key=len),
+            scorer=fuzz.partial_ratio,
+            score_cutoff=_WITHIN,
+            limit=count,
+        )
+        keys = dict.fromkeys(key for key, _, _ in (*alike, *within))
+        return [stored[key][0] for key in keys][:count]
 
     def nearness(self, column: Column, text: str) -> float:
         """Of the closest, from 0 to 100."""
         closest = self.closest(column, text, 1)
-        return fuzz.WRatio(folded(text), folded(closest[0])) if closest else 0
+        return fuzz.ratio(folded(text), folded(closest[0])) if closest else 0
 
 
 class Finder:

@@ -72,10 +72,6 @@ def of_period(period: Period) -> Features:
     return dict.fromkeys(found, 1.0)
 
 
-def of_pattern(pattern: Pattern) -> Features:
-    return {**of_core(pattern.core, pattern.hooks), **of_period(pattern.period)}
-
-
 def family_of(pattern: Pattern) -> Hashable:
     """Patterns of a family ask for the same kind of thing about the same kinds of value."""
     given = dict(pattern.core[min(1, len(pattern.core) - 1)]).get("SELECT", ())

@@ -11,21 +11,8 @@ from medschool.clinic.ehr.records import Column
 from medschool.clinic.ehr.values import Finder, Spellings, folded
 from medschool.reasoning.numerals import NUMBER, value_of
 
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
-_MONTH = "(?P<name>" + "|".join(f"{m[:3]}(?:{m[3:]})?" for m in _MONTHS) + r"|sept)\.?"
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = "(?P<name>" + "|".join(f"{m[:3]}(?:{m[3:]})?" for m in _MONTHS.split()) + r"|sept)\.?"
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>(?:19|2[0-2])\d\d)"
 _CLOCK = r"(?P<hour>\d\d):(?P<minute>\d\d)(?::(?P<second>\d\d))?"
 _DATES = [
@@ -121,7 +108,7 @@ def _date(match: re.Match[str], day_first: bool | None) -> Mention:
     year = int(parts.get("year") or _A_LEAP_YEAR)
     month, day = int(parts.get("month") or 0), int(parts["day"]) if parts.get("day") else None
     if name := parts.get("name"):
-        month = 1 + [known[:3] for known in _MONTHS].index(name[:3].lower())
+        month = 1 + [known[:3] for known in _MONTHS.split()].index(name[:3].lower())
     if parts.get("one"):
         one, other = int(parts["one"]), int(parts["other"])
         first = one > 12 or (other <= 12 and day_first)

@@ -8,19 +8,20 @@ import numpy as np
 
 from medschool.clinic.ehr.answers import Case
 from medschool.clinic.ehr.memory.features import stems_of
-from medschool.clinic.ehr.memory.filling import MOST_MENTIONS, written
+from medschool.clinic.ehr.memory.filling import written
 from medschool.clinic.ehr.memory.frames import Frame, Unknown, plain_words
 from medschool.clinic.ehr.memory.mentions import Mention, longest_first
-from medschool.clinic.ehr.memory.paraphrases import Paraphrases
+from medschool.clinic.ehr.memory.paraphrases import Guess, Paraphrases
 from medschool.clinic.ehr.memory.patterns import Core, Pattern, Variable, query_of
 from medschool.clinic.ehr.memory.reading import read_cases
 from medschool.clinic.ehr.records import Database
-from medschool.clinic.ehr.values import Values, not_stored
+from medschool.clinic.ehr.values import Values, not_stored, words_of
 from medschool.errors import InputError
 
 MOST_CASES = 20_000
 EXAMPLES = 4
 _FRAMES_TRIED = 50
+_EMPTY = "No confirmed question has a query that can be used for it."
 _NOTHING_LIKE_IT = "No confirmed question is close enough to this one."
 
 
@@ -58,34 +59,23 @@ class Memory:
             self._paraphrases = Paraphrases(self.cases, self._reader, self._solved)
 
     def recall(self, question: str) -> Recalled:
-        possible = self._reader.possible(question)
-        if not self._paraphrases or len(self._reader.mentions(question)) > MOST_MENTIONS:
-            return self._repeated(question) or Recalled(None)
+        if not self._paraphrases:
+            return self._repeated(question) or Recalled(None, reason=_EMPTY)
         guess, likeness = self._paraphrases.guess(question)
         ranked = [int(number) for number in np.argsort(-likeness) if self._solved[number]]
-        found = self._repeated(question) or self._reworded(question, possible, ranked)
-        if found.chance < 1 and guess and (sql := self._query(guess.pattern, guess.filling.values)):
-            alike = (
-                n
-                for n in ranked
-                if (one := self._solved[n]) and one.pattern[:2] == guess.pattern[:2]
-            )
-            chance = self._paraphrases.calibration.chance(guess.signs)
-            found = Recalled(sql, chance, found.reason, self.cases[next(alike)])
-            if guess.unaccounted:
-                stems = {stem for unit in guess.unaccounted for stem in unit.split()}
-                words = [word for word in question.split() if stems & set(stems_of(word))]
-                reason = f"The nearest confirmed question doesn't cover “{'”, “'.join(words)}”."
-                found = replace(
-                    found,
-                    chance=0,
-                    reason=reason if found.reason == _NOTHING_LIKE_IT else found.reason,
-                )
-        unread = [m.text for m in longest_first(possible) if m.shape != "text" and not m.forms]
-        if unread and found.chance < 1:
-            reason = f"The date “{unread[0]}” is unclear. Write it as 2024-03-31, year first."
-            found = Recalled(None, reason=reason)
-        return replace(found, examples=[self.cases[number] for number in ranked[:EXAMPLES]])
+        possible = self._reader.possible(question)
+        found = (
+            self._repeated(question)
+            or _unclear_date(possible)
+            or self._reworded(question, possible, ranked)
+        )
+        if guess and not (found and found.follows):
+            sql = self._query(guess.pattern, guess.filling.values)
+            chance = self._paraphrases.chance(guess) if sql else 0.0
+            reason = found.reason if found else _uncovered(question, guess)
+            found = Recalled(sql, chance, reason, self.cases[guess.follows])
+        examples = [self.cases[number] for number in ranked[:EXAMPLES]]
+        return replace(found or Recalled(None), examples=examples)
 
     def _repeated(self, question: str) -> Recalled | None:
         if (number := self._numbers.get(_words(question))) is None:
@@ -97,7 +87,7 @@ class Memory:
 
     def _reworded(
         self, question: str, possible: Sequence[Mention], ranked: Sequence[int]
-    ) -> Recalled:
+    ) -> Recalled | None:
         """By the cases that have its very wording, if they agree."""
         queries: dict[str, Case] = {}
         unknown: list[Unknown] = []
@@ -113,10 +103,11 @@ class Memory:
             ((sql, case),) = queries.items()
             return Recalled(sql, 1.0, follows=case)
         if queries:
-            return Recalled(None, reason="Confirmed questions with this wording disagree.")
+            reason = "Confirmed questions with this wording have different queries."
+            return Recalled(None, reason=reason)
         missing = [(text, column) for text, column in dict.fromkeys(unknown) if column]
         if not missing:
-            return Recalled(None)
+            return None
         text, column = max(missing, key=lambda pair: self._values.nearness(pair[1], pair[0]))
         return Recalled(None, reason=not_stored(self._values, column, text))
 
@@ -126,6 +117,22 @@ class Memory:
         if len(confirmed) == 1 and _texts(list(values.values())) not in confirmed:
             return None
         return query_of(pattern, lambda slot: written(values[slot.variable], slot), self._dialect)
+
+
+def _unclear_date(possible: Sequence[Mention]) -> Recalled | None:
+    for mention in longest_first(possible):
+        if mention.shape != "text" and not mention.forms:
+            return Recalled(
+                None, reason=f"“{mention.text}” is unclear. Write a date as 2024-03-31."
+            )
+    return None
+
+
+def _uncovered(question: str, guess: Guess) -> str:
+    stems = {stem for unit in guess.unaccounted for stem in unit.split()}
+    words = [match[0] for match in words_of(question) if stems.intersection(stems_of(match[0]))]
+    quoted = ", ".join(f"“{word}”" for word in dict.fromkeys(words))
+    return f"The nearest confirmed question doesn't cover {quoted}." if words else _NOTHING_LIKE_IT
 
 
 def _words(question: str) -> tuple[str, ...]:

@@ -57,7 +57,8 @@ class Regression:
         return Estimates(kernel @ self._weights, np.maximum(novelty, _RIDGE), cosines)
 
     def nearest(self, case: int, count: int) -> list[int]:
-        others = np.argsort(-self._cosines[case])[: count + 1].tolist()
+        cosines = self._cosines[case]
+        others = np.argpartition(-cosines, min(count, len(cosines) - 1))[: count + 1].tolist()
         return [other for other in others if other != case][:count]
 
     def left_out(self, asked: Sequence[int], also: Sequence[int] = ()) -> Estimates:

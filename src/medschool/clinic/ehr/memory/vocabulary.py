@@ -15,10 +15,10 @@ _IDLE = frozenset(
     stems_of(
         "am are be been being can could did do does get got had has have is it its may might shall "
         "was were will would i me my we us our you your they them their there that those these "
-        "of for to at on as about regarding according if whether please kindly hey hi hello thanks just "
-        "ask calculate check compute confirm determine display fetch figure find gather give "
-        "identify indicate inform know let like list look need obtain out provide pull report retrieve "
-        "see share show specify state tell up want wonder"
+        "of for to at on as about regarding according if whether please kindly hey hi hello thanks "
+        "just ask calculate check compute confirm determine display fetch figure find gather give "
+        "identify indicate inform know let like list look need obtain out provide pull report "
+        "retrieve see share show specify state tell up want wonder"
     )
 )
 _LOGICAL = frozenset(
@@ -36,7 +36,7 @@ _NEARLY_ALL = 0.9
 
 
 def _units(words: Sequence[str]) -> Iterator[str]:
-    """ "Before" a year is not "before" a diagnosis, so a logical word also counts with its object."""
+    """A logical word also counts with its object: before a year is not before a diagnosis."""
     for word, following in zip(words, [*words[1:], ""], strict=True):
         if word not in _IDLE:
             yield word
@@ -73,7 +73,7 @@ class Vocabulary:
         return [self._parts.setdefault(part, len(self._parts)) for part in pattern[::2]]
 
     def unaccounted(
-        self, words: Sequence[str], pattern: Pattern, code: Floats, absent: frozenset[int]
+        self, words: Sequence[str], pattern: Pattern, point: Floats, absent: frozenset[int]
     ) -> list[str]:
         core, period = self._parts_of(pattern)
 
@@ -88,7 +88,7 @@ class Vocabulary:
                 return False
             totals = self._totals[unit] - self._targets[list(absent & cases)].sum(0)
             meaning = totals >= _NEARLY_ALL * (len(cases) - len(absent & cases))
-            if not code[meaning].all():
+            if not point[meaning].all():
                 return False
             if unit.partition(" ")[0] not in _LOGICAL:
                 return True
