@@ -71,6 +71,14 @@ def own_indexes(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True, scope="session")
+def own_homes(tmp_path_factory):
+    """No test's questions reach the user's own audit log."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MEDSCHOOL_HOME", str(tmp_path_factory.mktemp("homes")))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
 def red_flags_by_rules():
     """No helper model loads for a scripted conversation, here or in a command that a test runs."""
     with pytest.MonkeyPatch.context() as patch:

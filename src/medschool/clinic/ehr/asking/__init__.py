@@ -1,0 +1,1 @@
+"""`ehr ask`: one question, a line of them at a time, or a conversation."""

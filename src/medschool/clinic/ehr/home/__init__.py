@@ -1,0 +1,1 @@
+"""What is kept for each database: its confirmed questions, and a log of every query."""

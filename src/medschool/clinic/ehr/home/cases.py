@@ -1,0 +1,80 @@
+"""The questions whose answers a person confirmed."""
+
+from collections.abc import Collection
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from medschool.clinic.ehr.answers import Case
+from medschool.clinic.ehr.home.log import AuditLog, Request, user_name
+from medschool.clinic.ehr.home.storage import timestamp
+from medschool.clinic.ehr.values import folded
+from medschool.errors import InputError
+from medschool.store.database import Database
+from medschool.store.writer import Writer
+
+
+class Confirmed(NamedTuple):
+    id: int
+    question: str
+    sql: str | None
+    """None if it was confirmed that the record can't answer it."""
+    who: str
+    at: str
+
+    @property
+    def case(self) -> Case:
+        return Case(self.question, self.sql)
+
+
+class Cases:
+    def __init__(self, file: Database, writer: Writer, log: AuditLog) -> None:
+        self._file, self._writer, self._log = file, writer, log
+
+    def all(self) -> list[Confirmed]:
+        """The oldest first."""
+        with self._file.reading() as connection:
+            return _select(connection)
+
+    def stamp(self) -> tuple[int, int | None]:
+        """It changes whenever they do, also in another process."""
+        with self._file.reading() as connection:
+            count, last = connection.execute("SELECT count(*), max(id) FROM cases").fetchone()
+        return count, last
+
+    def confirm(self, case: Case, who: str | None = None) -> Confirmed:
+        """It replaces an earlier one with the same question."""
+        request = Request("confirm", who or user_name(), case.question, case.sql)
+
+        def add(connection: Connection) -> Confirmed:
+            row = case.question, case.sql, request.who, timestamp()
+            added = connection.execute(
+                "REPLACE INTO cases (key, question, sql, who, at) VALUES (?, ?, ?, ?, ?)",
+                (folded(case.question).rstrip("?.! "), *row),
+            )
+            self._log.add(connection, request)
+            return Confirmed(added.lastrowid or 0, *row)
+
+        return self._writer.submit(add).result()
+
+    def forget(self, ids: Collection[int], who: str | None = None) -> list[Confirmed]:
+        """All of them, or none."""
+
+        def remove(connection: Connection) -> list[Confirmed]:
+            found = {one.id: one for one in _select(connection) if one.id in ids}
+            if missing := [id for id in ids if id not in found]:
+                raise InputError(
+                    f"No confirmed question has the number {missing[0]}. "
+                    "It may have been forgotten, or confirmed again under a new number."
+                )
+            for one in found.values():
+                connection.execute("DELETE FROM cases WHERE id = ?", (one.id,))
+                request = Request("forget", who or user_name(), one.question, one.sql)
+                self._log.add(connection, request)
+            return list(found.values())
+
+        return self._writer.submit(remove).result()
+
+
+def _select(connection: Connection) -> list[Confirmed]:
+    query = f"SELECT {', '.join(Confirmed._fields)} FROM cases ORDER BY id"
+    return [Confirmed(*row) for row in connection.execute(query)]
