@@ -74,6 +74,18 @@ class Rows:
 class QueryError(MedschoolError):
     """The engine could not run a query that was allowed, or it ran past a limit."""
 
+    def __init__(self, message: str, for_model: str | None = None) -> None:
+        super().__init__(message)
+        self.for_model = message if for_model is None else for_model
+        """Without any stored value. The engine's own message may quote one."""
+
+
+class InvalidQueryError(QueryError):
+    """The engine found a fault in the query's text, before it read any row."""
+
+    kind = "bad_input"
+    exit_code = 2
+
 
 class Database(Protocol):
     dialect: Dialect

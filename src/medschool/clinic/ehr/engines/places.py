@@ -1,0 +1,121 @@
+"""From what a user typed to an engine and what it needs to connect."""
+
+import getpass
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+
+from medschool.clinic.ehr.records import Dialect
+from medschool.errors import InputError
+
+_SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
+_VARIABLES = {
+    "host": "PGHOST",
+    "port": "PGPORT",
+    "user": "PGUSER",
+    "password": "PGPASSWORD",
+    "dbname": "PGDATABASE",
+    "options": "PGOPTIONS",
+    "application_name": "PGAPPNAME",
+    "connect_timeout": "PGCONNECT_TIMEOUT",
+    "sslmode": "PGSSLMODE",
+    "sslrootcert": "PGSSLROOTCERT",
+    "sslcert": "PGSSLCERT",
+    "sslkey": "PGSSLKEY",
+}
+_WANTED = "Give a SQLite or DuckDB file, or a URL such as postgresql://user@host/name."
+# No message quotes a URL, as a malformed one has its password in an unknown place.
+_MALFORMED = (
+    "The PostgreSQL URL is malformed. Write postgresql://user@host:5432/name, and put the "
+    "password in PGPASSWORD."
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    dialect: Dialect
+    identity: str
+    settings: dict[str, str] = field(repr=False)
+
+
+def locate(where: str | Path) -> Place:
+    return _address(where) or _file(os.fspath(where))
+
+
+def identity_of(where: str | Path) -> str:
+    """`Database.identity`, without opening it. The file need not exist."""
+    server = _address(where)
+    return server.identity if server else str(_resolved(where))
+
+
+def _resolved(where: str | Path) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(where)))  # noqa: PTH111 - Path's may raise
+
+
+def _address(where: str | Path) -> Place | None:
+    if not isinstance(where, str | os.PathLike) or not os.fspath(where):
+        raise InputError(_WANTED)
+    text = os.fspath(where)
+    # A URL that has been through `Path` has lost a slash.
+    if url := re.match(r"postgres(?:ql)?(?:\+\w+)?://?", text, re.IGNORECASE):
+        return _server(f"postgresql://{text[url.end() :]}")
+    if re.match(r"[\w+:]+://|.*\bpassword\s*=", text):
+        raise InputError(f"That kind of address isn't supported. {_WANTED}")
+    return None
+
+
+def _file(text: str) -> Place:
+    try:
+        path = _resolved(text)
+        if path.is_dir():
+            raise InputError(f"{text} is a folder. `medschool ehr load` makes a database of one.")
+        if not path.is_file():
+            raise InputError(f"There is no file {text}. {_WANTED}")
+        with path.open("rb") as file:
+            head = file.read(16)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Can't read {text}: {getattr(error, 'strerror', error)}.") from error
+    if head == b"SQLite format 3\0":
+        return Place("sqlite", str(path), {"path": str(path)})
+    if head[8:12] == b"DUCK":
+        return Place("duckdb", str(path), {"path": str(path)})
+    raise InputError(
+        f"{text} is neither a SQLite nor a DuckDB database. `medschool ehr load` makes one of "
+        "CSV, Parquet or FHIR files."
+    )
+
+
+def _server(url: str) -> Place:
+    try:
+        parts = urlsplit(url)
+        host = parts.netloc.rpartition("@")[2]
+        given = {
+            # `hostname` is in lower case, which a socket's folder may not be.
+            "host": host.partition(":")[0] if host.startswith("%") else parts.hostname,
+            "port": str(parts.port or ""),
+            "user": parts.username,
+            "password": parts.password,
+            "dbname": parts.path[1:],
+        }
+        query = dict(pair.split("=", 1) for pair in parts.query.split("&") if pair)
+    except ValueError:
+        raise InputError(_MALFORMED) from None
+    if "@" in parts.path or "#" in url:
+        raise InputError(_MALFORMED)
+    if query.keys() - _VARIABLES.keys():
+        raise InputError(f"A PostgreSQL URL may set only {', '.join(_VARIABLES)}.")
+    settings = {"host": "localhost", "port": "5432", "sslmode": "prefer", "connect_timeout": "10"}
+    settings |= {name: os.environ[key] for name, key in _VARIABLES.items() if os.environ.get(key)}
+    settings |= {name: unquote(value) for name, value in (given | query).items() if value}
+    user = settings["user"] = settings.get("user") or getpass.getuser()
+    name = settings.setdefault("dbname", user)
+    if settings["sslmode"] not in _SSL_MODES:
+        raise InputError(f"sslmode must be one of {', '.join(_SSL_MODES)}.")
+    if not (settings["port"].isdecimal() and settings["connect_timeout"].isdecimal()):
+        raise InputError("PostgreSQL's port and connect_timeout must be whole numbers.")
+    host = settings["host"]
+    host = f"[{host}]" if ":" in host else quote(host, safe="")
+    identity = f"postgresql://{quote(user)}@{host}:{settings['port']}/{quote(name)}"
+    return Place("postgres", identity, settings)

@@ -1,0 +1,76 @@
+"""The process that holds a connection. It speaks JSON on its standard input and output."""
+
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from multiprocessing.connection import Connection
+from typing import Any, Protocol
+
+from medschool.clinic.ehr.engines.catalogue import Catalogue
+from medschool.clinic.ehr.engines.failures import failed, too_hungry
+from medschool.clinic.ehr.engines.results import Collector
+from medschool.errors import MedschoolError
+
+
+class Session(Protocol):
+    """An engine's own defences are all here, and hold without the parser."""
+
+    def catalogue(self) -> Catalogue: ...
+
+    def read(self, sql: str, seconds: float, into: Collector) -> None: ...
+
+
+def serve() -> None:
+    requests, replies = Connection(os.dup(0)), Connection(os.dup(1))
+    os.dup2(2, 1)  # whatever a library prints must not enter a reply
+    threading.Thread(target=_end_with, args=[int(sys.argv[1])], daemon=True).start()
+
+    def reply(value: object) -> None:
+        replies.send_bytes(json.dumps(value).encode())
+
+    session: Session | None = None
+    while True:
+        request = json.loads(requests.recv_bytes())
+        with _errors_sent(reply):
+            if session is None:
+                engine = import_module(f"{__package__}.on_{request['dialect']}")
+                session = engine.Session(request["settings"])
+                reply({})
+            elif "sql" in request:
+                found = Collector(request["rows"])
+                session.read(request["sql"], request["seconds"], found)
+                reply({"columns": found.columns, "rows": found.rows, "cut": found.cut})
+                del found
+            else:
+                reply(vars(session.catalogue()))
+
+
+@contextmanager
+def _errors_sent(reply: Callable[[Any], None]) -> Iterator[None]:
+    try:
+        yield
+        return
+    except MedschoolError as known:
+        error = known
+    except MemoryError:
+        error = too_hungry()
+    except Exception as other:
+        error = failed(f"{type(other).__name__}: {other}")
+    texts = [str(error), *([error.for_model] if hasattr(error, "for_model") else [])]
+    reply({"error": type(error).__name__, "texts": texts})
+
+
+def _end_with(parent: int) -> None:
+    """An endless query must not outlive a parent that was killed."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    serve()
