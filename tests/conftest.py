@@ -2,9 +2,13 @@ import json
 import os
 import shutil
 import signal
+from contextlib import ExitStack
+from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 import pytest
+from ehr_databases import ENGINES, make_database, running_postgres
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -43,6 +47,43 @@ def chromium():
         stop("Chromium is missing: sudo apt-get install chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def new_database(request, tmp_path_factory):
+    """Takes an engine and SQL, by default the hospital's. Gives a path or a URL."""
+
+    def new_database(engine, *script):
+        server = request.getfixturevalue("postgres") if engine == "postgres" else None
+        return make_database(engine, tmp_path_factory.mktemp("record"), *script, server=server)
+
+    return new_database
+
+
+@pytest.fixture(scope="session")
+def hospital_on(new_database):
+    """Takes an engine. Gives the hospital, open and shared: its `identity` is its path or URL."""
+    from medschool.clinic.ehr.engines import open_database
+
+    with ExitStack() as held:
+        now = datetime(2024, 12, 31, 12)
+        yield cache(lambda engine: held.enter_context(open_database(new_database(engine), now=now)))
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def hospital_db(request, hospital_on):
+    return hospital_on(request.param)
+
+
+@pytest.fixture(scope="module")
+def hospital(hospital_db):
+    return hospital_db.identity
 
 
 @pytest.fixture

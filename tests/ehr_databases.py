@@ -1,8 +1,4 @@
-"""A small model-written hospital on each engine.
-
-Import the fixtures that a test file needs: `hospital` (a path or URL, once for each engine) needs
-`postgres` beside it. `make_database` builds any other from SQL.
-"""
+"""A small model-written hospital on each engine, and a PostgreSQL server. See conftest.py."""
 
 import itertools
 import os
@@ -137,17 +133,6 @@ def running_postgres(port=5432, settings=(), prepare=lambda folder: None):
                 process.send_signal(signal.SIGQUIT)
 
 
-@pytest.fixture(scope="session")
-def postgres(request):
-    """One server, although each file that imports this fixture gets a fixture of its own."""
-    config = request.config
-    if not hasattr(config, "ehr_postgres"):
-        running = running_postgres()
-        config.ehr_postgres = running.__enter__()
-        config.add_cleanup(lambda: running.__exit__(None, None, None))
-    return config.ehr_postgres
-
-
 def make_database(engine, folder, script=HOSPITAL, server=None):
     """Returns what `open_database` takes. PostgreSQL needs `server`, the `postgres` fixture."""
     name = f"hospital{next(_NUMBERS)}"
@@ -165,9 +150,3 @@ def make_database(engine, folder, script=HOSPITAL, server=None):
         with duckdb.connect(path) as connection:
             connection.execute(script)
     return str(path)
-
-
-@pytest.fixture(scope="module", params=ENGINES)
-def hospital(request, tmp_path_factory):
-    server = request.getfixturevalue("postgres") if request.param == "postgres" else None
-    return make_database(request.param, tmp_path_factory.mktemp("hospital"), server=server)
