@@ -1,0 +1,183 @@
+"""A condition as a clause: "the age is at least 65". NOT is carried inwards to each test."""
+
+import re
+
+from sqlglot import exp
+
+from medschool.clinic.ehr.steps.names import listed, participle
+from medschool.clinic.ehr.steps.periods import Periods
+from medschool.clinic.ehr.steps.phrases import Phrases, quoted_text
+from medschool.clinic.ehr.steps.scopes import Relation
+from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, call_of, only, text_of, whole_of
+
+SIGNS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+OPPOSITE = {"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+_WORDS = {
+    "=": "is", "<>": "is not", "<": "is less than", "<=": "is at most", ">": "is more than",
+    ">=": "is at least",
+}  # fmt: skip
+_TEXT_TESTS = {"contains": "contain", "starts_with": "start with", "ends_with": "end with"}
+
+Test = tuple[Node | None, str]
+"""What is tested and what is said of it, or else a whole clause."""
+
+
+class Conditions:
+    def __init__(self, phrases: Phrases) -> None:
+        self._phrases, self._periods = phrases, Periods(phrases)
+
+    def clause(self, node: Node, negated: bool = False) -> str:
+        subject, said = self._test(node, negated)
+        return f"{self._phrases.operand(subject)} {said}" if subject else said
+
+    def kept(self, node: Node) -> str:
+        """What follows "Keep those"."""
+        phrases = self._phrases
+        subject, said = self._test(node, False)
+        if not subject:
+            return f"where {said}"
+        words = phrases.operand(subject)
+        field = phrases.field(subject)
+        if field and words == f"the {field.label}" and (verb := participle(field.label)):
+            if when := re.fullmatch("is ((?:in|on|before|after|from|no (?:earl|lat)).*)", said):
+                return f"{verb} {when[1]}"
+        own = words.startswith("the ") and (not field or phrases.scope.own(subject))
+        plain = own and not re.search("’| of that | from .* to ", words) and not _is_query(subject)
+        return f"whose {words[4:]} {said}" if plain else f"where {words} {said}"
+
+    def _test(self, node: Node, negated: bool) -> Test:
+        phrases = self._phrases
+        node = phrases.meant(node)
+        negated ^= bool(node.args.get("negate"))
+        if isinstance(node, exp.Not):
+            return self._test(node.this, not negated)
+        if isinstance(node, exp.And | exp.Or):
+            return None, self._joined(node, negated)
+        if sign := SIGNS.get(type(node)):
+            return self._compared(node.this, OPPOSITE[sign] if negated else sign, node.expression)
+        if isinstance(node, exp.Exists) and (found := phrases.relation(node.this, "test")):
+            return None, f"step {found.step} leaves {'no' if negated else 'at least one'} row"
+        if isinstance(node, exp.Between):
+            return self._between(node, negated)
+        if isinstance(node, exp.In):
+            return self._among(node, negated)
+        if isinstance(node, exp.Like | exp.ILike):
+            return node.this, self._like(node, negated)
+        if isinstance(node, exp.Is | exp.NullSafeEQ | exp.NullSafeNEQ):
+            negated ^= isinstance(node, exp.NullSafeNEQ)
+            verb, other = "is not" if negated else "is", node.expression
+            if isinstance(other, exp.Null):
+                return node.this, f"{verb} missing"
+            return node.this, f"{verb} {phrases.operand(other)} (a missing value is compared too)"
+        name, arguments = call_of(node)
+        if name in _TEXT_TESTS and len(arguments) == 2:
+            verb = _verb(_TEXT_TESTS[name], negated)
+            return arguments[0], f"{verb} {phrases.operand(arguments[1])} (in the same case)"
+        if isinstance(node, exp.Predicate | exp.Connector):
+            raise NoWordsError
+        return node, "is false" if negated else "is true"
+
+    def _joined(self, node: exp.And | exp.Or, negated: bool) -> str:
+        either = isinstance(node, exp.Or) != negated
+        clauses = []
+        for one in node.flatten(unnest=False):
+            inner = self._phrases.meant(one)
+            while isinstance(inner, exp.Not):
+                inner = self._phrases.meant(inner.this)
+            words = self.clause(one, negated)
+            clauses.append(f"({words})" if isinstance(inner, exp.Connector) else words)
+        return "either " + ", or ".join(clauses) if either else " and ".join(clauses)
+
+    def _compared(self, left: Node, sign: str, right: Node) -> Test:
+        phrases = self._phrases
+        if isinstance(right, exp.Any | exp.All):
+            return left, self._quantified(sign, right)
+        if _is_constant(left) and not _is_constant(right):
+            left, sign, right = right, _MIRRORED.get(sign, sign), left
+        name, arguments = call_of(left)
+        if name == "count" and whole_of(right) == 0 and sign in (">", "=") and arguments:
+            if isinstance(arguments[0], exp.Star) and not phrases.scope.keys:
+                return None, "there are any" if sign == ">" else "there are none"
+        if timed := self._periods.compared(left, sign, right):
+            return timed[0], f"is {timed[1]}"
+        return left, f"{_WORDS[sign]} {phrases.operand(right)}{self._mismatch(left, right)}"
+
+    def _mismatch(self, left: Node, right: Node) -> str:
+        """SQLite compares what the others would convert or refuse."""
+        part, sorts = self._phrases.part(left), list(map(self._phrases.sort, (left, right)))
+        if self._phrases.syntax.dialect != "sqlite":
+            return ""
+        if part and isinstance(right, exp.Literal) and part.textual != right.is_string:
+            return " (text is compared with a number here, and every text counts as greater)"
+        textual = sorts[0] == "text" and isinstance(right, exp.Literal) and not right.is_string
+        return " (compared as text)" * (textual or sorts == ["day", "time"])
+
+    def _quantified(self, sign: str, node: exp.Any | exp.All) -> str:
+        if not (found := self._phrases.relation(node.this, "list")):
+            raise NoWordsError
+        some = "every one" if isinstance(node, exp.All) else "at least one"
+        words = "differs from" if sign == "<>" else _WORDS[sign]
+        return f"{words} {_labels(found)} of {some} of {found.rows}"
+
+    def _between(self, node: exp.Between, negated: bool) -> Test:
+        only(node, "this", "low", "high")
+        verb, low, high = "is not" if negated else "is", node.args["low"], node.args["high"]
+        if timed := self._periods.between(node.this, low, high):
+            return timed[0], f"{verb} {timed[1]}"
+        first, last = map(self._phrases.operand, (low, high))
+        ends = f"{first} to {last} (both included){self._mismatch(node.this, low)}"
+        return node.this, f"{verb} from {ends}"
+
+    def _among(self, node: exp.In, negated: bool) -> Test:
+        phrases = self._phrases
+        only(node, "this", "expressions", "query")
+        if not node.args.get("query"):
+            choices = [phrases.operand(one) for one in node.expressions] or ["nothing"]
+            verb = "is none of" if negated and len(choices) > 1 else "is not" if negated else "is"
+            note = self._mismatch(node.this, node.expressions[0]) if node.expressions else ""
+            if negated and any(isinstance(one, exp.Null) for one in node.expressions):
+                raise NoWordsError  # it holds for no row at all
+            return node.this, f"{verb} {listed(choices, 'or')}{note}"
+        found = phrases.relation(node.args["query"], "list")
+        assert found
+        some = f"{'none' if negated else 'one'} of {found.rows}"
+        if isinstance(node.this, exp.Tuple):
+            values = listed([phrases.operand(one) for one in node.this.expressions])
+            return None, f"{values} are together {_labels(found)} of {some}"
+        own = phrases.field(node.this)
+        what = "that" if own and _labels(found) == f"the {own.label}" else _labels(found)
+        gaps = " (if one of those is missing, this holds for no row)" * negated
+        if found.single and not negated:
+            some = f"the {found.noun} from step {found.step}"
+        return node.this, f"is {what} of {some}{gaps}"
+
+    def _like(self, node: exp.Like | exp.ILike, negated: bool) -> str:
+        pattern = text_of(node.expression)
+        if pattern is None or "\\" in pattern:
+            raise NoWordsError
+        any_case = isinstance(node, exp.ILike) or self._phrases.syntax.dialect == "sqlite"
+        case = "in any case" if any_case else "in the same case"
+        core, ends = pattern.strip("%"), (pattern.startswith("%"), pattern.endswith("%"))
+        if not core or "%" in core or "_" in core:
+            legend = f"% is any text, _ any one character; {case}"
+            return f"{_verb('fit', negated)} the pattern {quoted_text(pattern)} ({legend})"
+        verbs = {(True, True): "contain", (False, True): "start with", (True, False): "end with"}
+        verb = _verb(verbs[ends], negated) if any(ends) else "is not" if negated else "is"
+        return f"{verb} {quoted_text(core)} ({case})"
+
+
+def _verb(verb: str, negated: bool) -> str:
+    return f"does not {verb}" if negated else re.sub(r"^\w+", r"\g<0>s", verb)
+
+
+def _labels(relation: Relation) -> str:
+    return listed([f"the {field.label}" for field in relation.fields]) or "the value"
+
+
+def _is_query(node: Node) -> bool:
+    return node.find(exp.Select) is not None
+
+
+def _is_constant(node: Node) -> bool:
+    return not (node.find(exp.Column, exp.Select, exp.Star) or call_of(node)[0] == "count")
