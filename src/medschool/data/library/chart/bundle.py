@@ -14,7 +14,7 @@ class Bundle:
     def __init__(self, text: str) -> None:
         try:
             # A result of 7.10 is not 7.1, so numbers stay as they were written.
-            root = json.loads(text, parse_float=str, object_hook=_without_nulls)
+            root = json.loads(text, parse_float=str, object_hook=without_nulls)
         except json.JSONDecodeError as error:
             raise UnreadError(
                 f"Its JSON is damaged at line {error.lineno}. Export it again, as one FHIR bundle."
@@ -24,7 +24,7 @@ class Bundle:
         self.partial = any(link.get("relation") == "next" for link in root.get("link") or ())
         self._named: dict[str, Resource] = {}
         self.resources: list[Resource] = []
-        for url, resource in _entries(root):
+        for url, resource in entries_of(root):
             self._add(url, resource)
         patients = [found for found in self.resources if found["resourceType"] == "Patient"]
         if len(patients) > 1:
@@ -72,11 +72,11 @@ def label(resource: Resource) -> str:
     return f"{resource['resourceType']} {resource.get('id', '')}".strip()
 
 
-def _entries(bundle: Resource) -> Iterator[tuple[str, Resource]]:
+def entries_of(bundle: Resource) -> Iterator[tuple[str, Resource]]:
     for entry in bundle.get("entry") or ():
         resource = entry.get("resource")
         if resource and resource["resourceType"] == "Bundle":
-            yield from _entries(resource)
+            yield from entries_of(resource)
         elif resource:
             yield entry.get("fullUrl", ""), resource
 
@@ -86,6 +86,6 @@ def _version(resource: Resource) -> tuple[str, str]:
     return meta.get("lastUpdated", ""), str(meta.get("versionId", "")).zfill(20)
 
 
-def _without_nulls(fields: dict[str, object]) -> dict[str, object]:
+def without_nulls(fields: dict[str, object]) -> dict[str, object]:
     """FHIR forbids them, but exporters write one for a field that they have no value for."""
     return {name: value for name, value in fields.items() if value is not None}

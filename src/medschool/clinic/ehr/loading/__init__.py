@@ -1,0 +1,1 @@
+"""`ehr load`: files of tables or FHIR resources become one database."""

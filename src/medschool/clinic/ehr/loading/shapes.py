@@ -1,0 +1,149 @@
+"""The ways that a cell can be written. A column's type follows from the set of them."""
+
+from enum import Flag, auto
+
+from medschool.clinic.ehr.loading.work import literal
+
+
+class Shape(Flag):
+    NONE = 0
+    MISSING = auto()
+    INTEGER = auto()
+    WHOLE = auto()
+    """`12.0`, as pandas writes an integer in a column with gaps."""
+    ZERO_LED = auto()
+    LONG = auto()
+    """More digits than a float, a spreadsheet or a browser holds."""
+    POINT = auto()
+    COMMA = auto()
+    POINT_OR_GROUP = auto()
+    COMMA_OR_GROUP = auto()
+    GROUPED_BY_COMMA = auto()
+    GROUPED_BY_POINT = auto()
+    EXPONENT = auto()
+    DOUBTFUL = auto()
+    """`1E5` or `+2`: a number only beside numbers with fractions."""
+    COMPACT_DATE = auto()
+    DATE = auto()
+    TIMESTAMP = auto()
+    ZONED = auto()
+    DAY_FIRST = auto()
+    MONTH_FIRST = auto()
+    EITHER_FIRST = auto()
+    DAY_IS_MONTH = auto()
+    NAMED_MONTH = auto()
+    CLOCK = auto()
+    """Beside one of the five above: it has a time of day."""
+    SHORT_YEAR = auto()
+    BOOLEAN = auto()
+    WORD = auto()
+
+
+S = Shape
+POINTED = S.POINT | S.WHOLE | S.EXPONENT | S.GROUPED_BY_COMMA
+COMMAED = S.COMMA | S.GROUPED_BY_POINT
+UNSURE = S.POINT_OR_GROUP | S.COMMA_OR_GROUP
+NUMBERS = S.INTEGER | POINTED | COMMAED | UNSURE | S.DOUBTFUL
+ORDERED = S.DAY_FIRST | S.MONTH_FIRST | S.EITHER_FIRST | S.DAY_IS_MONTH
+ISO = S.DATE | S.TIMESTAMP | S.ZONED
+TIMES = ISO | ORDERED | S.COMPACT_DATE | S.NAMED_MONTH | S.CLOCK
+
+MARKERS = "('NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', '\\N', '.')"
+DIGITS = r"(0|[1-9]\d{0,14})"
+_DAY = r"\d{4}(-\d\d?-|/\d\d?/)\d\d?"
+TIMESTAMP = _DAY + r"[T ]\d\d?:\d\d(:\d\d(\.\d+)?)?"
+ZONE = r" ?(Z|UTC|[+-]\d\d(:?\d\d)?)"
+_EXPONENT = r"[eE][+-]?[012]?\d\d?"
+_GROUP = r"-?[1-9]\d{0,2}"
+_NUMERIC = {
+    S.INTEGER: f"-?{DIGITS}",
+    S.ZERO_LED: r"0\d+(\.\d+)?",
+    S.LONG: r"-?\d{16,}(\.\d+)?",
+    S.POINT_OR_GROUP: _GROUP + r"\.\d{3}",
+    S.COMMA_OR_GROUP: _GROUP + r",\d{3}",
+    S.WHOLE: rf"-?{DIGITS}\.0+",
+    S.POINT: rf"[+-]?{DIGITS}?\.\d+",
+    S.COMMA: rf"[+-]?{DIGITS},\d+({_EXPONENT})?",
+    S.GROUPED_BY_COMMA: _GROUP + r"(,\d{3}){1,4}(\.\d+)?",
+    S.GROUPED_BY_POINT: _GROUP + r"(\.\d{3}){1,4}(,\d+)?",
+    S.EXPONENT: rf"-?\d(\.\d+{_EXPONENT}|[eE][+-][012]?\d\d)",
+    S.DOUBTFUL: rf"[+-]?{DIGITS}(\.\d*)?({_EXPONENT})?",
+}
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+
+
+def trimmed(cell: str) -> str:
+    return f"trim({cell}, ' \t\u00a0')"
+
+
+def matches(cell: str, pattern: str) -> str:
+    return f"regexp_full_match({cell}, {literal(pattern)})"
+
+
+def ordered_time(cell: str, *, day_first: bool) -> str:
+    slashed = rf"regexp_replace({cell}, '^(\d+)[.-](\d+)[.-](\d+),?', '\1/\2/\3')"
+    return _parsed(slashed, "%d/%m/%Y" if day_first else "%m/%d/%Y")
+
+
+def named_time(cell: str) -> str:
+    """`2 Jan 2024`, `January 2, 2024`, and SAS's `02JAN2024:10:30:00`."""
+    spaced = rf"regexp_replace({cell}, '^(\d\d?)[ -]?([A-Za-z]+)[ -]?(\d{{4}})', '\1 \2 \3')"
+    return _parsed(rf"regexp_replace(replace({spaced}, ',', ''), '(\d{{4}}):', '\1 ')", *_NAMED)
+
+
+def compact_time(cell: str) -> str:
+    return f"try_strptime({cell}, '%Y%m%d')"
+
+
+def _parsed(cell: str, *days: str) -> str:
+    return f"try_strptime({cell}, {[day + clock for day in days for clock in _CLOCKS]})"
+
+
+def shape_of(cell: str, dated: str) -> str:
+    """SQL for the shape of a trimmed cell. `dated` says if eight digits may be a date."""
+    x = cell
+    day, month = (ordered_time(x, day_first=first) for first in (True, False))
+    clock = f"if(contains({x}, ':'), {S.CLOCK.value}, 0)"
+    ordered = f"""{clock} + CASE
+        WHEN {day} = {month} THEN {S.DAY_IS_MONTH.value}
+        WHEN {day} <> {month} THEN {S.EITHER_FIRST.value}
+        WHEN {day} IS NOT NULL THEN {S.DAY_FIRST.value}
+        WHEN {month} IS NOT NULL THEN {S.MONTH_FIRST.value}
+        ELSE {S.WORD.value} END"""
+
+    def valid(pattern: str, parsed: str) -> str:
+        return f"CASE WHEN {matches(x, pattern)} THEN {parsed} IS NOT NULL END"
+
+    tests: list[tuple[str, object]] = [
+        (f"{x} IS NULL OR {x} = ''", 0),
+        (f"{x} IN {MARKERS}", S.MISSING.value),
+        (f"{dated} AND " + valid(r"(1[89]|2\d)\d{6}", compact_time(x)), S.COMPACT_DATE.value),
+        *((matches(x, pattern), shape.value) for shape, pattern in _NUMERIC.items()),
+        (valid(_DAY, f"try_cast({x} AS DATE)"), S.DATE.value),
+        (valid(TIMESTAMP, f"try_cast({x} AS TIMESTAMP)"), S.TIMESTAMP.value),
+        (valid(TIMESTAMP + ZONE, instant(x)), S.ZONED.value),
+        (matches(x, r"\d\d?[/.-]\d\d?[/.-]\d{4}(,? .*)?"), ordered),
+        (
+            valid(r"(\d\d?[ -]?[A-Za-z]{3,9}[ -]?|[A-Za-z]{3,9} \d\d?,? )\d{4}.*", named_time(x)),
+            f"{clock} + {S.NAMED_MONTH.value}",
+        ),
+        (matches(x, r"\d\d?(/\d\d?/|\.\d\d\.|-[A-Za-z]{3}-)\d\d( .*)?"), S.SHORT_YEAR.value),
+        (f"lower({x}) IN ('true', 'false')", S.BOOLEAN.value),
+    ]
+    cases = " ".join(f"WHEN {test} THEN {value}" for test, value in tests)
+    return f"CASE {cases} ELSE {S.WORD.value} END"
+
+
+def instant(cell: str) -> str:
+    """DuckDB wants seconds before a zone, and no space."""
+    full = rf"regexp_replace({cell}, '([T ]\d\d?:\d\d) ?([Z+-]| UTC)', '\1:00\2')"
+    tidy = rf"regexp_replace({full}, ' ([Z+-])', '\1')"
+    return f"coalesce(try_cast({cell} AS TIMESTAMPTZ), try_cast({tidy} AS TIMESTAMPTZ))"
+
+
+def in_zone(moment: str, zone: str) -> str:
+    """A TIMESTAMPTZ as the clocks of `zone` showed it. UTC needs no slow calendar."""
+    if zone == "UTC":
+        return f"make_timestamp(epoch_us({moment}))"
+    return f"timezone({literal(zone)}, {moment})"
