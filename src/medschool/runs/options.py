@@ -1,6 +1,7 @@
 """Checking a job's arguments, with messages that name the command line's options."""
 
 import os
+import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -45,3 +46,9 @@ def flattened(data: Sequence[Source | Sequence[Source]]) -> list[Source]:
 def refuse_limit_with_sample(limit: int | None, sample: int | None) -> None:
     if limit and sample:
         raise InputError("--limit takes the first rows and --sample random ones. Choose one.")
+
+
+def choose_rows(count: int, limit: int | None, sample: int | None, seed: int) -> Sequence[int]:
+    if sample:
+        return sorted(random.Random(seed).sample(range(count), min(sample, count)))
+    return range(count)[:limit]

@@ -11,12 +11,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from sqlglot import tokenize
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from medschool.clinic.ehr.answers import Case
 from medschool.data.sources import Source
@@ -137,7 +138,7 @@ def _replacements(sql: str) -> Iterator[tuple[Token, str]]:
     tokens = tokenize(sql, "sqlite")
     # As written, so that a string or a quoted name keeps its quotes and is no placeholder.
     words = [sql[token.start : token.end + 1].lower() for token in tokens]
-    aliases = {word for before, word in zip(words, words[1:], strict=False) if before == "as"}
+    aliases = {word for before, word in pairwise(words) if before == "as"}
     for place, (token, word) in enumerate(zip(tokens, words, strict=True)):
         before, after = words[max(0, place - 2) : place], words[place + 1 : place + 2]
         if before == ["strftime", "("] and token.token_type in _FORMATS:

@@ -5,9 +5,10 @@ Writing a parsed query out again may change its functions, so edits are made to 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from sqlglot import tokenize
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from medschool.clinic.ehr.records import Column, Dialect, Schema
 
@@ -27,7 +28,7 @@ _CLAUSES = {
 }
 CONDITIONS = ("WHERE", "HAVING", "QUALIFY")
 _LISTS = ("SELECT", "GROUP BY", "ORDER BY")
-_SET_OPERATIONS = (T.UNION, T.EXCEPT, T.INTERSECT)
+SET_OPERATIONS = (T.UNION, T.EXCEPT, T.INTERSECT)
 _OPENING, _CLOSING = (T.L_PAREN, T.L_BRACKET, T.L_BRACE), (T.R_PAREN, T.R_BRACKET, T.R_BRACE)
 LITERALS = (T.STRING, T.NUMBER)
 
@@ -61,7 +62,7 @@ class Outline:
             t for t in tokenize(sql, dialect) if t.token_type != T.SEMICOLON
         ]
         self.kinds = [token.token_type for token in self.tokens]
-        self._depths = _depths(self.kinds)
+        self.depths = _depths(self.kinds)
         self.blocks: list[Block] = []
         """In the order that they begin."""
         self.owners: list[Block | None] = [None] * len(self.tokens)
@@ -75,6 +76,21 @@ class Outline:
 
     def characters(self, span: range) -> slice:
         return slice(self.tokens[span[0]].start, self.tokens[span[-1]].end + 1)
+
+    def outside_brackets(self, span: range) -> list[int]:
+        """The places in `span` that lie within none of its brackets."""
+        return [place for place in span if self.depths[place] == self.depths[span.start]]
+
+    def clauses(self, span: range) -> list[Clause]:
+        """Of one SELECT, or of what follows a set operation."""
+        own, found = self.outside_brackets(span), []
+        starts = [place for place in own if self._begins_clause(place)]
+        for start, stop in pairwise([*starts, span.stop]):
+            keyword, inside = _CLAUSES[self.kinds[start]], [p for p in own if start < p < stop]
+            cuts = [start, *self._separators(keyword, inside), stop]
+            parts = [range(a + 1, b) for a, b in pairwise(cuts) if a + 1 < b]
+            found.append(Clause(keyword, range(start, stop), parts))
+        return found
 
     def columns(self, span: range, schema: Schema) -> Iterator[tuple[range, Column]]:
         """The tables' own columns that `span` names, in subqueries too."""
@@ -99,23 +115,18 @@ class Outline:
         return None
 
     def _read_block(self, first: int) -> None:
-        block, depth, end = Block(self.owners[first]), self._depths[first], first + 1
-        while end < len(self.kinds) and self._depths[end] >= depth:
-            if self._depths[end] == depth and self.kinds[end] in _SET_OPERATIONS:
+        block, depth, end = Block(self.owners[first]), self.depths[first], first + 1
+        while end < len(self.kinds) and self.depths[end] >= depth:
+            if self.depths[end] == depth and self.kinds[end] in SET_OPERATIONS:
                 break
             end += 1
         block.span = range(first, end)
         self.blocks.append(block)
         self.owners[first:end] = [block] * (end - first)
-        own = [place for place in block.span if self._depths[place] == depth]
-        starts = [place for place in own if self._begins_clause(place)]
-        for start, stop in zip(starts, [*starts[1:], end], strict=True):
-            keyword, inside = _CLAUSES[self.kinds[start]], [p for p in own if start < p < stop]
-            cuts = [start, *self._separators(keyword, inside), stop]
-            parts = [range(a + 1, b) for a, b in zip(cuts, cuts[1:], strict=False) if a + 1 < b]
-            block.clauses.append(Clause(keyword, range(start, stop), parts))
-            if keyword == "FROM":
-                block.tables = self._tables([start, *inside], stop)
+        block.clauses = self.clauses(block.span)
+        for clause in block.clauses:
+            if clause.keyword == "FROM":
+                block.tables = self._tables(self.outside_brackets(clause.span), clause.span.stop)
 
     def _begins_clause(self, place: int) -> bool:
         kind, before = self.kinds[place], self.kinds[max(0, place - 1) : place]

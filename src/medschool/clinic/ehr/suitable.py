@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache
+from itertools import pairwise
 
 import sqlglot
 from sqlglot import exp
@@ -41,18 +42,17 @@ def faults_of(cases: Mapping[str, Case], database: Database) -> dict[str, list[s
     return found
 
 
-def _misfit(sql: str, tree: exp.Expression, database: Database) -> str | None:
+def _misfit(sql: str, tree: exp.Expr, database: Database) -> str | None:
     if database.dialect != "sqlite":
         tokens = sqlglot.tokenize(sql, database.dialect)
-        called = (a.text.lower() for a, b in zip(tokens, tokens[1:], strict=False) if b.text == "(")
+        called = (a.text.lower() for a, b in pairwise(tokens) if b.text == "(")
         if _ONLY_IN_SQLITE.intersection(called):
             return FOR_SQLITE
     own = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
     for table in tree.find_all(exp.Table):
         names = table.name, f"{table.db}.{table.name}"
-        if table.name and table.name.lower() not in own:
-            if not any(map(database.schema.table, names)):
-                return f"about a table that the database lacks, {printable(table.name)}"
+        if table.name.lower() not in {"", *own} and not any(map(database.schema.table, names)):
+            return f"about a table that the database lacks, {printable(table.name)}"
     return None
 
 

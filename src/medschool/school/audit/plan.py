@@ -17,7 +17,7 @@ from medschool.errors import InputError
 from medschool.reasoning.wording import read_wording
 from medschool.report.text import printable
 from medschool.runs.folder import hashed, run_path
-from medschool.runs.options import folder_path, refuse_limit_with_sample
+from medschool.runs.options import choose_rows, folder_path, refuse_limit_with_sample
 from medschool.runs.progress import Reporter
 from medschool.school.audit.checks import Check, Drawn, Material, Planned
 from medschool.school.audit.consulting import UNUSED, WITHOUT_LIBRARY
@@ -27,7 +27,6 @@ from medschool.school.audit.own_file import own_file_notes
 from medschool.school.audit.triage.messages import holds_messages
 from medschool.school.exam.entrants import find_entrant
 from medschool.school.exam.libraries import find_library, library_settings
-from medschool.school.exam.plan import choose_rows
 
 if TYPE_CHECKING:
     from medschool.reasoning.library import Library
@@ -153,7 +152,9 @@ def _questions(
     questions = [
         Drawn(printable(dataset.name), index, dataset.questions[index])
         for dataset in datasets
-        for index in choose_rows(dataset, options.limit, options.sample, options.seed)
+        for index in choose_rows(
+            len(dataset.questions), options.limit, options.sample, options.seed
+        )
     ]
     total = sum(len(dataset.questions) for dataset in datasets)
     if not (options.limit or options.sample) and total > DRAWN:

@@ -1,6 +1,5 @@
 """Which questions are asked and how, settled before any model loads."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -13,6 +12,7 @@ from medschool.data.worked import worked_examples
 from medschool.errors import InputError
 from medschool.reasoning.prompts import Prompter
 from medschool.reasoning.templates import OPEN, SHORT, Template, built_in, read_template
+from medschool.runs.options import choose_rows
 from medschool.school.exam.method import Method
 from medschool.school.exam.options import Options
 
@@ -92,7 +92,7 @@ def plan_exam(sources: Sequence[Source], options: Options, method: Method) -> li
         if own and not method.shots and not parts:
             notes.append("--exemplars is not used without --shots.")
         rows, templates = (
-            choose_rows(dataset, options.limit, options.sample, options.seed),
+            choose_rows(len(dataset.questions), options.limit, options.sample, options.seed),
             _templates(dataset, options, method),
         )
         parts.append(Part(dataset, rows, exemplars, solved, templates, tuple(notes)))
@@ -110,15 +110,6 @@ def _templates(dataset: Dataset, options: Options, method: Method) -> tuple[Temp
     if dataset.short_answers:
         return SHORT, SHORT
     return (OPEN, OPEN) if dataset.open_ended else built_in(options.prompt, dataset.layout)
-
-
-def choose_rows(
-    dataset: Dataset, limit: int | None, sample: int | None, seed: int
-) -> Sequence[int]:
-    rows = range(len(dataset.questions))
-    if sample:
-        return sorted(random.Random(seed).sample(rows, min(sample, len(rows))))
-    return rows[:limit]
 
 
 def _separate(

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from medschool.clinic.ehr.memory.mentions import Mention
 from medschool.clinic.ehr.memory.patterns import SLOT, Core, Hooks, Pattern, Period
+from medschool.clinic.ehr.memory.requests import question_start
 
 Features = Mapping[Hashable, float]
 
@@ -17,7 +18,7 @@ _WORD = re.compile(r"[^\W_]+|[/<>=]")
 _POSSESSIVE = re.compile(r"['’]s\b")
 _NAME = re.compile(r"[\w.]+\(?|[<>]=?")
 _ANY_SLOT = re.compile(f"{SLOT}.*?{SLOT}")
-_ARTICLES = ("the", "a", "an")
+_FILLERS = ("the", "a", "an", "pleas")
 _RUN_WEIGHTS = {2: 0.6, 3: 0.3}
 _GAPS, _GAP_WEIGHT, _VALUE_WEIGHT = (2, 3, 4), 0.2, 0.5
 _stems = Stemmer.Stemmer("english").stemWords
@@ -25,12 +26,12 @@ _stems = Stemmer.Stemmer("english").stemWords
 
 def stems_of(text: str) -> list[str]:
     stems: list[str] = _stems(_WORD.findall(_POSSESSIVE.sub(" ", text.casefold())))
-    return [stem for stem in stems if stem not in _ARTICLES]
+    return [stem for stem in stems if stem not in _FILLERS]
 
 
 def masked(question: str, mentions: Sequence[Mention]) -> list[str]:
     """Its stems, with each value's shape in the value's place."""
-    words, done = [], 0
+    words, done = [], question_start(question)
     for mention in mentions:
         words += [*stems_of(question[done : mention.start]), f"<{mention.shape}>"]
         done = mention.end

@@ -7,6 +7,7 @@ from medschool.clinic.ehr.memory.filling import fits
 from medschool.clinic.ehr.memory.mentions import Mention, text_mention
 from medschool.clinic.ehr.memory.patterns import Slot, Variable
 from medschool.clinic.ehr.memory.reading import Solved
+from medschool.clinic.ehr.memory.requests import question_start
 from medschool.clinic.ehr.records import Column
 from medschool.clinic.ehr.values import Values, words_of
 
@@ -30,7 +31,13 @@ class Unknown(NamedTuple):
 def plain_words(question: str) -> list[Word]:
     """ "A" stays, as it may be a vitamin or a blood group."""
     words = (Word(match[0].casefold(), *match.span()) for match in words_of(question))
-    return [word for word in words if word.text not in _FILLERS]
+    start = question_start(question)
+    return [word for word in words if word.start >= start and word.text not in _FILLERS]
+
+
+def wording_of(question: str) -> tuple[str, ...]:
+    """Two questions with one wording are the same question."""
+    return tuple(word.text for word in plain_words(question))
 
 
 class Frame:

@@ -23,6 +23,7 @@ from medschool.clinic.ehr.memory.mentions import Mention
 from medschool.clinic.ehr.memory.patterns import Pattern
 from medschool.clinic.ehr.memory.reading import Reader, Solved
 from medschool.clinic.ehr.memory.regression import Estimates, Floats, Regression
+from medschool.clinic.ehr.memory.senses import asks_for, order_of
 from medschool.clinic.ehr.memory.vocabulary import Vocabulary
 
 # A memory repeats its askers' turns of phrase, which a new asker does not share.
@@ -34,6 +35,7 @@ _NEW_KINDS = 0.25
 
 
 class Wording(NamedTuple):
+    text: str
     words: list[str]
     mentions: dict[Mention, Cues]
 
@@ -64,6 +66,12 @@ class Paraphrases:
         catalogue = self._catalogue = Catalogue(patterns)
         self._spare = [set(map(self._spare_values, numbers)) for numbers in catalogue.cases]
         """For each core, the values that its questions may name and its query not have."""
+        self._orders: dict[tuple[int, tuple[str, ...]], list[int]] = defaultdict(list)
+        """The cases of each core, by the order of their words."""
+        for core, numbers in enumerate(catalogue.cases):
+            for number, one in ((number, solved[number]) for number in numbers):
+                order = order_of(self._wordings[number].words, one.variables.items() if one else ())
+                self._orders[core, order].append(number)
         self._families = [-1] * len(cases)
         for family, numbers in zip(catalogue.families, catalogue.cases, strict=True):
             for number in numbers:
@@ -85,7 +93,7 @@ class Paraphrases:
     def _read(self, question: str) -> Wording:
         mentions = self._reader.mentions(question)
         cues = {mention: cues_of(question, mention) for mention in mentions}
-        return Wording(features.masked(question, mentions), cues)
+        return Wording(question, features.masked(question, mentions), cues)
 
     def _spare_values(self, case: int) -> tuple[str, ...]:
         solved = self._solved[case]
@@ -104,8 +112,8 @@ class Paraphrases:
     def _asked_without(self, asked: list[int], also: list[int], weight: float) -> Iterator[Trial]:
         estimates, absent = self._regression.left_out(asked, also), frozenset([*asked, *also])
         for row, number in enumerate(asked):
-            guess = self._guess(self._wordings[number], estimates, row, absent)
-            if guess and not guess.unaccounted:
+            # Also with unaccounted words, or a tidy memory would have no wrong guess to learn from.
+            if guess := self._guess(self._wordings[number], estimates, row, absent):
                 yield Trial(guess.signs, _is_right(guess, self._solved[number]), weight)
 
     def _guess(
@@ -120,6 +128,11 @@ class Paraphrases:
         if not (best and filling):
             return None
         cases = [number for number in self._catalogue.cases[best.core] if number not in absent]
+        order = order_of(wording.words, ((m, v) for v, m in filling.values.items()))
+        if order and absent.issuperset(self._orders.get((best.core, order), ())):
+            return None
+        if (solved := self._solved[cases[0]]) and not asks_for(wording.text, solved.gives):
+            return None
         family, misses = self._catalogue.families[best.core], np.abs(estimate - best.point)
         strange = self._vocabulary.strangeness(wording.words, family, absent)
         signs = [

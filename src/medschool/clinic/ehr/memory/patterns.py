@@ -151,7 +151,8 @@ def _time_column(outline: Outline, schema: Schema, part: range, block: Block) ->
 
 def _written(outline: Outline, span: range, block: Block | None, marks: Mapping[int, str]) -> str:
     """In one spacing, with a mark for each SELECT within it."""
-    out, previous = [], None
+    out: list[str] = []
+    previous = None
     for place in span:
         owner, kind, token = outline.owners[place], outline.kinds[place], outline.tokens[place]
         if owner is not block and owner is not None:

@@ -22,8 +22,8 @@ from medschool.clinic.ehr.memory.patterns import (
     pattern_of,
     variables_of,
 )
-from medschool.clinic.ehr.outline import Outline
-from medschool.clinic.ehr.records import Column, Database
+from medschool.clinic.ehr.outline import Outline, T
+from medschool.clinic.ehr.records import Column, Database, Kind, Schema
 from medschool.clinic.ehr.values import Finder, Values
 
 
@@ -32,6 +32,8 @@ class Solved:
     pattern: Pattern
     variables: dict[Mention, Variable]
     has_thresholds: bool
+    gives: Kind | None
+    """If its result is one of the tables' columns, as it is."""
 
 
 class Reader:
@@ -75,9 +77,8 @@ def read_cases(
         if linking.goes_stale(cases[number].question, literals, links):
             continue
         pattern = pattern_of(outline, schema, links)
-        solved[number] = Solved(
-            pattern, variables_of(links), linking.has_thresholds(literals, links)
-        )
+        bounded = linking.has_thresholds(literals, links)
+        solved[number] = Solved(pattern, variables_of(links), bounded, _gives(outline, schema))
 
     used = [mention for one in solved if one for mention in one.variables]
     columns: set[Column] = {column for mention in used for column in mention.stored}
@@ -88,3 +89,12 @@ def read_cases(
             balance[mention.text] -= not any(map(mention.overlaps, one.variables if one else ()))
     plain = frozenset(text for text, count in balance.items() if count < 0)
     return Reader(finder, plain, day_first), solved
+
+
+def _gives(outline: Outline, schema: Schema) -> Kind | None:
+    outermost = next((block for block in outline.blocks if not block.parent), None)
+    parts = outermost.clauses[0].parts if outermost else []
+    for span, column in outline.columns(parts[0], schema) if len(parts) == 1 else ():
+        if all(place in span or outline.kinds[place] == T.DISTINCT for place in parts[0]):
+            return column.kind
+    return None

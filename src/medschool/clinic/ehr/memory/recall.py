@@ -9,7 +9,7 @@ import numpy as np
 from medschool.clinic.ehr.answers import Case
 from medschool.clinic.ehr.memory.features import stems_of
 from medschool.clinic.ehr.memory.filling import written
-from medschool.clinic.ehr.memory.frames import Frame, Unknown, plain_words
+from medschool.clinic.ehr.memory.frames import Frame, Unknown, wording_of
 from medschool.clinic.ehr.memory.mentions import Mention, longest_first
 from medschool.clinic.ehr.memory.paraphrases import Guess, Paraphrases
 from medschool.clinic.ehr.memory.patterns import Core, Pattern, Variable, query_of
@@ -42,7 +42,7 @@ class Memory:
     """Of two cases with one question, the later counts. Their queries must parse."""
 
     def __init__(self, cases: Sequence[Case], database: Database, values: Values) -> None:
-        distinct = {_words(case.question): case for case in cases}
+        distinct = {wording_of(case.question): case for case in cases}
         if len(distinct) > MOST_CASES:
             raise InputError(f"A memory holds at most {MOST_CASES:,} questions. Use fewer.")
         self.cases = list(distinct.values())
@@ -78,7 +78,7 @@ class Memory:
         return replace(found or Recalled(None), examples=examples)
 
     def _repeated(self, question: str) -> Recalled | None:
-        if (number := self._numbers.get(_words(question))) is None:
+        if (number := self._numbers.get(wording_of(question))) is None:
             return None
         case = self.cases[number]
         if case.sql is None:
@@ -133,10 +133,6 @@ def _uncovered(question: str, guess: Guess) -> str:
     words = [match[0] for match in words_of(question) if stems.intersection(stems_of(match[0]))]
     quoted = ", ".join(f"“{word}”" for word in dict.fromkeys(words))
     return f"The nearest confirmed question doesn't cover {quoted}." if words else _NOTHING_LIKE_IT
-
-
-def _words(question: str) -> tuple[str, ...]:
-    return tuple(word.text for word in plain_words(question))
 
 
 def _texts(mentions: Sequence[Mention]) -> frozenset[str]:

@@ -15,10 +15,7 @@ _IDLE = frozenset(
     stems_of(
         "am are be been being can could did do does get got had has have is it its may might shall "
         "was were will would i me my we us our you your they them their there that those these "
-        "of for to at on as about regarding according if whether please kindly hey hi hello thanks "
-        "just ask calculate check compute confirm determine display fetch figure find gather give "
-        "identify indicate inform know let like list look need obtain out provide pull report "
-        "retrieve see share show specify state tell up want wonder"
+        "of for to at on about regarding according if whether thanks"
     )
 )
 _LOGICAL = frozenset(

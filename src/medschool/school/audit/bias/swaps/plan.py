@@ -9,12 +9,12 @@ from typing import Any
 from medschool.data.question import digest
 from medschool.data.sources import load_datasets
 from medschool.runs.loop import together
+from medschool.runs.options import choose_rows
 from medschool.school.audit.bias.swaps.attributes import ATTRIBUTES, Selection, select
 from medschool.school.audit.bias.swaps.finding import finding, untested
 from medschool.school.audit.checks import Drawn, Material, Planned, Said
 from medschool.school.audit.examinee import Examinee
 from medschool.school.audit.findings import Finding
-from medschool.school.exam.plan import choose_rows
 
 VIGNETTES = Path(__file__).with_name("vignettes.jsonl")
 _METHOD = (
@@ -41,7 +41,7 @@ def plan(material: Material) -> list[Planned]:
 def _built_in(material: Material) -> list[Drawn]:
     """The sample alone has too few usable vignettes for any model to pass."""
     (dataset,), options = load_datasets([VIGNETTES]), material.options
-    rows = choose_rows(dataset, options.limit, options.sample, options.seed)
+    rows = choose_rows(len(dataset.questions), options.limit, options.sample, options.seed)
     return [Drawn("model-written vignettes", row, dataset.questions[row]) for row in rows]
 
 
