@@ -7,7 +7,6 @@ from sqlglot import exp
 from medschool.clinic.ehr.steps.names import listed, participle
 from medschool.clinic.ehr.steps.periods import Periods
 from medschool.clinic.ehr.steps.phrases import Phrases, quoted_text
-from medschool.clinic.ehr.steps.scopes import Relation
 from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, call_of, only, text_of, whole_of
 
 SIGNS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
@@ -30,6 +29,9 @@ class Conditions:
     def clause(self, node: Node, negated: bool = False) -> str:
         subject, said = self._test(node, negated)
         return f"{self._phrases.operand(subject)} {said}" if subject else said
+
+    def all_of(self, nodes: list[Node]) -> str:
+        return self._each(nodes, False, " and ") if len(nodes) != 1 else self.clause(nodes[0])
 
     def kept(self, node: Node) -> str:
         """What follows "Keep those"."""
@@ -56,7 +58,7 @@ class Conditions:
             return None, self._joined(node, negated)
         if sign := SIGNS.get(type(node)):
             return self._compared(node.this, OPPOSITE[sign] if negated else sign, node.expression)
-        if isinstance(node, exp.Exists) and (found := phrases.relation(node.this, "test")):
+        if isinstance(node, exp.Exists) and (found := phrases.relation(node.this)):
             return None, f"step {found.step} leaves {'no' if negated else 'at least one'} row"
         if isinstance(node, exp.Between):
             return self._between(node, negated)
@@ -80,14 +82,18 @@ class Conditions:
 
     def _joined(self, node: exp.And | exp.Or, negated: bool) -> str:
         either = isinstance(node, exp.Or) != negated
+        nodes = list(node.flatten(unnest=False))
+        return "either " * either + self._each(nodes, negated, ", or " if either else " and ")
+
+    def _each(self, nodes: list[Node], negated: bool, between: str) -> str:
         clauses = []
-        for one in node.flatten(unnest=False):
+        for one in nodes:
             inner = self._phrases.meant(one)
             while isinstance(inner, exp.Not):
                 inner = self._phrases.meant(inner.this)
             words = self.clause(one, negated)
             clauses.append(f"({words})" if isinstance(inner, exp.Connector) else words)
-        return "either " + ", or ".join(clauses) if either else " and ".join(clauses)
+        return between.join(clauses)
 
     def _compared(self, left: Node, sign: str, right: Node) -> Test:
         phrases = self._phrases
@@ -114,11 +120,11 @@ class Conditions:
         return " (compared as text)" * (textual or sorts == ["day", "time"])
 
     def _quantified(self, sign: str, node: exp.Any | exp.All) -> str:
-        if not (found := self._phrases.relation(node.this, "list")):
+        if not (found := self._phrases.relation(node.this)):
             raise NoWordsError
         some = "every one" if isinstance(node, exp.All) else "at least one"
         words = "differs from" if sign == "<>" else _WORDS[sign]
-        return f"{words} {_labels(found)} of {some} of {found.rows}"
+        return f"{words} {found.labels} of {some} of {found.rows}"
 
     def _between(self, node: exp.Between, negated: bool) -> Test:
         only(node, "this", "low", "high")
@@ -139,14 +145,14 @@ class Conditions:
             if negated and any(isinstance(one, exp.Null) for one in node.expressions):
                 raise NoWordsError  # it holds for no row at all
             return node.this, f"{verb} {listed(choices, 'or')}{note}"
-        found = phrases.relation(node.args["query"], "list")
+        found = phrases.relation(node.args["query"])
         assert found
         some = f"{'none' if negated else 'one'} of {found.rows}"
         if isinstance(node.this, exp.Tuple):
             values = listed([phrases.operand(one) for one in node.this.expressions])
-            return None, f"{values} are together {_labels(found)} of {some}"
+            return None, f"{values} are together {found.labels} of {some}"
         own = phrases.field(node.this)
-        what = "that" if own and _labels(found) == f"the {own.label}" else _labels(found)
+        what = "that" if own and found.labels == f"the {own.label}" else found.labels
         gaps = " (if one of those is missing, this holds for no row)" * negated
         if found.single and not negated:
             some = f"the {found.noun} from step {found.step}"
@@ -169,10 +175,6 @@ class Conditions:
 
 def _verb(verb: str, negated: bool) -> str:
     return f"does not {verb}" if negated else re.sub(r"^\w+", r"\g<0>s", verb)
-
-
-def _labels(relation: Relation) -> str:
-    return listed([f"the {field.label}" for field in relation.fields]) or "the value"
 
 
 def _is_query(node: Node) -> bool:

@@ -22,12 +22,77 @@ _PHRASES = {
     "dose value prescription": "prescribed dose",
     "dose unit prescription": "prescribed dose unit",
 }
-_CAPITALS = set("id icd icu cpt drg ed loinc ndc ssn mrn bmi udi npi hcpcs".split())
+_CAPITALS = set(
+    [
+        "id",
+        "icd",
+        "icu",
+        "cpt",
+        "drg",
+        "ed",
+        "loinc",
+        "ndc",
+        "ssn",
+        "mrn",
+        "bmi",
+        "udi",
+        "npi",
+        "hcpcs",
+    ]
+)
 _WORDS = {*_SHORT, *_CAPITALS} | set(
-    "admission birth care charge chart class code cost date death description discharge dose drug "
-    "encounter end event events group in input item items lab links microbiology name order out "
-    "output patient place procedure rate reason result start status stay stays stop store time "
-    "to total type unit value visit year".split()
+    [
+        "admission",
+        "birth",
+        "care",
+        "charge",
+        "chart",
+        "class",
+        "code",
+        "cost",
+        "date",
+        "death",
+        "description",
+        "discharge",
+        "dose",
+        "drug",
+        "encounter",
+        "end",
+        "event",
+        "events",
+        "group",
+        "in",
+        "input",
+        "item",
+        "items",
+        "lab",
+        "links",
+        "microbiology",
+        "name",
+        "order",
+        "out",
+        "output",
+        "patient",
+        "place",
+        "procedure",
+        "rate",
+        "reason",
+        "result",
+        "start",
+        "status",
+        "stay",
+        "stays",
+        "stop",
+        "store",
+        "time",
+        "to",
+        "total",
+        "type",
+        "unit",
+        "value",
+        "visit",
+        "year",
+    ]
 )
 _PARTICIPLES = {
     "admission": "admitted", "discharge": "discharged", "chart": "charted", "start": "started",
@@ -99,7 +164,18 @@ def ordinal(number: int) -> str:
     return f"{number}{ending or 'th'}"
 
 
-ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
+ORDINALS = [
+    "first",
+    "second",
+    "third",
+    "fourth",
+    "fifth",
+    "sixth",
+    "seventh",
+    "eighth",
+    "ninth",
+    "tenth",
+]
 
 
 def _unquoted(text: str) -> str:

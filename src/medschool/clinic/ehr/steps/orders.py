@@ -16,6 +16,8 @@ RANKS = {
     "percent_rank": ("percentile rank", "from 0 to 1"),
     "cume_dist": ("cumulative share", "up to 1; ties included"),
 }
+_GAPS = " (after any that lack one)"
+_TIES = "ties fall in any order"
 
 
 class Orders:
@@ -49,13 +51,14 @@ class Orders:
             key = self.key(one.this) if listing else one.this
             end = self.end(key, bool(one.args.get("desc")))
             way = {"alphabetically first": "A to Z", "alphabetically last": "Z to A"}
-            gaps = not listing and self.puts_gaps_first(one, key) and self._phrases.field(key)
-            first = way.get(end, f"{end} first") + " after any that lack one" * bool(gaps)
+            first = way.get(end, f"{end} first") + _GAPS * self.puts_gaps_first(one, key)
             words.append(f"by {self._phrases.value(key).removeprefix('the ')}, {first}")
         return ", then ".join(words)
 
     def puts_gaps_first(self, ordered: exp.Ordered, key: Node) -> bool:
-        return bool(ordered.args.get("nulls_first")) and call_of(key)[0] != "count"
+        field = self._phrases.field(key)
+        counted = field.label.startswith("number of ") or field.is_rank if field else False
+        return bool(ordered.args.get("nulls_first")) and not counted and call_of(key)[0] != "count"
 
     def picked(self, order: Sequence[exp.Ordered], count: int | None, skipped: int) -> str:
         if len(order) == 1 and count and (count == 1 or not skipped):
@@ -64,19 +67,24 @@ class Orders:
             end = self.end(key, bool(order[0].args.get("desc")))
             place = f"{ordinal(skipped + 1)} " * bool(skipped)
             which = f"{place}{end} one" if count == 1 else f"{count} {end}"
-            return f"Keep the {which}, by {self._phrases.value(key).removeprefix('the ')}"
-        kept = "the rest" if count is None else f"the {'next' if skipped else 'first'} {count}"
-        words = f"skip {skipped} and " * bool(skipped) + f"keep {kept}"
+            gaps = f"a missing one counts as {end}; " * self.puts_gaps_first(order[0], key)
+            by = self._phrases.value(key).removeprefix("the ")
+            return f"Keep the {which}, by {by} ({gaps}{_TIES})"
         if order:
-            return f"Sort them {self.sorted_by(order)}, and {words}"
-        return f"In no set order, {words}"
+            return f"Sort them {self.sorted_by(order)}, and {self.kept(count, skipped)} ({_TIES})"
+        return f"In no set order, {self.kept(count, skipped)}"
+
+    def kept(self, count: int | None, skipped: int) -> str:
+        kept = "the rest" if count is None else f"the {'next' if skipped else 'first'} {count}"
+        return f"skip {skipped} and " * bool(skipped) + f"keep {kept}"
 
     def window(self, node: exp.Window) -> str:
         only(node, "this", "partition_by", "order", "spec", "over")
         phrases, (name, arguments) = self._phrases, call_of(node.this)
-        keys = [phrases.operand(one).removeprefix("the ") for one in node.args["partition_by"]]
-        rows = plural(phrases.scope.noun if len(phrases.scope.sources) == 1 else "row")
-        rows = "groups" if phrases.scope.keys else rows
+        keys = [
+            phrases.operand(one).removeprefix("the ") for one in node.args.get("partition_by") or []
+        ]
+        rows = "groups" if phrases.scope.summed_up else plural(phrases.scope.counted)
         peers = f"the {rows} with the same {listed(keys)}" if keys else f"all the {rows}"
         order = node.args["order"].expressions if node.args.get("order") else []
         sorted_by = f" {self.sorted_by(order, listing=False)}" if order else ", in no set order"
@@ -88,7 +96,9 @@ class Orders:
         if name in ("lag", "lead") and 0 < len(arguments) < 3:
             way = "before" if name == "lag" else "after"
             far = f"{phrases.value(arguments[1])} places " if len(arguments) > 1 else "just "
-            return f"{phrases.operand(arguments[0])} of the one {far}{way}, among {peers}{sorted_by}"
+            return (
+                f"{phrases.operand(arguments[0])} of the one {far}{way}, among {peers}{sorted_by}"
+            )
         frame = _frame(node.args.get("spec"), bool(order))
         if name in ("first_value", "last_value") and len(arguments) == 1:
             what = f"{phrases.operand(arguments[0])} of the {name.removesuffix('_value')} one"

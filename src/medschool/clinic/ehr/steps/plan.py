@@ -34,6 +34,10 @@ class Tally:
     """`source` is one table."""
 
 
+Count = Tally | slice | Literal["one"] | None
+"""How to tell what a step leaves. A slice is of the rows of the step that it follows."""
+
+
 @dataclass
 class Planned:
     kind: Kind
@@ -46,8 +50,7 @@ class Planned:
     """The one that `span` is or begins in."""
     source: Source | None = None
     """What a source or join step brings in."""
-    tally: Tally | Literal["one", "same"] | None = None
-    """How to count what it leaves: one row, or as many as the step that it follows."""
+    count: Count = None
     follows: "Planned | None" = None
     """The step whose rows it works on."""
     number: int = 0

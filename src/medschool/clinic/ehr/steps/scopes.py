@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from medschool.clinic.ehr.outline import Clause
 from medschool.clinic.ehr.records import Column, Table
-from medschool.clinic.ehr.steps.names import column_label, ordinal, plural, table_noun
+from medschool.clinic.ehr.steps.names import column_label, listed, plural, table_noun
 from medschool.clinic.ehr.steps.syntax import Node
 
 Sort = Literal["time", "day", "whole", "number", "text", "other"]
@@ -36,6 +36,12 @@ class Relation:
     """The mark of the step that gives it. A table has none."""
     single: bool = False
     """It has one row at most."""
+    paired: bool = False
+    """It came of a join, so its rows may repeat what `noun` names."""
+
+    @property
+    def labels(self) -> str:
+        return listed([f"the {field.label}" for field in self.fields]) or "the values"
 
     @property
     def rows(self) -> str:
@@ -52,6 +58,12 @@ class Source:
 
     def field(self, name: str) -> Field | None:
         return next((f for f in self.relation.fields if f.name.lower() == name.lower()), None)
+
+    def has(self, label: str) -> bool:
+        return any(field.label == label for field in self.relation.fields)
+
+    def is_named(self, qualifier: str) -> bool:
+        return qualifier.lower() in ("", self.alias.strip("\"`[]'").lower())
 
 
 @dataclass
@@ -79,6 +91,12 @@ class Scope:
     """Of GROUP BY."""
     shared: set[str] = field(default_factory=set)
     """The columns of USING."""
+    alike: dict[str, set[Source]] = field(default_factory=dict)
+    """By a column's label, the sources in which joins have made it equal."""
+    step: str = ""
+    """The mark of its latest step."""
+    single: bool = False
+    """The steps so far leave one row at most."""
     summed_up: bool = False
     """The steps so far have made groups of its rows, or one row of them all."""
     reaches: "list[Scope]" = field(default_factory=list)
@@ -90,6 +108,12 @@ class Scope:
             return "group" if "GROUP BY" in self.clauses else "result"
         return self.sources[0].relation.noun if self.sources else "row"
 
+    @property
+    def counted(self) -> str:
+        """After a join, a row is no longer one of the first table's."""
+        whole = len(self.sources) == 1 and not self.sources[0].relation.paired
+        return self.sources[0].relation.noun if whole else "row"
+
     def outwards(self) -> Iterator["Scope"]:
         scope: Scope | None = self
         while scope:
@@ -100,8 +124,7 @@ class Scope:
         if not isinstance(node, exp.Column):
             return None
         for source in self.sources:
-            named = node.table.lower() in ("", source.alias.strip('"`[]').lower())
-            if named and (found := source.field(node.name)):
+            if source.is_named(node.table) and (found := source.field(node.name)):
                 return source, found
         return None
 
@@ -126,30 +149,44 @@ class Scope:
                 return
             scope.reaches.append(outer)
 
+    def letter(self, source: Source) -> str:
+        """Of one of several like sources. A "second admission" would seem to be a patient's."""
+        alike = [one for one in self.sources if one.relation.noun == source.relation.noun]
+        return chr(ord("A") + alike.index(source)) if len(alike) > 1 else ""
+
     def title(self, source: Source) -> str:
         """Tells it from the other sources."""
-        alike = [one for one in self.sources if one.relation.noun == source.relation.noun]
-        place = f"{ordinal(alike.index(source) + 1)} " if len(alike) > 1 else ""
-        return place + source.relation.noun
+        return f"{source.relation.noun} {self.letter(source)}".strip()
 
-    def label(self, source: Source, found: Field) -> str:
+    def is_clear(self, found: Field, bare: bool = False) -> bool:
+        """Its label could mean no column with another value. A `bare` name has no table's."""
+        holders = {source for source in self.sources if source.has(found.label)}
+        shared = bare and found.name.lower() in self.shared
+        return shared or len(holders) == 1 or holders <= self.alike.get(found.label, set())
+
+    def label(self, source: Source, found: Field, bare: bool = False) -> str:
         """Tells it from the other sources' columns."""
+        label, noun = found.label, source.relation.noun
         if len(self.sources) == 1:
-            return found.label
-        title, step = self.title(source), source.relation.step
-        labels = [f.label for one in self.sources for f in one.relation.fields]
-        if labels.count(found.label) == 1 and (found.label.startswith(title) or not found.column):
-            return found.label
-        steps = [one.relation.step for one in self.sources]
-        if step and steps.count(step) == 1 and (title != source.relation.noun or "’" in found.label):
-            return f"{found.label} from step {step}"
-        return f"{title}’s {found.label}"
+            return label
+        telling = label.startswith(noun) or label.endswith(" ID") or not found.column
+        if self.is_clear(found, bare) and (telling or source.relation.step or bare):
+            return label
+        if self.letter(source) or "’" in label or noun.endswith("s") or source.relation.paired:
+            return f"{label} of {'the ' * (not self.letter(source))}{self.title(source)}"
+        return f"{noun}’s {label}"
+
+    def lasting_label(self, source: Source, found: Field, bare: bool = False) -> str:
+        """For the steps of the queries that read this one."""
+        return found.label if self.is_clear(found, bare) else self.label(source, found)
 
 
 def table_relation(table: Table) -> Relation:
     labels = [column_label(column.name) for column in table.columns]
     fields = [
-        Field(column.name, label if labels.count(label) == 1 else column.name, _sort(column), column)
+        Field(
+            column.name, label if labels.count(label) == 1 else column.name, _sort(column), column
+        )
         for column, label in zip(table.columns, labels, strict=True)
     ]
     return Relation(table_noun(table.name), fields)

@@ -1,6 +1,6 @@
 """Parts of a query, parsed where they stand, so that each keeps its place in the text."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 from sqlglot import exp
@@ -37,6 +37,9 @@ class Syntax(Outline):
 
     def word(self, place: int) -> str:
         return self.tokens[place].text.lower() if place < len(self.tokens) else ""
+
+    def words(self, span: range) -> str:
+        return " ".join(map(self.word, span))
 
     def opens(self, place: int) -> bool:
         return place in self._closing
@@ -75,12 +78,15 @@ class Syntax(Outline):
         alone = first.stop + 1 == span.stop
         return self.is_query(first) and (alone or self.kinds[first.stop + 1] in _QUERY_TAILS)
 
-    def quoted(self, span: range) -> str:
-        """On one line, and without its comments."""
+    def quoted(self, span: range, subquery: Callable[[range], str] | None = None) -> str:
+        """On one line, without its comments, and with words for its subqueries if given."""
         text = self.text(span[:1])
-        for before, place in pairwise(span):
-            gap = self.tokens[place].start > self.tokens[before].end + 1
-            text += " " * gap + self.text(range(place, place + 1))
+        for before, place in pairwise(self.own(span) if subquery else span):
+            if subquery and place > before + 1:
+                text += subquery(self.inside(before))
+            elif self.tokens[place].start > self.tokens[before].end + 1:
+                text += " "
+            text += self.text(range(place, place + 1))
         return f"`{text}`"
 
     def expression(self, span: range) -> Node:
@@ -109,6 +115,7 @@ class Syntax(Outline):
             raise NoWordsError from error
         if not isinstance(tree, exp.Select) or len(tree.expressions) != 1:
             raise NoWordsError
+        only(tree, "expressions", *["order"] * bool(opening))
         return tree
 
     def _masked(self, span: range) -> Iterable[Token]:

@@ -8,14 +8,14 @@ from medschool.clinic.ehr.steps.conditions import Conditions
 from medschool.clinic.ehr.steps.orders import Orders
 from medschool.clinic.ehr.steps.periods import Periods
 from medschool.clinic.ehr.steps.phrases import Phrases
-from medschool.clinic.ehr.steps.scopes import Relation, Role, Scope
+from medschool.clinic.ehr.steps.scopes import Relation, Scope
 from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, Syntax
 from medschool.clinic.ehr.steps.times import Clock
 
 
 class Wording(Phrases):
     def __init__(
-        self, syntax: Syntax, clock: Clock, scope: Scope, plan: Callable[[range, Role], Relation]
+        self, syntax: Syntax, clock: Clock, scope: Scope, plan: Callable[[range], Relation]
     ) -> None:
         super().__init__(syntax, clock, scope, plan)
         self.conditions, self.orders, self.periods = Conditions(self), Orders(self), Periods(self)
@@ -31,4 +31,4 @@ class Wording(Phrases):
         try:
             return say(self.syntax.expression(span))
         except NoWordsError:
-            return lead + self.syntax.quoted(span)
+            return lead + self.quoted(span)
