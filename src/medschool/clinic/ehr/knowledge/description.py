@@ -20,6 +20,10 @@ class Note:
     vocabulary: bool = False
     """Its values are terms, such as drugs, and so may be matched to a question's words."""
     typical: tuple[str, ...] = ()
+    format: str = ""
+    """Of times that are stored as text, with a 0 for each digit."""
+    described_by: str = ""
+    """The model that was asked about a table. None is asked again, so a deleted text stays so."""
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,8 @@ _ASKING = (
     "how many much often long number count total sum average mean median maximum minimum max min "
     "highest lowest most least top first second third last latest next previous current new same "
     "different change difference value result time date day daily week month monthly year yearly "
-    "hour minute ago since today yesterday one two three four five ten yes none list show tell give "
-    "given get got take taken make made receive people person patient hospital visit stay record "
+    "hour minute ago since today yesterday one two three four five ten yes none list show tell "
+    "give given get got take taken make made receive people person patient hospital visit stay record "
     "name type test level rate age old common frequent all any ever per please know could would"
 )
 
@@ -143,10 +143,8 @@ class Matcher:
 
 def _has_a_word(text: str) -> bool:
     """A number of days is no code, and "in" and "a" are no units."""
-    return (
-        (text.isupper()
-        and len(text) > 1)
-        or any(len(stem) > 1 and (not stem[0].isdigit() or len(stem) > 4) for stem in stems(text))
+    return (text.isupper() and len(text) > 1) or any(
+        len(stem) > 1 and (not stem[0].isdigit() or len(stem) > 4) for stem in stems(text)
     )
 
 

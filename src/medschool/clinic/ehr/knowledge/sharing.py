@@ -17,7 +17,8 @@ _MOST_HOPS = 3
 # Fewer rows can only make a value seem rarer than it is.
 _ROWS_READ = 1_000_000
 _NO_TERM = re.compile(
-    r"""\d{4}[-/.]\d\d?[-/.]\d | \d\d?[-/.]\d\d?[-/.]\d{2} | \b\d\d?:\d\d\b | \d{3}[-. ]\d{2,4}[-. ]\d{4}
+    r"""\d{4}[-/.]\d\d?[-/.]\d | \d\d?[-/.]\d\d?[-/.]\d{2} | \b\d\d?:\d\d\b
+    | \d{3}[-. ]\d{2,4}[-. ]\d{4}
     | \b\d\d?\ (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*,?\ \d{2}
     | [0-9a-f]{8}-[0-9a-f]{4} | \S@\S | ^(?:dr|mr|mrs|miss|prof)\b\.?\ \w | \b(?:dr|mrs?|ms)\.\ \w
     | ^\d+\ .*\b(?:street|st|road|rd|avenue|ave|lane|drive)\b | [a-z]{2}[.!?]\ .*[a-z]{2}[.!?]$
