@@ -1,7 +1,6 @@
 """`medschool ask`."""
 
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Exit, Option
 
+from medschool.cli.lines import stdin_lines
 from medschool.cli.options import (
     Abbreviations,
     Chat,
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from medschool.clinic.ask.results import AskResult
     from medschool.clinic.ask.session import Session
 
-_LONGEST_LINE = 1 << 20
 _GREETING = (
     "Ask a question. /help lists the commands, /image FILE adds a picture, and Ctrl-D or /quit "
     "ends.\nThis is not a medical device, and its answers can be wrong."
@@ -156,21 +155,13 @@ def _turn(session: "Session", message: str, as_json: bool) -> int:
 
 def _answer_lines(session: "Session", as_json: bool) -> int:
     statuses: list[int] = []
-    for line in _lines():
+    for line in stdin_lines():
         if statuses and not as_json:
             print()
         statuses.append(_turn(session, line, as_json))
     if not statuses:
         session.open()  # or a wrong MODEL would pass
     return max(statuses, default=0)
-
-
-def _lines() -> Iterator[str]:
-    """Each as soon as it has come. The turn refuses one that is too long, or is not UTF-8."""
-    while line := (rest := sys.stdin.buffer.readline(_LONGEST_LINE)):
-        while len(rest) == _LONGEST_LINE and not rest.endswith(b"\n"):
-            rest = sys.stdin.buffer.readline(_LONGEST_LINE)
-        yield line.decode("utf-8-sig", "surrogateescape")
 
 
 def _converse(session: "Session") -> int:

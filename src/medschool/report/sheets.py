@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,12 @@ class Written(NamedTuple):
 
 
 def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Written:
+    return send_sheet(partial(write_whole, path), header, rows)
+
+
+def send_sheet(
+    send: Callable[[Iterable[str]], object], header: Sequence[str], rows: Iterable[Sequence[Cell]]
+) -> Written:
     """All text is quoted, so that no other separator can start a cell inside it."""
     count, cut = -1, 0
 
@@ -45,7 +52,7 @@ def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]
             count += len(batch)
             yield lines.getvalue()
 
-    write_whole(path, parts())
+    send(parts())
     return Written(count, cut)
 
 

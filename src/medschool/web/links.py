@@ -3,7 +3,7 @@
 import hmac
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Literal
 
@@ -41,9 +41,14 @@ class Signer:
 
 
 class Links(Signer):
-    """For the people in `database`. The secret is in `key_file`, which is made if missing."""
+    """For the people in `database`. The secret is in `key_file`, which is made if missing.
 
-    def __init__(self, database: Database, key_file: Path, site: str) -> None:
+    With `only`, the links of people with other ids don't work here.
+    """
+
+    def __init__(
+        self, database: Database, key_file: Path, site: str, only: Collection[int] | None = None
+    ) -> None:
         with writing_to(key_file):
             if not key_file.exists():
                 write_whole(key_file, [secrets.token_hex(32), "\n"])
@@ -53,9 +58,11 @@ class Links(Signer):
                 f"{key_file} is damaged. Restore it, or delete it to give everyone a new link."
             )
         super().__init__(site, key, self._person)
-        self._database = database
+        self._database, self._only = database, only
 
     def _person(self, id: int) -> Person | None:
+        if self._only is not None and id not in self._only:
+            return None
         with self._database.reading() as connection:
             return people.person(connection, id)
 

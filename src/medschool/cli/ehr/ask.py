@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Exit, Option
 
-from medschool.cli.ask import _lines
 from medschool.cli.ehr.options import (
     Candidates,
     Confidence,
@@ -25,6 +24,7 @@ from medschool.cli.ehr.options import (
     Trials,
     Wording,
 )
+from medschool.cli.lines import stdin_lines
 from medschool.cli.options import Device, Dtype, Json, MaxTokens, Seed, Thinking, Timeout
 from medschool.cli.output import plain_console, print_json
 from medschool.errors import MedschoolError
@@ -32,6 +32,13 @@ from medschool.errors import MedschoolError
 if TYPE_CHECKING:
     from medschool.clinic.ehr.asking.results import AskResult
     from medschool.clinic.ehr.asking.session import Session
+
+_TO_START = """\
+To start, do one of these:
+  Give a question's query, and keep it:  --sql "SELECT …" --confirm
+    Questions like it, with other patients, drugs or dates, are then answered.
+  Give a folder of solved questions:     --memory FOLDER
+  Let a model write the queries:         --model MODEL"""
 
 
 def ask(
@@ -99,9 +106,12 @@ def ask(
                     _print(error.result, session, as_json)
                 raise
         elif sys.stdin.isatty() and not as_json:
-            _converse(session)
+            return _converse(session)
         else:
-            status = max((_answer_line(session, line, as_json) for line in _lines()), default=0)
+            for line in stdin_lines():
+                status = max(status, _answer_line(session, line, as_json))
+        if session.desk.knows_nothing and not (sql or unanswerable):
+            print(_TO_START, file=sys.stderr)
     raise Exit(status)
 
 
@@ -120,7 +130,11 @@ def _answer_line(session: "Session", line: str, as_json: bool) -> int:
             _print(AskResult(**vars(session.ask(line.strip()))), session, as_json)
         elif as_json:
             print_json(AskResult("", True, "The question is empty.").to_dict())
-    except MedschoolError as error:
+    except BrokenPipeError:
+        raise
+    except Exception as cause:  # or one odd question would cost a script all those after it
+        unexpected = MedschoolError(f"Unexpected {type(cause).__name__}: {cause}")
+        error = cause if isinstance(cause, MedschoolError) else unexpected
         print(safe_lines(f"Error: {error}"), file=sys.stderr)
         if as_json:
             nothing = AskResult(question, True, str(error)).to_dict()
@@ -140,7 +154,7 @@ def _print(result: "AskResult", session: "Session", as_json: bool) -> None:
     display.answer(result, "--csv FILE")
     if result.confirmed is not None:
         display.say(f"It is now confirmed question {result.confirmed}.")
-    elif result.abstained:
+    elif result.abstained and not session.desk.knows_nothing:
         model = "" if session.desk.agent else " With --model, a model tries it."
         display.say(f"Reword it, or give its query as --sql and keep that with --confirm.{model}")
     if result.csv:

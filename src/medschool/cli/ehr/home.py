@@ -15,7 +15,11 @@ from medschool.report.text import printable
 def memory(
     database: Db,
     forget: Annotated[
-        list[int] | None, Option(metavar="N", help="Forget question N. It may be repeated.")
+        list[str] | None, Option(metavar="N", help="Forget question N, or N-M. Repeatable.")
+    ] = None,
+    import_: Annotated[
+        str | None,
+        Option("--import", metavar="FOLDER", help="Add a folder's questions, in EHRSQL's layout."),
     ] = None,
     export: Annotated[
         str | None, Option(metavar="FOLDER", help="Write them all there, in EHRSQL's layout.")
@@ -23,7 +27,7 @@ def memory(
     home: Home = None,
     as_json: Json = False,
 ) -> None:
-    """List the questions that were confirmed for a database, forget one, or export them.
+    """List the questions that were confirmed for a database, or forget, import or export.
 
     \b
     Examples:
@@ -32,15 +36,17 @@ def memory(
     """
     from medschool.clinic.ehr.home import job
 
-    result = job.memory(database, forget=forget, export=export, home=home)
+    result = job.memory(database, forget=forget, import_=import_, export=export, home=home)
     if as_json:
         return print_json(result.to_dict())
     for case in result.forgotten:
         print(f"Forgot {case.id}: {_line(case.question)}")
-    for case in [] if forget or export else result.cases:
+    for case in [] if forget or import_ or export else result.cases:
         print(f"{case.id}. {_line(case.question)}")
         print(f"   {_line(case.sql or 'The record has no answer to it.')}")
         print(f"   Confirmed by {_line(case.who)}, {_local(case.at)}\n")
+    if added := result.imported:
+        print(f"Imported {len(added):,}. --forget {added[0].id}-{added[-1].id} undoes it.")
     print(_line(f"{counted(len(result.cases), 'confirmed question')} in {result.home}"))
     if result.exported:
         print(_line(f"Exported to {result.exported}"))

@@ -4,12 +4,14 @@ import asyncio
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from medschool.clinic.ehr.answers import Answer, Case
 from medschool.clinic.ehr.desk import LONGEST_QUESTION, Desk
 from medschool.clinic.ehr.home.cases import Confirmed
-from medschool.clinic.ehr.home.log import Request, user_name
+from medschool.clinic.ehr.home.log import REMEMBER, Request, user_name
 from medschool.clinic.ehr.home.opening import Home
 from medschool.clinic.ehr.home.storage import storable
 from medschool.clinic.ehr.records import Database
@@ -19,6 +21,9 @@ from medschool.runs.progress import Reporter
 
 if TYPE_CHECKING:
     from medschool.clinic.ehr.agent.opening import Agent
+
+_SLOW_TO_LEARN = 500
+KNOWS_NOTHING = "No query has been confirmed for this database yet, and no model is named."
 
 
 class AuditedDesk:
@@ -35,8 +40,11 @@ class AuditedDesk:
         agent: "Agent | None",
         reporter: Reporter,
         own_cases: bool,
+        now: datetime | None,
     ) -> None:
         self.desk, self.database, self.home, self.agent = desk, desk.database, home, agent
+        self.now = now
+        """What queries take for the present, if it is not the clock's."""
         self.given = given
         """The cases of `--memory`."""
         self.cases: Sequence[Case] = ()
@@ -44,6 +52,12 @@ class AuditedDesk:
         self._reporter, self._own_cases = reporter, own_cases
         self._fitting = threading.Lock()
         self._stamp: object = None
+        self._frozen = False
+
+    @property
+    def knows_nothing(self) -> bool:
+        """It will abstain on every question, until one is confirmed."""
+        return not (self.agent or any(case.sql for case in self.cases))
 
     def connected(self) -> AbstractAsyncContextManager[object]:
         """Ask within this, on one event loop."""
@@ -52,16 +66,23 @@ class AuditedDesk:
     def refresh(self) -> None:
         """Fit the memory again if a question was confirmed or forgotten, by any process."""
         with self._fitting:
-            stamp = self.home.cases.stamp() if self._own_cases else "frozen"
-            if stamp == self._stamp:
+            stamp = self.home.cases.stamp() if self._own_cases else "none"
+            if self._frozen or stamp == self._stamp:
                 return
             cases = list(self.given)
             if self._own_cases:  # of two cases with one question, the later counts
                 cases += usable_cases(self.home, self.database, self._reporter)
+            if len(cases) > _SLOW_TO_LEARN:
+                self._reporter.say(f"Learning from {len(cases):,} confirmed questions…")
             if cases or self.cases:
-                with self.home.log.about("remember"):
+                with self.home.log.about(REMEMBER):
                     self.desk.remember(cases)
             self.cases, self._stamp = cases, stamp
+
+    def freeze(self) -> None:
+        """Fit the memory now, and never again."""
+        self.refresh()
+        self._frozen = True
 
     async def ask(self, question: str, who: str | None = None) -> Answer:
         question = checked_question(question)
@@ -69,6 +90,8 @@ class AuditedDesk:
         request = Request("ask", who or user_name(), question)
         with self.home.log.during(request):
             answer = _noted(request, await self.desk.ask(question))
+        if self.knows_nothing and not answer.follows:
+            answer = replace(answer, reason=KNOWS_NOTHING)
         await asyncio.to_thread(request.wait)
         return answer
 

@@ -32,10 +32,10 @@ def open_desk(
     """`own_cases` adds the questions that were confirmed here to those of `--memory`.
 
     `without` names the desk's and the agent's parts to switch off. Unless `fitted`, the memory is
-    fitted at the first question. Asking `.desk` itself, the memory stays frozen.
+    fitted at the first question.
     """
     folder = None if options.memory_folder is None else read_folder(options.memory_folder)
-    now = options.now or (folder and folder.now)
+    now = options.now or (folder.now if folder else None)
     with ExitStack() as held:
         record, home = held.enter_context(open_logged(database, options.home, now))
         given = suited(folder, record, reporter) if folder else []
@@ -63,7 +63,7 @@ def open_desk(
             explains=explains,
             without=without,
         )
-        audited = AuditedDesk(desk, home, given, agent, reporter, own_cases)
+        audited = AuditedDesk(desk, home, given, agent, reporter, own_cases, now)
         if fitted:
             audited.refresh()
         yield audited

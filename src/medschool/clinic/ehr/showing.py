@@ -1,14 +1,43 @@
 """What the terminal and the page both say of an answer, and its rows as CSV."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
-from medschool.clinic.ehr.answers import Answer
-from medschool.report.numbers import counted
+from medschool.clinic.ehr.answers import Answer, Step
+from medschool.report.numbers import counted, listed
 from medschool.report.sheets import Cell
 
 NO_VALUE = "(no value)"
+_OTHER_STEP = re.compile(r"(?<=\bstep )\d+|(?<=\bsteps )\d+(?:(?:,| and| to) \d+)*", re.IGNORECASE)
+# A spreadsheet takes these for numbers, and keeps 15 digits.
+_FRAGILE = re.compile(r"0[0-9.]*[0-9]|[0-9]{16,}|[0-9]+\.[0-9]*0|[0-9]+[Ee][0-9]+")
+
+
+class Line(NamedTuple):
+    """A step, beside the one that stood in its place before a change."""
+
+    number: int
+    step: Step | None
+    """None if it was removed."""
+    was: Step | None
+    changed: bool
+
+
+def compared(answer: Answer, before: Answer | None) -> list[Line]:
+    old, new = list(before.steps if before else ()), list(answer.steps)
+    # Adding or removing a step renumbers those that others refer to, which changes none of them.
+    masked = "" if len(old) == len(new) else "#"
+    texts = ([_OTHER_STEP.sub(masked or r"\g<0>", s.text) for s in steps] for steps in (old, new))
+    lines, number = [], 0
+    for kind, a, b, c, d in SequenceMatcher(None, *texts, autojunk=False).get_opcodes():
+        for was, step in zip_longest(old[a:b], new[c:d]):
+            number += step is not None
+            lines.append(Line(number, step, was, bool(old) and kind != "equal"))
+    return lines
 
 
 def cell_text(cell: Any) -> str:
@@ -39,7 +68,7 @@ def size_of(answer: Answer) -> str:
 def basis_of(answer: Answer) -> str:
     """Where it came from."""
     if answer.source == "correction":
-        return "This is your own query."
+        return "This is the query as you wrote or changed it."
     # Rounded down, as no estimate is a certainty.
     chance = min(int(100 * (answer.confidence or 0)), 99)
     estimate = f"Its estimated chance of being right is {chance}%."
@@ -47,6 +76,27 @@ def basis_of(answer: Answer) -> str:
         return f"A model wrote this {'code' if answer.code else 'query'}. {estimate}"
     follows = f"This follows the confirmed question “{answer.follows}”."
     return follows if answer.confidence == 1 else f"{follows} The wording differs. {estimate}"
+
+
+def sheet_warning(answer: Answer) -> str | None:
+    """CSV has no types. Its quotes keep these for LibreOffice and for programs, but not Excel."""
+    fragile = [
+        name
+        for place, name in enumerate(answer.columns)
+        if any(_is_fragile(row[place]) for row in answer.rows)
+    ]
+    if not fragile:
+        return None
+    return (
+        f"Opened with a double click, Excel would change the codes in {listed(fragile)}, as 0389 "
+        "to 389. Import the file with Data > From Text/CSV, and choose text as their type."
+    )
+
+
+def _is_fragile(cell: Any) -> bool:
+    if isinstance(cell, int):
+        return abs(cell) >= 10**15
+    return isinstance(cell, str) and bool(_FRAGILE.fullmatch(cell))
 
 
 def sheet_rows(answer: Answer) -> Iterator[Sequence[Cell]]:

@@ -27,16 +27,21 @@ _IT_IS = r"(?:(?:yes|no),? )?(?:this|that|it)(?: is|['’]s)"
 _PHRASES = {
     "/right": rf"{_IT_IS} (?:right|correct)",
     "/wrong": rf"{_IT_IS} (?:wrong|incorrect|not right|not correct)",
-    "/unanswerable": r"(?:the|this) (?:record|database) can(?:['’]t|not) answer(?: this| that| it)?",
+    "/unanswerable": r"(?:the|this) (?:record|database) can(?:['’]t|not) answer(?: this| it)?",
     "/quit": r"/?(?:quit|exit)",
     "/help": r"help|",
 }
 # In capitals only, as a question may begin "Select the patients" or "With which drug".
 _QUERY = re.compile(r"(?:SELECT|WITH)\b")
 _AFTER_AN_ANSWER = "Check the steps. Then say “this is right”, or “step N should be …”."
+_AFTER_A_CHANGE = "If it now answers another question, /reword that first. /undo goes back."
 _WITHOUT_AN_ANSWER = (
     "Reword it, or give its query with /sql. If the record can't answer it, say /unanswerable."
 )
+_TO_START = """\
+Nothing is confirmed yet and no model is named, so it can't answer a question by itself. To start:
+  ask one, give its query with /sql, and say “this is right”: others like it are then answered;
+  or start again with --memory FOLDER of solved questions, or with --model MODEL."""
 
 
 class Conversation:
@@ -63,6 +68,8 @@ class Conversation:
             f"Ask the record a question. The memory has {known}. /help lists the commands.\n"
             "Every query is logged. This is not a medical device: check each answer's steps."
         )
+        if self._session.desk.knows_nothing:
+            self._display.say(f"\n{_TO_START}")
         while True:
             try:
                 line = _as_command(self._read("\n> ").strip())
@@ -98,10 +105,13 @@ class Conversation:
         return self._versions[-1]
 
     def _show(self, answer: Answer) -> None:
+        before = self._versions[-1] if self._versions else None
         self._versions.append(answer)
         self._display.say()
-        self._display.answer(answer, "/csv FILE")
+        self._display.answer(answer, "/csv FILE", before)
         self._display.say(_WITHOUT_AN_ANSWER if answer.abstained else _AFTER_AN_ANSWER, "dim")
+        if before and not before.abstained:
+            self._display.say(_AFTER_A_CHANGE, "dim")
 
     def _confirm(self, _: str) -> None:
         confirmed = self._session.confirm(self._last)
@@ -134,7 +144,7 @@ class Conversation:
         if len(self._versions) < 2:
             raise InputError("There is no change to undo.")
         self._versions.pop()
-        self._show(self._versions.pop())
+        self._display.answer(self._last, "/csv FILE")
 
     def _save(self, file: str) -> None:
         if not file:

@@ -79,7 +79,7 @@ def ask(  # type: ignore[misc]  # the overloads don't repeat each keyword
 ) -> AskResult | Session:
     """Ask the record one question. Without one, get a `Session`, which keeps it open.
 
-    The keywords are the options of `medschool ehr ask`, which docs/ehr-ask.md describes.
+    The keywords are the options of `medschool ehr ask`, which docs/ehr-asking.md describes.
     Abstaining is no error: look at the result's `abstained`.
 
     Raises `InputError` for bad input, `RefusedError` for `sql` that is not one read, and

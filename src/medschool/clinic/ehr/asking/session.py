@@ -10,10 +10,11 @@ from medschool.clinic.ehr.answers import Answer
 from medschool.clinic.ehr.home.cases import Confirmed
 from medschool.clinic.ehr.opening import open_desk
 from medschool.clinic.ehr.options import DeskOptions
-from medschool.clinic.ehr.showing import sheet_rows
+from medschool.clinic.ehr.showing import sheet_rows, sheet_warning
 from medschool.data.sources import Source
 from medschool.errors import InputError
 from medschool.report.sheets import write_sheet
+from medschool.report.text import printable
 from medschool.runs.options import folder_path
 from medschool.runs.progress import Reporter
 
@@ -67,6 +68,8 @@ class Session:
         self.desk.exporting(answer)
         if write_sheet(path, answer.columns, sheet_rows(answer)).cut:
             self._reporter.say(f"Note: {path} has texts too long for a cell. Each cut is marked.")
+        if warning := sheet_warning(answer):
+            self._reporter.say(printable(f"Note: {warning}"))
         return path
 
 

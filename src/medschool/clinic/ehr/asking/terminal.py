@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Table
 
 from medschool.clinic.ehr.answers import Answer
-from medschool.clinic.ehr.showing import basis_of, cell_text, number_columns, size_of
+from medschool.clinic.ehr.showing import basis_of, cell_text, compared, number_columns, size_of
 from medschool.report.numbers import counted
 from medschool.report.text import printable
 
@@ -21,25 +21,28 @@ class Display:
     def say(self, text: str = "", style: str = "") -> None:
         self._console.print(safe_lines(text), style=style, soft_wrap=True)
 
-    def answer(self, answer: Answer, saving: str) -> None:
-        """`saving` is how to get all the rows."""
+    def answer(self, answer: Answer, saving: str, before: Answer | None = None) -> None:
+        """`saving` is how to get all the rows, and `before` the answer that was changed."""
         if answer.abstained:
             self.say(f"No answer. {answer.reason}", "bold")
             if answer.follows and answer.follows != answer.question:
                 self.say(f"The nearest confirmed question is “{answer.follows}”.")
             return
-        self._rows(answer)
+        self.rows(answer, saving)
+        self._steps(answer, before)
+        self.say("\nPython" if answer.code else "\nSQL", "bold")
+        self.say(answer.code or answer.sql or "")
+        self.say(f"\n{basis_of(answer)}")
+
+    def rows(self, answer: Answer, saving: str) -> None:
+        self._table(answer)
         more = len(answer.rows) > ROWS_SHOWN
         if len(answer.rows) != 1 or answer.cut:
             shown = f" These are the first {ROWS_SHOWN}; {saving} saves all {len(answer.rows):,}."
             limit = " --max-rows raises the limit." if answer.cut else ""
             self.say(size_of(answer) + shown * more + limit, "bold yellow" if answer.cut else "")
-        self._steps(answer)
-        self.say("\nPython" if answer.code else "\nSQL", "bold")
-        self.say(answer.code or answer.sql or "")
-        self.say(f"\n{basis_of(answer)}")
 
-    def _rows(self, answer: Answer) -> None:
+    def _table(self, answer: Answer) -> None:
         heads = [printable(column) for column in answer.columns]
         rows = [[safe_lines(cell_text(c)) for c in row] for row in answer.rows[:ROWS_SHOWN]]
         widths = [max(map(cell_len, column)) for column in zip(heads, *rows, strict=True)]
@@ -57,14 +60,19 @@ class Display:
             table.add_row(*row)
         self._console.print(table)
 
-    def _steps(self, answer: Answer) -> None:
+    def _steps(self, answer: Answer, before: Answer | None) -> None:
         table = Table.grid(padding=(0, 1))
         table.add_column(justify="right", no_wrap=True)
         table.add_column(overflow="fold")
         table.add_column(justify="right", no_wrap=True, style="cyan")
-        for number, step in enumerate(answer.steps, 1):
-            rows = "" if step.rows is None else f" {counted(step.rows, 'row')}"
-            table.add_row(f"{number}.", printable(step.text), rows)
+        for line in compared(answer, before):
+            if line.step:
+                rows = "" if line.step.rows is None else f" {counted(line.step.rows, 'row')}"
+                style = "bold" if line.changed else ""
+                table.add_row(f"{line.number}.", printable(line.step.text), rows, style=style)
+            if line.changed and line.was:
+                label = "Was" if line.step else "Removed"
+                table.add_row("", printable(f"{label}: {line.was.text}"), "", style="dim")
         self.say("\nSteps", "bold")
         self._console.print(table)
 

@@ -17,7 +17,9 @@ from medschool.store.database import Database
 from medschool.store.writer import Writer
 
 QUERY = "query"
-"""The action of an entry that the engine made. The others are what a person did."""
+"""The action of an entry that the engine made, and not a person."""
+REMEMBER = "remember"
+"""Nor this one, under which the memory reads the values that its questions use."""
 
 
 class Entry(NamedTuple):
@@ -115,9 +117,9 @@ class AuditLog:
         """The oldest first."""
         with self._file.reading() as connection:
             rows = connection.execute(
-                f"SELECT {', '.join(Entry._fields)} FROM log WHERE ? OR action != ? "
+                f"SELECT {', '.join(Entry._fields)} FROM log WHERE ? OR action NOT IN (?, ?) "
                 "ORDER BY id DESC LIMIT ?",
-                (queries, QUERY, last or -1),
+                (queries, QUERY, REMEMBER, last or -1),
             )
             return [Entry(*row) for row in rows][::-1]
 

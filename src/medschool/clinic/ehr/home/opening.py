@@ -13,12 +13,16 @@ from medschool.clinic.ehr.home.place import home_of
 from medschool.clinic.ehr.home.storage import open_file
 from medschool.clinic.ehr.records import Database
 from medschool.data.sources import Source
+from medschool.store import database as store
+from medschool.store.writer import Writer
 
 
 class Home(NamedTuple):
     folder: Path
     cases: Cases
     log: AuditLog
+    file: store.Database
+    writer: Writer
 
     @property
     def knowledge(self) -> Path:
@@ -31,7 +35,7 @@ def open_home(identity: str, home: Source | None = None, *, create: bool) -> Ite
     folder = home_of(identity, home)
     with open_file(folder, create=create) as (file, writer):
         log = AuditLog(file, writer, identity)
-        yield Home(folder, Cases(file, writer, log), log)
+        yield Home(folder, Cases(file, writer, log), log, file, writer)
 
 
 @contextmanager

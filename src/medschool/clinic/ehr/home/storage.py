@@ -1,7 +1,8 @@
 """The home's one file, which several commands may have open at once."""
 
+import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from filelock import FileLock
 
 from medschool.errors import InputError, MedschoolError
 from medschool.runs.folder import refuse_a_file
+from medschool.store import people
 from medschool.store.database import Database, Format, create_database
 from medschool.store.writer import Writer
 
@@ -37,6 +39,7 @@ FORMAT = Format(
                 outcome TEXT NOT NULL,
                 rows INTEGER
             )""",
+            people.TABLE,
         ),
     ),
 )
@@ -56,7 +59,8 @@ def open_file(folder: Path, *, create: bool) -> Iterator[tuple[Database, Writer]
     refuse_a_file(folder, "--home")
     path = folder / FILE
     # Making the file, and changing its journal's mode, don't wait for another process.
-    turn = FileLock(folder / ".opening", mode=0o600, thread_local=False)
+    lock = FileLock(folder / ".opening", mode=0o600, thread_local=False)
+    turn = lock if create or os.access(folder, os.W_OK) else nullcontext()  # an archived home
     with ExitStack() as held:
         try:
             if not (create or path.exists()):
@@ -73,7 +77,8 @@ def open_file(folder: Path, *, create: bool) -> Iterator[tuple[Database, Writer]
         except OSError as error:
             raise MedschoolError(
                 f"Every query is logged, but {folder} can't be written: "
-                f"{error.strerror or error}. Give --home, a folder that you may write to."
+                f"{error.strerror or error}. Give a folder that you may write to, as --home "
+                "or in MEDSCHOOL_HOME."
             ) from error
         try:
             yield file, writer

@@ -1,0 +1,1 @@
+"""The page: ask the record, correct a step, confirm, export."""
