@@ -20,7 +20,8 @@ LABEVENTS = """
     SELECT i + 1 AS labevent_id, 10000000 + i // 400 AS subject_id,
         if(hash(i // 50) % 100 < 55, 20000000 + hash(i // 200) % 9999999, NULL) AS hadm_id,
         hash(i // 8, 1) % 99999999 AS specimen_id, 50800 + hash(i, 2) % 900 AS itemid,
-        if(hash(i // 8, 3) % 4 = 0, printf('P%05X', hash(i // 8) % 40000), NULL) AS order_provider_id,
+        if(hash(i // 8, 3) % 4 = 0, printf('P%05X', hash(i // 8) % 40000), NULL)
+            AS order_provider_id,
         TIMESTAMP '2110-01-01' + to_minutes((hash(i // 8, 4) % 50000000)::BIGINT) AS charttime,
         charttime + to_minutes((hash(i, 5) % 300)::BIGINT) AS storetime,
         CASE WHEN worded THEN ['NEG', '___', 'NONE', '<0.01'][1 + i % 4] ELSE shown END AS value,
@@ -30,9 +31,11 @@ LABEVENTS = """
         if(worded, NULL, 5 + itemid % 140) AS ref_range_upper,
         if(hash(i, 8) % 10 < 3, 'abnormal', NULL) AS flag,
         if(hash(i // 8, 9) % 2 = 0, 'STAT', 'ROUTINE') AS priority,
-        if(hash(i, 10) % 8 = 0, 'Verified by repeat analysis, see "note" ' || i % 500, NULL) AS comments
+        if(hash(i, 10) % 8 = 0, 'Verified by repeat analysis, see "note" ' || i % 500, NULL)
+            AS comments
     FROM (SELECT i, hash(i, 6) % 8 = 0 AS worded,
-        regexp_replace((hash(i, 7) % 3000 / 10)::VARCHAR, '\\.0$', '') AS shown FROM range({}) t(i))"""
+        regexp_replace((hash(i, 7) % 3000 / 10)::VARCHAR, '\\.0$', '') AS shown
+        FROM range({}) t(i))"""
 IMPORT = """import sys, duckdb
 with duckdb.connect(sys.argv[2]) as db:
     db.execute("CREATE TABLE labevents AS FROM read_csv(?)", [sys.argv[1]])"""

@@ -57,7 +57,8 @@ def note_dangling(work: Work, tables: list[LoadedTable]) -> None:
             )
             count = work.one(f"""
                 SELECT count({quoted(column)}) FROM {quoted(table.name)} AS child
-                ANTI JOIN ({keys}) AS parent(key) ON child.{quoted(column)}::VARCHAR = parent.key""")
+                ANTI JOIN ({keys}) AS parent(key)
+                    ON child.{quoted(column)}::VARCHAR = parent.key""")
             if count:
                 targets = " or ".join(join.table for join in joins)
                 work.notes.append(

@@ -1,4 +1,4 @@
-"""A delimited file's layout, and the slow, careful reader for one that DuckDB can't take as it is."""
+"""A delimited file's layout, and the slow, careful reader for one that DuckDB can't take."""
 
 import csv
 import re
@@ -38,7 +38,8 @@ class Delimited:
         longest = "" if self.plain else f", max_line_size = {LONGEST_LINE}, parallel = false"
         return f"""read_csv({file_literal(self.path)}, columns = {columns}, header = true,
             auto_detect = false, delim = {literal(self.delimiter)}, quote = '"', escape = '"',
-            strict_mode = true, hive_partitioning = false, compression = '{compression}'{longest})"""
+            strict_mode = true, hive_partitioning = false,
+            compression = '{compression}'{longest})"""
 
     def rows(self) -> Iterator[Record]:
         """Each has the header's width."""
@@ -57,7 +58,7 @@ class Delimited:
                         f"header has {width}. Give it one cell a column, with quotes around a "
                         "cell that contains the separator, or remove it."
                     )
-                cells = (cells + [""] * width)[:width]
+                cells = (cells * filled + [""] * width)[:width]
             yield line, cells
 
     def _has_quoted_cells(self) -> bool:
@@ -106,9 +107,10 @@ def read_layout(path: Path) -> Delimited:
             f"{path}, line {line}: this looks like data, not a header. Name the columns above it."
         )
     padded = len(cells) > 1 and start[line - 1].count(delimiter + " ") >= len(cells) - 1
-    plain = line == 1 and not padded and text_files.unicode_encoding(path) == "utf-8-sig"
-    crlf = b"\r\n" in text_files.head(path, 2**16)
-    return Delimited(path, delimiter, header, line, plain, crlf, padded)
+    head = text_files.head(path, 2**16)
+    usual = b"\n" in head and text_files.unicode_encoding(path) == "utf-8-sig"
+    plain = usual and line == 1 and not padded
+    return Delimited(path, delimiter, header, line, plain, b"\r\n" in head, padded)
 
 
 def _first_records(start: list[str], delimiter: str) -> list[Record]:
@@ -127,14 +129,17 @@ def _width(records: list[Record]) -> int:
 
 
 def _header_index(records: list[Record]) -> int:
-    """Titles and comments above the header fill one cell, or start with `#`."""
+    """Above the header may be titles, `#` comments, and names for groups of columns."""
     width = max(len(cells) for _, cells in records[:HEADER_SEARCH_ROWS])
     if _width(records) == 1 and len(records[0][1]) == 1 and len(records[-1][1]) == 1:
         return 0
     for index, (_, cells) in enumerate(records[:HEADER_SEARCH_ROWS]):
         comment = cells[0].startswith("#") and len(cells) != _width(records)
         indexed = len(cells) == width == 2 and not cells[0]
-        if (sum(bool(cell.strip()) for cell in cells) > 1 and not comment) or indexed:
+        filled = sum(bool(cell.strip()) for cell in cells)
+        below = records[index + 1][1] if records[index + 1 :] else [""]
+        groups = 2 * filled <= len(cells) and all(re.match(r"\s*[^\W\d]", x) for x in below)
+        if (filled > 1 and not comment and not groups) or indexed:
             return index
     return 0
 

@@ -8,12 +8,13 @@ from pathlib import Path
 import duckdb
 
 from medschool.clinic.ehr.loading.declared import as_declared, note_dangling
+from medschool.clinic.ehr.loading.from_parquet import stage_parquet
+from medschool.clinic.ehr.loading.from_text import stage_text
 from medschool.clinic.ehr.loading.output import check_free, private_folder, publish
 from medschool.clinic.ehr.loading.results import Loaded, LoadedTable
 from medschool.clinic.ehr.loading.schemas import SchemaFile
 from medschool.clinic.ehr.loading.settling import settle
 from medschool.clinic.ehr.loading.sources import Sources, find_sources
-from medschool.clinic.ehr.loading.staging import stage
 from medschool.clinic.ehr.loading.to_duckdb import copy_into_schema, declare_joins
 from medschool.clinic.ehr.loading.to_sqlite import write_sqlite
 from medschool.clinic.ehr.loading.work import Conventions, Work, connect, literal
@@ -42,14 +43,14 @@ def load(
     path = _path(out)
     engine = "sqlite" if path.suffix.lower() in (".sqlite", ".sqlite3") else "duckdb"
     check_free(path, replace=replace)
-    sources = find_sources(_path(source))
     declared = None
     if schema is not None:
         from medschool.clinic.ehr.loading.schema_parsing import read_schema
 
-        if sources.fhir:
-            raise InputError("FHIR becomes tables of a fixed layout. Leave out --schema.")
         declared = read_schema(_path(schema), engine)
+    sources = find_sources(_path(source), declared.tables if declared else ())
+    if declared and sources.fhir:
+        raise InputError("FHIR becomes tables of a fixed layout. Leave out --schema.")
     with private_folder(path) as folder:
         try:
             with closing(connect(folder / "staged.duckdb")) as db:
@@ -73,6 +74,7 @@ def _read(work: Work, sources: Sources, schema: SchemaFile | None) -> list[Loade
     with work.reporter.counting("Tables", 0, len(sources.tables)) as advance:
         for files in sources.tables:
             declared = schema.tables.get(files.name) if schema else None
+            stage = stage_parquet if files.format == "parquet" else stage_text
             staged.append(stage(work, files, declared.kinds() if declared else {}))
             advance(files.name)
     tables = settle(work, staged)

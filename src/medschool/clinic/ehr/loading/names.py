@@ -6,8 +6,11 @@ from collections.abc import Iterable
 _CODES = re.compile(
     r".*codes?|cd|icd(cm|pcs)?|cm|ndc|zip|postal|plz|cpt|hcpcs|loinc|snomed(ct)?|rxnorm|rxcui|cvx"
     r"|(ms|apr)?drg|gsn|npi|mrn|ssn|nhs|(tele)?phone|fax|fips|dx|diag|diagnosis|udi|gtin|upc"
+    r"|diagnoses|proc(edure)?|condition|problem"
 )
-_NUMBER_WORDS = ("num", "number", "no", "nbr")
+_QUALIFIERS = re.compile(
+    r"num(ber)?|no|nbr|prim(ary)?|sec(ondary)?|princ(ipal)?|main|other|admit(ting)?|final|home|work"
+)
 _COUNTING_WORDS = ("n", "num", "number", "count", "total", "has", "is")
 _WORDS_IN_ID = re.compile(r".*(aid|acid|oid|fluid|liquid|lipid|valid|covid|rapid|morbid|solid)|mid")
 
@@ -17,9 +20,9 @@ def words(name: str) -> list[str]:
 
 
 def is_code(name: str) -> bool:
-    """`icd_code`, `ZIP5` and `phone_number` are, but not `icd_version` or `n_codes`."""
+    """`icd_code`, `ZIP5` and `dx_primary` are, but not `icd_version` or `n_codes`."""
     parts = words(name)
-    if len(parts) > 1 and parts[-1] in _NUMBER_WORDS:
+    if len(parts) > 1 and _QUALIFIERS.fullmatch(parts[-1]):
         parts.pop()
     if parts[0] in _COUNTING_WORDS or (parts[-1] == "cm" and "icd" not in parts):
         return False

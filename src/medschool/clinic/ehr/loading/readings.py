@@ -63,6 +63,8 @@ def decide(name: str, found: Shape, evidence: Evidence, declared: Kind | None = 
         if declared
         else _inferred(name, filled, evidence)
     )
+    if not declared and names.is_dated(name) and reading.type in ("BIGINT", "DOUBLE"):
+        reading = replace(reading, note="kept as numbers, though named like a date")
     if S.MISSING in found and not (declared or filled):
         return TEXT
     if S.MISSING in found and reading.type != "VARCHAR":
@@ -83,7 +85,7 @@ def _inferred(name: str, found: Shape, evidence: Evidence) -> Reading:
     if found == S.BOOLEAN:
         return _BOOLEAN
     if found in S.INTEGER | S.COMPACT_DATE:
-        return replace(INTEGER, note="not all are YYYYMMDD dates" * (S.COMPACT_DATE in found))
+        return INTEGER
     if found in S.INTEGER | S.WHOLE and names.is_key(name):
         return INTEGER
     if S.ZERO_LED in found and S.WORD not in found:
@@ -179,8 +181,9 @@ def _time(found: Shape, evidence: Evidence) -> Reading:
     type_ = "TIMESTAMP" if found & (S.TIMESTAMP | S.ZONED | S.CLOCK) else "DATE"
 
     def convert(x: str) -> str:
+        converted = shapes.in_zone(shapes.instant(x), conventions.zone)
         ways = {
-            S.ZONED: (shapes.TIMESTAMP + shapes.ZONE, shapes.in_zone(shapes.instant(x), conventions.zone)),
+            S.ZONED: (shapes.TIMESTAMP + shapes.ZONE, converted),
             S.COMPACT_DATE: (r"\d{8}", shapes.compact_time(x)),
             shapes.ORDERED: (r"\d\d?[/.-]\d.*", shapes.ordered_time(x, day_first=day_first)),
             S.NAMED_MONTH: (".*[A-Za-z]{3}.*", shapes.named_time(x)),

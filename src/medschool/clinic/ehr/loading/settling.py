@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from medschool.clinic.ehr.loading import names, shapes
+from medschool.clinic.ehr.loading.from_text import UNFIT, read_rows
 from medschool.clinic.ehr.loading.readings import (
     Evidence,
     Reading,
@@ -14,7 +15,7 @@ from medschool.clinic.ehr.loading.readings import (
 )
 from medschool.clinic.ehr.loading.results import LoadedTable
 from medschool.clinic.ehr.loading.shapes import S
-from medschool.clinic.ehr.loading.staging import UNFIT, Column, Staged, may_be_compact, read_rows
+from medschool.clinic.ehr.loading.staged import Column, Staged, may_be_compact
 from medschool.clinic.ehr.loading.work import Work, quoted
 from medschool.errors import InputError
 
@@ -95,7 +96,7 @@ def _refusal(work: Work, table: Staged, column: Column, test: str, problem: str)
         f"{layout.path}, line {line:,}"
         for layout in table.layouts
         for line, cells in layout.rows()
-        if cells[index] == value
+        if cells[index : index + 1] == [value]
     )
     place = next(places, f"{table.files.paths[0]}, row {row + 1:,}")
     return InputError(f"{place}, column {column.name}: {problem}")
@@ -155,8 +156,9 @@ def _apply(work: Work, table: Staged, choices: list[_Choice]) -> LoadedTable:
         read_rows(work, table)
     for choice in choices:
         _convert(work, table, choice.column, choice.reading)
-    if table.layouts:
-        work.db.execute(f"ALTER TABLE {table.sql} DROP {UNFIT}")
+    spare = [quoted(column.name) for column in table.columns if column.spare]
+    for name in spare + [UNFIT] * bool(table.layouts):
+        work.db.execute(f"ALTER TABLE {table.sql} DROP {name}")
     notes = {c.column.name: note for c in choices if (note := c.reading.note or c.column.note)}
     rows = work.one(f"SELECT count(*) FROM {table.sql}")
     return LoadedTable(table.files.name, rows, work.types(table.sql), decisions=notes)

@@ -74,7 +74,7 @@ _NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 
 def trimmed(cell: str) -> str:
-    return f"trim({cell}, ' \t\u00a0')"
+    return f"replace(trim({cell}, ' \t\u00a0'), '\u2212', '-')"
 
 
 def matches(cell: str, pattern: str) -> str:

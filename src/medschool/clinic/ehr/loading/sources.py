@@ -2,33 +2,22 @@
 
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from medschool.clinic.ehr.loading import text_files
+from medschool.clinic.ehr.loading.parts import Format, TableFiles, group_files
 from medschool.errors import InputError
 
-Format = Literal["delimited", "parquet", "fhir"]
-_ENDINGS = re.compile(r"(\.(snappy|zstd|gz|csv|tsv|tab|psv|txt|dat|parquet|pq))+$", re.IGNORECASE)
-_PART = re.compile(r"(part|data|chunk)[-_.]?\d.*|[\d_-]+|[0-9a-f]{32}-\d+", re.IGNORECASE)
 _UNREAD = {
     ".xlsx": "Save each sheet as CSV",
     ".xls": "Save each sheet as CSV",
     ".zip": "Unpack it first",
     ".xml": "Export FHIR as JSON",
 }
-
-
-@dataclass(frozen=True)
-class TableFiles:
-    name: str
-    format: Format
-    paths: list[Path]
-    """Several if the table comes in parts."""
 
 
 @dataclass
@@ -38,21 +27,21 @@ class Sources:
     notes: list[str] = field(default_factory=list)
 
 
-def find_sources(source: Path) -> Sources:
+def find_sources(source: Path, declared: Container[str]) -> Sources:
     if not source.exists():
         raise InputError(f"{source} does not exist.")
     alone = not source.is_dir()
     sources, others = Sources(), []
-    groups: dict[tuple[Path, Format], list[Path]] = defaultdict(list)
+    tables: dict[Path, Format] = {}
     for path in [source] if alone else _walk(source, set()):
         format_ = _format(path, alone=alone)
         if format_ == "fhir":
             sources.fhir.append(path)
         elif format_:
-            groups[path if alone else _table_of(path, source), format_].append(path)
+            tables[path] = format_
         else:
             others.append(path)
-    if not groups and not sources.fhir:
+    if not tables and not sources.fhir:
         hints = sorted({_UNREAD.get(path.suffix.lower(), "") for path in others} - {""})
         raise InputError(
             f"{source} holds no CSV, TSV or Parquet table, FHIR bundle or FHIR NDJSON."
@@ -61,7 +50,11 @@ def find_sources(source: Path) -> Sources:
     if others:
         listed = ", ".join(str(path.relative_to(source)) for path in others)
         sources.notes.append(f"Not loaded, being neither CSV, Parquet nor FHIR: {listed}.")
-    sources.tables = _named(groups, source)
+    sources.tables = group_files(tables, source, declared)
+    for table in sources.tables:
+        if len(table.paths) > 1:
+            first, *_, last = (path.relative_to(source) for path in table.paths)
+            sources.notes.append(f"{table.name} is {len(table.paths):,} files, {first} to {last}.")
     return sources
 
 
@@ -72,7 +65,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"Can't read {folder}: {error.strerror}.") from error
     for path in paths:
-        if path.name.startswith((".", "~$", "__MACOSX")):
+        if path.name.startswith((".", "~$", "__MACOSX", "_SUCCESS")):
             continue
         if not path.is_dir():
             yield path
@@ -80,7 +73,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
             yield from _walk(path, seen)
 
 
-def _format(path: Path, *, alone: bool) -> Format | None:
+def _format(path: Path, *, alone: bool) -> Format | Literal["fhir"] | None:
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110 - a broken link is named below
         raise InputError(f"{path} is a pipe or device. Save it as a file first.")
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
@@ -96,40 +89,9 @@ def _format(path: Path, *, alone: bool) -> Format | None:
     if suffix in (".csv", ".tsv", ".tab", ".psv"):
         return "delimited"
     if suffix in (".txt", ".dat") and not alone:
-        first = list(islice(filter(str.strip, text_files.lines(path)), 5))
+        unquoted = re.sub(r'"[^"]*"', "_", "".join(islice(text_files.lines(path), 200)))
+        first = list(filter(str.strip, unquoted.split("\n")))[:5]
         counts = ({line.count(separator) for line in first} for separator in ",\t;|")
         regular = len(first) > 1 and any(len(count) == 1 and count != {0} for count in counts)
         return "delimited" if regular else None
     return "delimited" if alone and suffix in ("", ".txt", ".dat") else None
-
-
-def _table_of(path: Path, source: Path) -> Path:
-    """The file itself, or the folder that it is a part in: `labs/year=2020/part-0.parquet`."""
-    folder = path.parent
-    while folder != source and "=" in folder.name:
-        folder = folder.parent
-    return folder if folder != path.parent or _PART.fullmatch(_stem(path)) else path
-
-
-def _stem(path: Path) -> str:
-    return _ENDINGS.sub("", path.absolute().name)
-
-
-def _named(groups: dict[tuple[Path, Format], list[Path]], source: Path) -> list[TableFiles]:
-    def plain(text: str) -> str:
-        name = re.sub(r"\W+", "_", text).strip("_").lower() or "data"
-        return f"t_{name}" if name.startswith("sqlite_") else name
-
-    uses = Counter(plain(_stem(place)) for place, _ in groups)
-    tables: dict[str, TableFiles] = {}
-    for (place, format_), paths in groups.items():
-        name = plain(_stem(place))
-        if uses[name] > 1:
-            name = plain("_".join([*place.relative_to(source).parts[:-1], name]))
-        if name in tables:
-            raise InputError(
-                f"{tables[name].paths[0]} and {paths[0]} would both be the table {name}. "
-                "Remove or rename one."
-            )
-        tables[name] = TableFiles(name, format_, paths)
-    return list(tables.values())

@@ -61,7 +61,7 @@ def lines(path: Path) -> Iterator[str]:
                     if utf_8 and windows:
                         raise InputError(
                             f"{path} mixes encodings: line {utf_8:,} is UTF-8, but line "
-                            f"{windows:,} is not. Mend the special characters, and save it as UTF-8."
+                            f"{windows:,} is not. Mend its special characters, and save as UTF-8."
                         )
                 yield line
         except UnicodeError:

@@ -104,8 +104,10 @@ def _refuse_numeric_affinity(work: Work, table: LoadedTable, stored: dict[str, s
 
 def _index(db: sqlite3.Connection, table: LoadedTable, tables: list[LoadedTable]) -> None:
     leading = db.execute(
-        """SELECT lower(info.name) FROM pragma_index_list(?1) list, pragma_index_info(list.name) info
-        WHERE seqno = 0 AND NOT partial UNION SELECT lower(name) FROM pragma_table_info(?1) WHERE pk = 1""",
+        """SELECT lower(info.name)
+        FROM pragma_index_list(?1) list, pragma_index_info(list.name) info
+        WHERE seqno = 0 AND NOT partial
+        UNION SELECT lower(name) FROM pragma_table_info(?1) WHERE pk = 1""",
         [table.name],
     )
     indexed = {name for (name,) in leading}

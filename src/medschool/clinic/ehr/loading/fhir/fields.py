@@ -44,7 +44,7 @@ class Field:
     read: Callable[[Resource], Any]
     type: str = "VARCHAR"
     target: str = ""
-    """The type of resource that it refers to. Then `read` gives all the references to choose from."""
+    """The type of resource that it refers to. Then `read` gives the references to choose from."""
 
 
 def every(value: Any, *paths: str) -> Iterator[Any]:

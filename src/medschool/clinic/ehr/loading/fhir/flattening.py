@@ -1,6 +1,7 @@
 """One pass over the FHIR files, which leaves their rows in DuckDB as text."""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from datetime import datetime
@@ -23,6 +24,7 @@ from medschool.data.library.chart.bundle import Resource
 from medschool.errors import InputError
 
 RESOURCES, ALIASES = "resources", "aliases"
+_TYPE = re.compile("[A-Z][a-z][A-Za-z]+")
 _HEADERS = {
     RESOURCES: ["type", "id", "patient", "born", "updated", "version", "void", "place", "json"],
     ALIASES: ["alias", "target"],
@@ -32,7 +34,7 @@ _HEADERS = {
 def flatten(work: Work, paths: list[Path]) -> set[str]:
     """Fills the schema `raw`, where a row's `serial` is its resource's. Returns the tables used."""
     files = {name: work.folder / f"{name}.rows" for name in _HEADERS}
-    used, serial = set(), 0
+    used, serial, remarks = set(), 0, set[str]()
     with ExitStack() as stack, work.reporter.counting("FHIR files", 0, len(paths)) as advance:
         writers = {}
         for name, file in files.items():
@@ -40,15 +42,16 @@ def flatten(work: Work, paths: list[Path]) -> set[str]:
             writers[name] = csv.writer(opened, lineterminator="\n", quoting=csv.QUOTE_ALL)
             writers[name].writerow(["serial", *_HEADERS[name]])
         for path in paths:
-            for entry in read_entries(path, work.notes):
+            for entry in read_entries(path, remarks):
                 serial += 1
                 try:
                     for name, cells in _rows(entry):
                         used.add(name)
                         writers[name].writerow([serial, *cells])
-                except (*MALFORMED, ArithmeticError):
+                except MALFORMED:
                     raise malformed(entry.place) from None
             advance()
+    work.notes.extend(sorted(remarks))
     work.db.execute("CREATE SCHEMA raw")
     for name in used | {RESOURCES, ALIASES}:
         header = ["serial", *_HEADERS[name]]
@@ -63,6 +66,8 @@ def flatten(work: Work, paths: list[Path]) -> set[str]:
 def _rows(entry: Entry) -> Iterator[tuple[str, list[Any]]]:
     resource, text = entry.resource, as_json(entry.resource)
     kind, id_ = resource["resourceType"], resource["id"]
+    if not _TYPE.fullmatch(kind):
+        raise malformed(entry.place, "its resourceType")
     if len(text) > LONGEST_LINE // 4:
         raise InputError(
             f"{entry.place}: the resource has over {LONGEST_LINE // 4:,} characters. "
@@ -91,7 +96,13 @@ def _rows(entry: Entry) -> Iterator[tuple[str, list[Any]]]:
             items = enumerate(every(resource, layout.each), 1)
             rows = {f"{id_}#{number}": item | {"parent": resource} for number, item in items}
         for row_id, row in rows.items():
-            yield name, [row_id, *(_cell(field, row, entry) for field in layout.columns.values())]
+            cells = [row_id]
+            for column, field in layout.columns.items():
+                try:
+                    cells.append(_cell(field, row, entry))
+                except MALFORMED:
+                    raise malformed(entry.place, f"what it gives for {name}.{column}") from None
+            yield name, cells
 
 
 def _cell(field: Field, row: Resource, entry: Entry) -> Any:

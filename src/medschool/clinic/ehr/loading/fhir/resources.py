@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,7 +13,7 @@ from medschool.clinic.ehr.loading import text_files
 from medschool.data.library.chart.bundle import Resource, entries_of, without_nulls
 from medschool.errors import InputError
 
-MALFORMED = (AttributeError, KeyError, IndexError, TypeError, ValueError, RecursionError)
+MALFORMED = (AttributeError, LookupError, ArithmeticError, TypeError, ValueError, RecursionError)
 _DECODER = json.JSONDecoder(parse_float=Decimal, object_hook=without_nulls)
 _MARKED_NUMBER = re.compile(r'"\\u0000([-+.\dE]+)"')
 
@@ -27,7 +28,7 @@ class Entry:
     """From each URL in its bundle to `Type/id`."""
 
 
-def read_entries(path: Path, notes: list[str]) -> Iterator[Entry]:
+def read_entries(path: Path, remarks: set[str]) -> Iterator[Entry]:
     found, stray = False, ""
     for place, value in _values(path):
         if not isinstance(value, dict) or "resourceType" not in value:
@@ -35,17 +36,17 @@ def read_entries(path: Path, notes: list[str]) -> Iterator[Entry]:
             continue
         found = True
         try:
-            yield from _entries(value, place, notes)
+            yield from _entries(value, place, remarks)
         except MALFORMED:
             raise malformed(place) from None
     if stray and found:
         raise InputError(f"{stray}: this has no resourceType, so it is not FHIR. Remove it.")
     if stray:
-        notes.append(f"Not loaded, being JSON but not FHIR: {path}.")
+        remarks.add(f"Not loaded, being JSON but not FHIR: {path}.")
 
 
-def malformed(place: str) -> InputError:
-    return InputError(f"{place}: this is not valid FHIR R4. Export it again as R4 JSON.")
+def malformed(place: str, what: str = "this") -> InputError:
+    return InputError(f"{place}: {what} is not valid FHIR R4. Export it again as R4 JSON.")
 
 
 def as_json(value: object) -> str:
@@ -56,22 +57,26 @@ def as_json(value: object) -> str:
     return _MARKED_NUMBER.sub(r"\1", text)
 
 
-def _entries(root: Resource, place: str, notes: list[str]) -> Iterator[Entry]:
+def _entries(root: Resource, place: str, remarks: set[str]) -> Iterator[Entry]:
     if root["resourceType"] != "Bundle":
-        root.setdefault("id", place)
+        root.setdefault("id", _made_up_id(place))
         yield Entry(root, "", place, {})
         return
     if any(link.get("relation") == "next" for link in root.get("link", ())):
-        notes.append(f"{place} is one page of a search. Check that the next page is loaded too.")
-    if empty := sum("resource" not in entry for entry in root.get("entry", ())):
-        notes.append(f"{place}: entries with no resource, such as deletions, ignored: {empty:,}.")
+        remarks.add("Some bundles are pages of a search. Check that every page was saved.")
+    if any("resource" not in entry for entry in root.get("entry", ())):
+        remarks.add("Bundle entries with no resource, such as deletions, were not applied.")
     neighbours: dict[str, str] = {}
     entries = []
     for number, (url, resource) in enumerate(entries_of(root), 1):
         entries.append(Entry(resource, url, f"{place}, entry {number:,}", neighbours))
-        resource.setdefault("id", re.split("[:/]", url)[-1] or entries[-1].place)
+        resource.setdefault("id", re.split("[:/]", url)[-1] or _made_up_id(entries[-1].place))
         neighbours[url] = f"{resource['resourceType']}/{resource['id']}"
     yield from entries
+
+
+def _made_up_id(place: str) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, place))
 
 
 def _values(path: Path) -> Iterator[tuple[str, Any]]:

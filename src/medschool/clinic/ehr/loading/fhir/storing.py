@@ -37,7 +37,7 @@ def load_fhir(work: Work, paths: list[Path], taken: set[str]) -> list[LoadedTabl
                 FROM raw.{RESOURCES} SEMI JOIN (FROM versions WHERE {test}) USING (serial)""")
             joins = [Join("patient_id", "patient", "id")] * ("patient" in names)
             tables.append(_described(work, name, joins, {}))
-    work.db.execute("DROP SCHEMA raw CASCADE")
+    work.db.execute("DROP SCHEMA raw CASCADE; DROP TABLE targets; DROP TABLE versions")
     return tables
 
 
@@ -78,14 +78,15 @@ def _resolved(cell: str, target: str) -> str:
         SELECT CASE WHEN starts_with(found, '{target}/') THEN found[{len(target) + 2}:]
             WHEN starts_with(found, 'urn:') THEN regexp_replace(found, '^urn:\\w+:', '')
             WHEN starts_with(found, '{target}?') THEN found END
-        FROM (SELECT coalesce((SELECT target FROM targets WHERE alias = {cell}), {cell}) AS found))"""
+        FROM (SELECT coalesce((SELECT target FROM targets WHERE alias = {cell}), {cell}) AS found)
+    )"""
 
 
 def _flat(work: Work, name: str, present: list[str]) -> LoadedTable:
     columns = LAYOUTS[name].columns
     cells, decisions = ["id"], {}
     work.db.execute(f"""
-        CREATE OR REPLACE TEMP TABLE texts AS FROM raw.{name}
+        CREATE TEMP TABLE texts AS FROM raw.{name}
         SEMI JOIN (FROM versions WHERE latest AND NOT void::BOOLEAN) USING (serial)""")
     for column, field in columns.items():
         cell = f"texts.{quoted(column)}"
@@ -103,6 +104,7 @@ def _flat(work: Work, name: str, present: list[str]) -> LoadedTable:
     work.db.execute(
         f"CREATE TABLE {quoted(name)} AS SELECT {', '.join(cells)} FROM texts ORDER BY serial, id"
     )
+    work.db.execute("DROP TABLE texts")
     targets = {column: TABLE_OF[field.target] for column, field in columns.items() if field.target}
     joins = [Join(column, table, "id") for column, table in targets.items() if table in present]
     return _described(work, name, joins, decisions)
