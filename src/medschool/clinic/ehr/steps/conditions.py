@@ -17,6 +17,10 @@ _WORDS = {
     ">=": "is at least",
 }  # fmt: skip
 _TEXT_TESTS = {"contains": "contain", "starts_with": "start with", "ends_with": "end with"}
+_WHEN = re.compile("is ((?:in|on|before|after|from|no (?:earlier|later)) .*)", re.DOTALL)
+_NOT_ITS_OWN = re.compile("’| from | where | among |(?<!number)(?<!length) of ")
+_MISSING_TOO = "(a missing value is compared too)"
+_DENIAL = re.compile("is not |is none of |does not ")
 
 Test = tuple[Node | None, str]
 """What is tested and what is said of it, or else a whole clause."""
@@ -30,8 +34,8 @@ class Conditions:
         subject, said = self._test(node, negated)
         return f"{self._phrases.operand(subject)} {said}" if subject else said
 
-    def all_of(self, nodes: list[Node]) -> str:
-        return self._each(nodes, False, " and ") if len(nodes) != 1 else self.clause(nodes[0])
+    def all_of(self, nodes: list[Node], alone: bool) -> str:
+        return self.clause(nodes[0]) if alone and nodes else self._each(nodes, False, " and ")
 
     def kept(self, node: Node) -> str:
         """What follows "Keep those"."""
@@ -41,19 +45,26 @@ class Conditions:
             return f"where {said}"
         words = phrases.operand(subject)
         field = phrases.field(subject)
-        if field and words == f"the {field.label}" and (verb := participle(field.label)):
-            if when := re.fullmatch("is ((?:in|on|before|after|from|no (?:earl|lat)).*)", said):
-                return f"{verb} {when[1]}"
-        own = words.startswith("the ") and (not field or phrases.scope.own(subject))
-        plain = own and not re.search("’| of that | from .* to ", words) and not _is_query(subject)
-        return f"whose {words[4:]} {said}" if plain else f"where {words} {said}"
+        verb = participle(field.label) if field and words == f"the {field.label}" else None
+        if verb and phrases.scope.own(subject) and (when := _WHEN.fullmatch(said)):
+            return f"{verb} {when[1]}"
+        if words.startswith("the ") and not _NOT_ITS_OWN.search(words):
+            return f"whose {words[4:]} {said}"
+        return f"where {words} {said}"
 
     def _test(self, node: Node, negated: bool) -> Test:
+        subject, said = self._stated(node, negated)
+        # A reader expects "is not X" to hold of a missing value. In SQL it doesn't.
+        counts = subject is not None and call_of(self._phrases.meant(subject))[0] == "count"
+        told = counts or said.endswith(("missing", _MISSING_TOO))
+        return subject, said + " (and is not missing)" * bool(_DENIAL.match(said) and not told)
+
+    def _stated(self, node: Node, negated: bool) -> Test:
         phrases = self._phrases
         node = phrases.meant(node)
         negated ^= bool(node.args.get("negate"))
         if isinstance(node, exp.Not):
-            return self._test(node.this, not negated)
+            return self._stated(node.this, not negated)
         if isinstance(node, exp.And | exp.Or):
             return None, self._joined(node, negated)
         if sign := SIGNS.get(type(node)):
@@ -71,11 +82,11 @@ class Conditions:
             verb, other = "is not" if negated else "is", node.expression
             if isinstance(other, exp.Null):
                 return node.this, f"{verb} missing"
-            return node.this, f"{verb} {phrases.operand(other)} (a missing value is compared too)"
+            return node.this, f"{verb} {phrases.operand(other)} {_MISSING_TOO}"
         name, arguments = call_of(node)
         if name in _TEXT_TESTS and len(arguments) == 2:
             verb = _verb(_TEXT_TESTS[name], negated)
-            return arguments[0], f"{verb} {phrases.operand(arguments[1])} (in the same case)"
+            return arguments[0], f"{verb} {phrases.operand(arguments[1])} (capitals must match)"
         if isinstance(node, exp.Predicate | exp.Connector):
             raise NoWordsError
         return node, "is false" if negated else "is true"
@@ -102,9 +113,9 @@ class Conditions:
         if _is_constant(left) and not _is_constant(right):
             left, sign, right = right, _MIRRORED.get(sign, sign), left
         name, arguments = call_of(left)
-        if name == "count" and whole_of(right) == 0 and sign in (">", "=") and arguments:
-            if isinstance(arguments[0], exp.Star) and not phrases.scope.keys:
-                return None, "there are any" if sign == ">" else "there are none"
+        rows = name == "count" and all(isinstance(one, exp.Star) for one in arguments)
+        if rows and whole_of(right) == 0 and sign in (">", "=") and not phrases.scope.keys:
+            return None, "there are any" if sign == ">" else "there are none"
         if timed := self._periods.compared(left, sign, right):
             return timed[0], f"is {timed[1]}"
         return left, f"{_WORDS[sign]} {phrases.operand(right)}{self._mismatch(left, right)}"
@@ -163,7 +174,7 @@ class Conditions:
         if pattern is None or "\\" in pattern:
             raise NoWordsError
         any_case = isinstance(node, exp.ILike) or self._phrases.syntax.dialect == "sqlite"
-        case = "in any case" if any_case else "in the same case"
+        case = "ignoring capitals" if any_case else "capitals must match"
         core, ends = pattern.strip("%"), (pattern.startswith("%"), pattern.endswith("%"))
         if not core or "%" in core or "_" in core:
             legend = f"% is any text, _ any one character; {case}"
@@ -175,10 +186,6 @@ class Conditions:
 
 def _verb(verb: str, negated: bool) -> str:
     return f"does not {verb}" if negated else re.sub(r"^\w+", r"\g<0>s", verb)
-
-
-def _is_query(node: Node) -> bool:
-    return node.find(exp.Select) is not None
 
 
 def _is_constant(node: Node) -> bool:

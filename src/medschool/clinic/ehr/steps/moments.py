@@ -21,7 +21,11 @@ def of_times(phrases: "Phrases", node: Node) -> str | None:
         return time_words(phrases, time)
     if part := phrases.part(node):
         return f"the {part.name} of {phrases.operand(part.of)}"
+    if name == "age" and (aged := _aged(phrases, node)):
+        return f"the time {aged}"
     if taken := times.field_of(node):
+        if taken[0] == "year" and (aged := _aged(phrases, bare(taken[1]))):
+            return f"the number of whole years {aged}"
         whole = phrases.operand(taken[1])
         if taken[0] == "epoch":
             return f"{whole} in seconds" + " since 1970" * (phrases.sort(taken[1]) in TIMES)
@@ -33,7 +37,8 @@ def of_times(phrases: "Phrases", node: Node) -> str | None:
         # date_diff counts the midnights or new years between, however short the time.
         kind = "whole" if "sub" in name else "clock" if unit in times.UNITS[:3] else "calendar"
         words = _elapsed(phrases, f"number of {kind} {unit}s", *arguments[1:])
-        return words if unit in times.UNITS else None
+        rough = f" (going by the {unit} alone)" * (kind == "calendar" and unit != "day")
+        return words + rough if unit in times.UNITS else None
     if isinstance(node, exp.Mul):
         for factor, days in ((node.this, node.expression), (node.expression, node.this)):
             unit = _DAY_IN.get(whole_of(factor) or 0, "")
@@ -46,6 +51,14 @@ def of_times(phrases: "Phrases", node: Node) -> str | None:
         what = "number of days" if sorts == {"day"} else "time"
         return _elapsed(phrases, what, node.expression, node.this) if sorts <= {*TIMES} else None
     return None
+
+
+def _aged(phrases: "Phrases", node: Node) -> str | None:
+    name, arguments = call_of(node)
+    if name != "age" or len(arguments) not in (1, 2):
+        return None
+    end = arguments[0] if len(arguments) == 2 else exp.CurrentDate()
+    return f"from {phrases.moment(arguments[-1])} to {phrases.moment(end)}"
 
 
 def _elapsed(phrases: "Phrases", what: str, start: Node, end: Node) -> str:
@@ -74,6 +87,8 @@ def time_words(phrases: "Phrases", time: Time) -> str:
         else:
             words = f"the {unit} of {words}"
             words = words if unit == "day" and time.dated else f"the start of {words}"
+    if exact and moves:
+        return f"{exact} ({words})"
     return f"{words} ({exact})" if exact else words
 
 

@@ -22,87 +22,26 @@ _PHRASES = {
     "dose value prescription": "prescribed dose",
     "dose unit prescription": "prescribed dose unit",
 }
-_CAPITALS = set(
-    [
-        "id",
-        "icd",
-        "icu",
-        "cpt",
-        "drg",
-        "ed",
-        "loinc",
-        "ndc",
-        "ssn",
-        "mrn",
-        "bmi",
-        "udi",
-        "npi",
-        "hcpcs",
-    ]
+_INITIALS = "id icd icu cpt drg ed loinc ndc ssn mrn bmi udi npi hcpcs"
+_COMMON = (
+    "admission birth care charge chart class code cost date death description discharge dose drug "
+    "encounter end event events group in input item items lab microbiology name order out output "
+    "patient place procedure rate reason result start status stay stays stop store time total "
+    "type unit value visit year"
 )
-_WORDS = {*_SHORT, *_CAPITALS} | set(
-    [
-        "admission",
-        "birth",
-        "care",
-        "charge",
-        "chart",
-        "class",
-        "code",
-        "cost",
-        "date",
-        "death",
-        "description",
-        "discharge",
-        "dose",
-        "drug",
-        "encounter",
-        "end",
-        "event",
-        "events",
-        "group",
-        "in",
-        "input",
-        "item",
-        "items",
-        "lab",
-        "links",
-        "microbiology",
-        "name",
-        "order",
-        "out",
-        "output",
-        "patient",
-        "place",
-        "procedure",
-        "rate",
-        "reason",
-        "result",
-        "start",
-        "status",
-        "stay",
-        "stays",
-        "stop",
-        "store",
-        "time",
-        "to",
-        "total",
-        "type",
-        "unit",
-        "value",
-        "visit",
-        "year",
-    ]
-)
+_CAPITALS = set(_INITIALS.split())
+_WORDS = {*_SHORT, *_CAPITALS, *_COMMON.split()}
 _PARTICIPLES = {
     "admission": "admitted", "discharge": "discharged", "chart": "charted", "start": "started",
     "stop": "stopped", "end": "ended", "birth": "born", "charge": "charged", "order": "ordered",
     "store": "stored", "recorded": "recorded", "performed": "performed", "issued": "issued",
 }  # fmt: skip
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+ORDINALS = _ORDINALS.split()
 _PLURALS = {"diagnosis": "diagnoses", "analysis": "analyses", "person": "people"}
 _SINGULARS = {many: one for one, many in _PLURALS.items()}
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
-_STAND_IN = re.compile(r"_?(?:[a-z]{1,2}|col|cnt|val|rnk|tmp|sub|cte)_?\d*", re.IGNORECASE)
+_STAND_IN = re.compile(r"_?(?:[a-z]{1,2}|col|val|rnk|tmp|sub|cte)_?\d*", re.IGNORECASE)
 
 
 def pieces(name: str) -> list[str]:
@@ -162,20 +101,6 @@ def ordinal(number: int) -> str:
         return ORDINALS[number - 1]
     ending = "" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10)
     return f"{number}{ending or 'th'}"
-
-
-ORDINALS = [
-    "first",
-    "second",
-    "third",
-    "fourth",
-    "fifth",
-    "sixth",
-    "seventh",
-    "eighth",
-    "ninth",
-    "tenth",
-]
 
 
 def _unquoted(text: str) -> str:

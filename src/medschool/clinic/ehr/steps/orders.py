@@ -16,7 +16,7 @@ RANKS = {
     "percent_rank": ("percentile rank", "from 0 to 1"),
     "cume_dist": ("cumulative share", "up to 1; ties included"),
 }
-_GAPS = " (after any that lack one)"
+_GAPS = " (missing values on top)"
 _TIES = "ties fall in any order"
 
 
@@ -56,9 +56,7 @@ class Orders:
         return ", then ".join(words)
 
     def puts_gaps_first(self, ordered: exp.Ordered, key: Node) -> bool:
-        field = self._phrases.field(key)
-        counted = field.label.startswith("number of ") or field.is_rank if field else False
-        return bool(ordered.args.get("nulls_first")) and not counted and call_of(key)[0] != "count"
+        return bool(ordered.args.get("nulls_first")) and call_of(key)[0] != "count"
 
     def picked(self, order: Sequence[exp.Ordered], count: int | None, skipped: int) -> str:
         if len(order) == 1 and count and (count == 1 or not skipped):
@@ -76,7 +74,7 @@ class Orders:
 
     def kept(self, count: int | None, skipped: int) -> str:
         kept = "the rest" if count is None else f"the {'next' if skipped else 'first'} {count}"
-        return f"skip {skipped} and " * bool(skipped) + f"keep {kept}"
+        return f"skip {skipped}, then " * bool(skipped) + f"keep {kept.removesuffix(' 1')}"
 
     def window(self, node: exp.Window) -> str:
         only(node, "this", "partition_by", "order", "spec", "over")
@@ -87,7 +85,9 @@ class Orders:
         rows = "groups" if phrases.scope.summed_up else plural(phrases.scope.counted)
         peers = f"the {rows} with the same {listed(keys)}" if keys else f"all the {rows}"
         order = node.args["order"].expressions if node.args.get("order") else []
-        sorted_by = f" {self.sorted_by(order, listing=False)}" if order else ", in no set order"
+        sorted_by = (
+            f", sorted {self.sorted_by(order, listing=False)}" if order else ", in no set order"
+        )
         if name in RANKS and not arguments:
             return f"the {RANKS[name][0]} among {peers}{sorted_by} ({RANKS[name][1]})"
         if name == "ntile" and len(arguments) == 1:

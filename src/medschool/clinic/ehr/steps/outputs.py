@@ -10,10 +10,10 @@ from medschool.clinic.ehr.steps.names import column_label, listed, says_nothing
 from medschool.clinic.ehr.steps.orders import RANKS
 from medschool.clinic.ehr.steps.scopes import Field, Item, Source
 from medschool.clinic.ehr.steps.summaries import summarises
-from medschool.clinic.ehr.steps.syntax import NoWordsError, bare, call_of
+from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, bare, call_of
 from medschool.clinic.ehr.steps.track import MARK, Track
 
-_WORDS_IN_A_LABEL = 6
+_WORDS_IN_A_LABEL = 7
 
 
 class Outputs:
@@ -36,12 +36,20 @@ class Outputs:
         return all(map(self._is_plain, self._items))
 
     def all_words(self) -> str:
-        """Of what is worked out. An EXISTS has no use for subqueries here, so none is drafted."""
+        """Of what is worked out."""
         return " ".join(self._words(item) for item in self._items if not self._is_plain(item))
 
-    def shown(self) -> str:
-        words = [self._named(item) for item in self._items]
-        return listed(words) or "all the columns"
+    def shown(self, needed: bool) -> str:
+        """Labels are `needed` if a later step may use them."""
+        words = [self._named(item, needed) for item in self._items]
+        return listed(words) or self._all_columns(self._scope.sources)
+
+    def key(self, node: Node) -> str:
+        """Of GROUP BY. One that the SELECT list names is known by that name from here on."""
+        shape, named = self._wording.shape, (i for i in self._items if not says_nothing(i.alias))
+        item = next((one for one in named if one.node and shape(one.node) == shape(node)), None)
+        words = self._named(item, needed=True) if item else self._wording.value(node)
+        return words.removeprefix("the ")
 
     def worked_out(self, *, windows_only: bool = False) -> str:
         """Those that no step has yet."""
@@ -95,17 +103,23 @@ class Outputs:
     def _words(self, item: Item) -> str:
         node, scope = item.node, self._scope
         if node and node.is_star and self._is_plain(item):
-            named = [one for one in scope.sources if one.is_named(node.text("table"))]
-            some = f" of the {scope.title(named[0])}" if 0 < len(named) < len(scope.sources) else ""
-            known = all(one.relation.step for one in named) and self._starred(item)
-            labels = [f"the {field.label}" for field in self._passed_on(named)]
-            return listed(labels) if known else f"all the columns{some}"
+            return self._all_columns([s for s in scope.sources if s.is_named(node.text("table"))])
         try:
             if node and not node.is_star:
                 return self._wording.value(node)
         except NoWordsError:
             pass
         return self._wording.quoted(item.span)
+
+    def _all_columns(self, sources: list[Source]) -> str:
+        scope, words = self._scope, []
+        if len(sources) == len(scope.sources) and not any(one.relation.step for one in sources):
+            return "all the columns"
+        for source in sources:
+            labels = [f"the {scope.label(source, field)}" for field in source.relation.fields]
+            known = source.relation.step and labels
+            words += labels if known else [f"all the columns of the {scope.title(source)}"]
+        return listed(words)
 
     def _named(self, item: Item, needed: bool = False) -> str:
         """Its words, and the label that it has from here on."""
@@ -121,20 +135,20 @@ class Outputs:
             sort = self._wording.sort(item.node) if item.node else "other"
             item.field = Field(name, label, sort, is_rank=ranks)
         needed |= self._scope.role != "shown" or not says_nothing(item.alias)
-        return words + f", as “{label}”" * (needed and words != f"the {label}")
+        return words + f", as “{label}”" * (
+            needed and not f"{words} among".startswith(f"the {label} among")
+        )
 
     def _label(self, item: Item, words: str) -> str:
         short = words.startswith("the ") and len(words.split()) <= _WORDS_IN_A_LABEL
         name = call_of(item.node.this)[0] if isinstance(item.node, exp.Window) else ""
-        if not says_nothing(item.alias):
-            label = column_label(item.alias)
-        elif name in RANKS:
-            label = RANKS[name][0]
-        else:
-            label = words[4:] if short and not {*words} & {MARK, "`", "(", "“"} else "result"
+        labels = [column_label(item.alias)] * (not says_nothing(item.alias))
+        labels += RANKS.get(name, ())[:1]
+        labels += [words[4:]] * (short and not {*words} & {MARK, "`", "(", "“"})
         taken = [one.field.label for one in self._items if one.field]
         taken += [field.label for one in self._scope.sources for field in one.relation.fields]
-        labels = (f"{label} {number}" if number > 1 else label for number in range(1, 10**6))
+        labels = labels or ["result"]
+        labels += [f"{labels[0]} {number}" for number in range(2, len(taken) + 3)]
         return next(one for one in labels if one not in taken)
 
     def _fields(self, item: Item) -> Iterator[Field]:

@@ -5,10 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from sqlglot import exp
+
 from medschool.clinic.ehr.steps import times
 from medschool.clinic.ehr.steps.phrases import Phrases
 from medschool.clinic.ehr.steps.scopes import TIMES
-from medschool.clinic.ehr.steps.syntax import Node, text_of, whole_of
+from medschool.clinic.ehr.steps.syntax import Node, bare, text_of, whole_of
 from medschool.clinic.ehr.steps.times import FORMATS, Time
 
 _PERIOD = {
@@ -82,10 +84,11 @@ class Periods:
             return None
         start, end = (self._phrases.time(one) or Time(one) for one in (low, high))
         same = self._phrases.shape(start.base) == self._phrases.shape(end.base)
-        if same and not (start.origin or start.moves) and len(end.moves) == 1:
-            if (count := end.moves[0][0]) and count > 0:
-                span = times.amount_words(count, end.moves[0][1])
-                return left, f"at or up to {span} after {self._phrases.moment(low)}"
+        count, unit = end.moves[0] if len(end.moves) == 1 else (None, "")
+        whole_days = self._phrases.sort(high) == "day" != self._phrases.sort(left)
+        if same and not (start.origin or start.moves or whole_days) and count and count > 0:
+            span = times.amount_words(count, unit)
+            return left, f"at or up to {span} after {self._phrases.moment(low)}"
         first, last = self._bound(left, low, True), self._bound(left, high, False)
         return left, f"from {first} up to and including {last}"
 
@@ -109,9 +112,15 @@ class Periods:
         phrases, moment = self._phrases, None
         if grain.unit not in times.UNITS:
             return None
+        back: int | None = 0
+        if (grain.unit, grain.form) == ("year", "number") and isinstance(bare(node), exp.Sub):
+            node, back = bare(node).this, whole_of(bare(node).expression)
         time, part = phrases.time(node), phrases.part(node)
+        if back is None or (back and not part):
+            return None
         if part and self.grain(node) == Grain(part.of, grain.unit, grain.form):
             time = phrases.time(part.of)
+            time = time.then((None, "year"), (-back, "year")) if time and back else time
             moment = time and phrases.clock.moment(time)
             moment = moment and times.start_of(moment, grain.unit)
         elif grain.form in ("text", "number"):

@@ -9,7 +9,6 @@ from sqlglot import exp
 
 from medschool.clinic.ehr.outline import SET_OPERATIONS, T
 from medschool.clinic.ehr.records import Database
-from medschool.clinic.ehr.steps.names import listed
 from medschool.clinic.ehr.steps.picks import TAIL, add_order
 from medschool.clinic.ehr.steps.plan import Plan, Planned
 from medschool.clinic.ehr.steps.scopes import Field, Item, Relation, Role, Source
@@ -19,13 +18,14 @@ from medschool.clinic.ehr.steps.syntax import NoWordsError, Syntax
 from medschool.clinic.ehr.steps.times import Clock
 from medschool.clinic.ehr.steps.track import MARK, Drafted, Setting, Track, led
 
+_MARKS = re.compile(rf"{MARK}\d+{MARK}")
 _SETS = {
     "union": "Put together {0} and {1}, without repeats",
     "union all": "Put together {0} and {1}, keeping repeats",
-    "except": "Take {0}, and leave out any that is also {1}, without repeats",
-    "except all": "Take {0}, and leave out one for each time that it is {1}",
-    "intersect": "Take {0}, and keep only any that is also {1}, without repeats",
-    "intersect all": "Take {0}, and keep one for each time that it is also {1}",
+    "except": "Compare {0} with {1}, and keep what is only in the first, without repeats",
+    "except all": "Compare {0} with {1}, and drop one from the first for each in the second",
+    "intersect": "Compare {0} with {1}, and keep what is in both, without repeats",
+    "intersect all": "Compare {0} with {1}, and keep what is in both, as often as it is in both",
 }
 
 
@@ -37,7 +37,7 @@ def plan_of(sql: str, database: Database, first: int = 1) -> Plan:
     with suppress(Exception):
         planner = Planner(syntax, database)
         return planner.numbered(planner.query(whole, "shown", Setting()), first)
-    planner = Planner(syntax, database)
+    planner = Planner(Syntax(sql, database.dialect), database)
     return planner.numbered(planner.quoted(whole, "shown", Setting()), first)
 
 
@@ -52,9 +52,10 @@ class Planner:
         for number, step in enumerate(steps, first):
             step.number = number
         for step in steps:
-            text = re.sub(f"{MARK}\\d+{MARK}", lambda m: str(self.marked[m[0]].number), step.text)
+            text = _MARKS.sub(lambda mark: str(self.marked[mark[0]].number), step.text)
             if step.follows and step.follows.number != step.number - 1:
                 text = led(f"Going back to step {step.follows.number}", text)
+            assert all(self.marked[mark].number for mark in _MARKS.findall(step.text))
             step.text = f"{text}."
         return Plan(self.syntax, steps)
 
@@ -77,7 +78,7 @@ class Planner:
         track = Track(self, setting, role)
         words = track.wording.quoted(span, whole=True)
         used = dict.fromkeys(self.syntax.word(place) for place in span)
-        for name in used.keys() & setting.named.keys() and filter(setting.named.get, used):
+        for name in filter(setting.named.get, used):
             words += f", where `{name}` is {track.place(setting.named[name]()).rows}"
         count = None if lead else track.tally(self.syntax.text(span))
         track.add("sql", f"{lead or 'Run'} {words}", span, count)
@@ -103,7 +104,7 @@ class Planner:
         for number, (head, body) in enumerate(found):
             # Otherwise a name means a table until its own query has ended.
             sees_all = recursive or syntax.dialect == "sqlite"
-            earlier = [syntax.text(range(span.start, head.start - 1))] * bool(number)
+            earlier = [syntax.text(range(span.start, head.start - 1))] if number else []
             withs = inner.withs if sees_all else (*setting.withs, *earlier)
             around = Setting(setting.parent, withs, named if sees_all else dict(named))
             draft = partial(self._named, head, body, around, sees_all)
@@ -129,11 +130,8 @@ class Planner:
         syntax, track = self.syntax, Track(self, setting, role)
         last = max(syntax.places(span, *SET_OPERATIONS), default=span.start)
         tail = [c for c in syntax.clauses(span) if c.keyword in TAIL and c.span.start > last]
-        if (
-            (body := range(span.start, tail[0].span.start) if tail else span)
-            == span
-            == (syntax.split(span, *SET_OPERATIONS)[0])
-        ):
+        body = range(span.start, tail[0].span.start) if tail else span
+        if last == span.start and not (tail and syntax.unbracketed(body) != body):
             raise NoWordsError
         relation = self._set(track, body)
         scope = track.scope
@@ -153,20 +151,18 @@ class Planner:
         loose = [p for p in places if syntax.kinds[p] != T.INTERSECT or syntax.dialect == "sqlite"]
         place = (loose or places)[-1]
         operator = range(place, place + 1 + (syntax.kinds[place + 1] in (T.ALL, T.DISTINCT)))
-        if not syntax.is_query(range(operator.stop, span.stop)) and syntax.word(
-            operator.stop
-        ) not in ("values", "("):
+        if syntax.word(operator.stop) not in ("select", "from", "values", "("):  # as in BY NAME
             raise NoWordsError
         left = self._set(track, range(span.start, place))
         right = self._set(track, range(operator.stop, span.stop))
-        form = _SETS[" ".join(map(syntax.word, operator)).removesuffix(" distinct")]
+        form = _SETS[syntax.words(operator).removesuffix(" distinct")]
         text = form.format(*(f"{one.labels} from step {one.step}" for one in (left, right)))
         track.add("set", text, operator, track.tally(syntax.text(span)), continues=False)
-        fields = list(map(_merged, left.fields, right.fields)) or left.fields
-        return Relation("row", fields, track.scope.step)
+        merged = list(map(_merged, left.fields, right.fields)) * (syntax.kinds[place] == T.UNION)
+        return Relation("row", merged or left.fields, track.scope.step)
 
 
 def _merged(left: Field, right: Field) -> Field:
-    label = listed(list(dict.fromkeys([left.label, right.label])), "or")
+    label = " or ".join(dict.fromkeys([*left.label.split(" or "), right.label]))
     column = left.column if left.column == right.column else None
     return Field(left.name, label, left.sort if left.sort == right.sort else "other", column)

@@ -172,7 +172,8 @@ class Scope:
         telling = label.startswith(noun) or label.endswith(" ID") or not found.column
         if self.is_clear(found, bare) and (telling or source.relation.step or bare):
             return label
-        if self.letter(source) or "’" in label or noun.endswith("s") or source.relation.paired:
+        awkward = "’" in label or label.startswith(noun) or noun.endswith("s")
+        if self.letter(source) or awkward or source.relation.paired:
             return f"{label} of {'the ' * (not self.letter(source))}{self.title(source)}"
         return f"{noun}’s {label}"
 

@@ -36,7 +36,8 @@ class _Select:
         track, scope, clauses = self._track, self._scope, self._clauses
         rows = add_sources(track, clauses["FROM"]) if "FROM" in clauses else None
         outputs = self._outputs = Outputs(track)
-        scope.single = all(source.relation.single for source in scope.sources)
+        singles = [source.relation.single for source in scope.sources]
+        scope.single = singles in ([], [True]) and "GROUP BY" not in clauses
         if "WHERE" in clauses and not scope.sources:
             track.add("source", "Begin with one blank row", self._span[:1], "one")
         self._filter(rows)
@@ -94,12 +95,12 @@ class _Select:
                 words = [wording.value(key) for key in keys]
                 if all(nodes) and "`" not in "".join(words):  # it may be a summary
                     scope.keys += keys
-                    return [one.removeprefix("the ") for one in words]
+                    return [self._outputs.key(key) for key in keys]
             return [wording.quoted(part)]
         try:
             node = self._syntax.expression(part)
             scope.keys.append(node if whole_of(node) is None else wording.orders.key(node))
-            return [wording.value(scope.keys[-1]).removeprefix("the ")]
+            return [self._outputs.key(scope.keys[-1])]
         except NoWordsError:
             return [wording.quoted(part)]
 
@@ -128,13 +129,19 @@ class _Select:
         if unknown or outputs.distinct:
             count = self._tally("SELECT")
         picks = any(keyword in self._clauses for keyword in TAIL[1:])
+        tail = picks or "ORDER BY" in self._clauses
+        self._scope.single &= not unknown
         early = outputs.distinct or whole or (unknown and picks) or not self._scope.step
         if role == "shown" and not early:
             add_order(track, self._span)
         each = "For each group, " if "GROUP BY" in self._clauses else ""
         if role == "shown" or outputs.distinct:
             verb = "show" if role == "shown" and not (early and picks) else "take just"
-            text = each + f"{verb} {outputs.shown()}" + ", without repeats" * outputs.distinct
+            text = (
+                each
+                + f"{verb} {outputs.shown(needed=early and tail)}"
+                + ", without repeats" * outputs.distinct
+            )
             kind: Kind = "distinct" if outputs.distinct else "output"
             track.add(kind, text[0].upper() + text[1:], span, count, clause)
         elif (early or unknown or role != "test") and (words := outputs.worked_out()):

@@ -12,29 +12,15 @@ from medschool.clinic.ehr.steps.scopes import Field, Relation, Source, table_rel
 from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, Syntax, bare
 from medschool.clinic.ehr.steps.track import Track
 
-_JOIN_WORDS = [
-    "natural",
-    "inner",
-    "cross",
-    "left",
-    "right",
-    "full",
-    "outer",
-    "semi",
-    "anti",
-    "asof",
-    "positional",
-]
+_JOIN_WORDS = "natural inner cross left right full outer semi anti asof positional"
+_MATCH = "Match each {one} to every {other}{on} (one row for each match; "
 _JOINS = {
-    "": "Match each {one} to every {other} {on} (one row for each match, and none without one)",
-    "left": "Match each {one} to every {other} {on} (one row for each match; any {noun} "
-    "without a match stays, with those details missing)",
-    "right": "Match each {one} to every {other} {on} (one row for each match; of those without a "
-    "match, only each {other} stays, with the other details missing)",
-    "full": "Match each {one} to every {other} {on} (one row for each match; those of either "
-    "kind without a match stay, with the other details missing)",
-    "semi": "Keep each {one} for which there is any {other} {on}",
-    "anti": "Keep each {one} for which there is no {other} {on}",
+    "": _MATCH + "those without one are dropped)",
+    "left": _MATCH + "any {noun} without one stays, with the other details missing)",
+    "right": _MATCH + "any {new} without one stays, with the other details missing)",
+    "full": _MATCH + "those on either side without one stay, with the other details missing)",
+    "semi": "Keep each {one} for which there is any {other}{on}",
+    "anti": "Keep each {one} for which there is no {other}{on}",
 }
 
 
@@ -103,7 +89,7 @@ def _label(name: str) -> str:
 
 def _is_join_word(syntax: Syntax, place: int) -> bool:
     plain = syntax.kinds[place] not in (T.STRING, T.IDENTIFIER) and syntax.kinds[place - 1] != T.DOT
-    return plain and syntax.word(place) in _JOIN_WORDS
+    return plain and syntax.word(place) in _JOIN_WORDS.split()
 
 
 def _part(track: Track, span: range, joined: bool) -> _Part:
@@ -162,7 +148,7 @@ def _add_first(track: Track, part: _Part, clause: Clause) -> None:
 def _join_words(track: Track, part: _Part, one: str, number: int) -> str:
     syntax, scope = track.syntax, track.scope
     first = scope.sources[0]
-    noun = "row" if number > 1 else first.relation.noun
+    noun = "row so far" if number > 1 else scope.title(first)
     if one and scope.letter(first):
         one += f" (called {scope.title(first)})"
     one = one or (scope.title(first) if number == 1 else "row")
@@ -172,7 +158,7 @@ def _join_words(track: Track, part: _Part, one: str, number: int) -> str:
         words = track.wording.quoted(part.span)
         return f"Match each {one} to any {other} that {words} finds"
     if "natural" in part.kind:
-        before = [source for source in scope.sources[:number]]
+        before = scope.sources[:number]
         if not all(source.relation.fields for source in [*before, part.source]):
             raise NoWordsError
         names = [
@@ -186,7 +172,8 @@ def _join_words(track: Track, part: _Part, one: str, number: int) -> str:
         on = _on(track, part, number) if part.rest else ""
     if not on and not kind:
         return f"Pair each {one} with every {other}"
-    return _JOINS[kind].format(one=one, other=other, on=on or "at all", noun=noun)
+    new = scope.title(part.source)
+    return _JOINS[kind].format(one=one, other=other, on=f" {on}".rstrip(), noun=noun, new=new)
 
 
 def _using(track: Track, part: _Part, names: list[str]) -> str:
@@ -204,7 +191,7 @@ def _on(track: Track, part: _Part, number: int) -> str:
         tests = list(node.flatten()) if isinstance(node, exp.And) else [node]
         same = [_shared_label(track, one, part.source, number) for one in tests]
         others = [one for one, label in zip(tests, same, strict=True) if not label]
-        where = wording.conditions.all_of(others)
+        where = wording.conditions.all_of(others, alone=len(tests) == 1)
     except NoWordsError:
         return f"where {wording.quoted(part.rest[1:])}"
     labels = [label for label in same if label]
@@ -213,7 +200,10 @@ def _on(track: Track, part: _Part, number: int) -> str:
             scope.alike.setdefault(label, set()).update(
                 s for s in scope.sources[: number + 1] if s.has(label)
             )
-    words = [f"with the same {listed(labels)}"] * bool(labels) + [f"where {where}"] * bool(others)
+    plain = [label for label in labels if "’" not in label and " of " not in label]
+    clauses = [f"the {label} is the same" for label in labels if label not in plain]
+    where = " and ".join([*clauses, where] if others else clauses)
+    words = [f"with the same {listed(plain)}"] * bool(plain) + [f"where {where}"] * bool(where)
     return ", ".join(words)
 
 

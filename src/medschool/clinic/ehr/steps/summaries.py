@@ -1,5 +1,6 @@
 """Functions that make one value of many rows."""
 
+import re
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
@@ -34,33 +35,10 @@ OTHER_SUMMARIES = {
     ("bool_or", 1): "{0}, for at least one of them",
     ("bool_and", 1): "{0}, for all of them",
 }
-_UNWORDED_SUMMARIES = set(
-    [
-        "mode",
-        "quantile",
-        "percentile_cont",
-        "percentile_disc",
-        "var_pop",
-        "var_samp",
-        "covar_pop",
-        "covar_samp",
-        "count_if",
-        "countif",
-        "first",
-        "last",
-        "max_by",
-        "min_by",
-        "product",
-        "every",
-        "json_group_array",
-        "json_agg",
-        "jsonb_agg",
-        "histogram",
-        "approx_count_distinct",
-        "approx_quantile",
-        "regr_slope",
-        "regr_intercept",
-    ]
+_UNWORDED = (
+    "mode quantile percentile_cont percentile_disc var_pop var_samp covar_pop covar_samp count_if "
+    "countif first last max_by min_by product every json_group_array json_agg jsonb_agg histogram "
+    "approx_count_distinct approx_quantile regr_slope regr_intercept"
 )
 
 
@@ -70,7 +48,7 @@ def is_summary(node: Node) -> bool:
     outer = node.parent if isinstance(node.parent, exp.Filter) else node
     if isinstance(outer.parent, exp.Window) and outer.arg_key == "this":
         return False
-    if isinstance(node, exp.WithinGroup) or name in _UNWORDED_SUMMARIES:
+    if isinstance(node, exp.WithinGroup) or name in _UNWORDED.split():
         return True
     return len(arguments) < 2 if name in SUMMARIES else (name, len(arguments)) in OTHER_SUMMARIES
 
@@ -88,7 +66,9 @@ def summary_words(phrases: "Phrases", name: str, of: Node) -> str:
         return f"the number of {plural(phrases.scope.counted)}"
     words, word, field = phrases.operand(of), SUMMARIES[name], phrases.field(of)
     label = words.removeprefix("the ") if field and words == f"the {field.label}" else None
-    label = None if label and " from step " in label else label
+    label = None if label and re.search(" from step |’| of (?!stay)", label) else label
+    if not field and not phrases.time(of) and (call_of(of)[0] or isinstance(of, exp.Cast)):
+        words = f"({words})"  # or its last words might be said of the summary
     if distinct:
         values = plural(label) if label else f"values of {words}"
         return f"the {word} of {'the ' * (name != 'count')}different {values}"

@@ -16,10 +16,15 @@ Node = exp.Expr
 _OWN_SYNTAX = {"cast", "try_cast", "extract", "group", "zone", "position", "overlay", "varying"}
 _KEYWORD_FUNCTIONS = (T.DATE, T.DATETIME, T.TIME, T.LEFT, T.RIGHT, T.REPLACE, T.FIRST, T.YEAR)
 _QUERY_TAILS = (*SET_OPERATIONS, T.ORDER_BY, T.LIMIT, T.OFFSET, T.FETCH)
+_MOST_LOOKS = 50_000
 
 
 class NoWordsError(Exception):
     """A part of the query has no wording, and is to be quoted."""
+
+
+class TooIntricateError(Exception):
+    """The whole query is to be quoted."""
 
 
 class Syntax(Outline):
@@ -27,6 +32,7 @@ class Syntax(Outline):
         super().__init__(sql, dialect)
         self.dialect = dialect
         self._parser = Grammar.get_or_raise(dialect).parser()
+        self._looks = _MOST_LOOKS
         self._closing: dict[int, int] = {}
         opened = []
         for place, kind in enumerate(self.kinds):
@@ -34,6 +40,12 @@ class Syntax(Outline):
                 opened.append(place)
             elif kind == T.R_PAREN and opened:
                 self._closing[opened.pop()] = place
+
+    def spend(self) -> None:
+        """Aliases that are built on each other can double the words with each."""
+        self._looks -= 1
+        if self._looks < 0:
+            raise TooIntricateError
 
     def word(self, place: int) -> str:
         return self.tokens[place].text.lower() if place < len(self.tokens) else ""
