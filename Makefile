@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+APT_INSTALL := DEBIAN_FRONTEND=noninteractive apt-get install -y -qq
 
-.PHONY: install demo test browser format bench
+.PHONY: install demo test browser postgres format bench
 
 install: .venv/.dev
 
@@ -10,7 +11,7 @@ demo: .venv/.core
 	$(BIN)/medschool exam HuggingFaceTB/SmolLM2-135M-Instruct sample --shuffles 1
 
 # Two processes share the cores, so torch's idle threads must sleep and not spin.
-test: .venv/.dev browser
+test: .venv/.dev browser postgres
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -37,7 +38,16 @@ bench: .venv/.dev
 browser:
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
 		[ "$$(id -u)" != 0 ] || \
-		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium >/dev/null; }
+		{ apt-get update -qq && $(APT_INSTALL) chromium >/dev/null; }
+
+# The tests start a server of their own, so Debian is told to make none. Without root they skip.
+postgres:
+	@{ command -v initdb || ls /usr/lib/postgresql/*/bin/initdb; } >/dev/null 2>&1 || \
+		[ "$$(id -u)" != 0 ] || \
+		{ apt-get update -qq && $(APT_INSTALL) postgresql-common >/dev/null && \
+			sed -i 's/^#* *create_main_cluster.*/create_main_cluster = false/' \
+				/etc/postgresql-common/createcluster.conf && \
+			$(APT_INSTALL) postgresql >/dev/null; }
 
 .venv/.core: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .

@@ -5,6 +5,7 @@ import os
 import pwd
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
 import tempfile
@@ -70,11 +71,14 @@ class Postgres:
     def url(self, name, user="postgres"):
         return f"postgresql://{user}@{quote(str(self.folder), safe='')}:{self.port}/{name}"
 
-    def run(self, sql, name="postgres"):
+    def connect(self, name="postgres"):
         from pg8000.native import Connection
 
-        socket = f"{self.folder}/.s.PGSQL.{self.port}"
-        with Connection("postgres", database=name, unix_sock=socket, ssl_context=False) as admin:
+        address = f"{self.folder}/.s.PGSQL.{self.port}"
+        return Connection("postgres", database=name, unix_sock=address, ssl_context=False)
+
+    def run(self, sql, name="postgres"):
+        with self.connect(name) as admin:
             return admin.run(sql)
 
 
@@ -102,8 +106,8 @@ def give_to_server(path):
 
 
 @contextmanager
-def running_postgres(port=5432, settings=(), prepare=lambda folder: None):
-    """It listens only on a socket in its own folder, unless `settings` say otherwise."""
+def running_postgres():
+    """It trusts a socket in its own private folder, and on loopback asks for a password."""
     from pg8000.exceptions import Error
 
     programs = _programs()
@@ -115,8 +119,9 @@ def running_postgres(port=5432, settings=(), prepare=lambda folder: None):
         options = ["--no-sync", "-U", "postgres", "-E", "UTF8", "--locale=C", "--auth-local=trust"]
         options.append("--auth-host=scram-sha-256")
         subprocess.run([programs / "initdb", "-D", data, *options], check=True, **how)
-        prepare(folder)
-        flags = [f"-c{setting}" for setting in ("listen_addresses=", "fsync=off", *settings)]
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        flags = ["-h", "127.0.0.1", "-cfsync=off"]
         command = [programs / "postgres", "-D", data, "-k", name, "-p", str(port), *flags]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL, **how) as process:
             try:

@@ -50,7 +50,9 @@ class Catalogue:
             name = table if on_path or namesakes[table.lower()] == 1 else f"{schema}.{table}"
             own = {_key(schema, table, f.name): Column(name, *f[3:]) for f in fields}
             columns |= own
-            written = double_quoted(table) if on_path else double_quoted(schema, table)
+            # DuckDB finds "omop"."person" ambiguous in omop.duckdb.
+            within = [self.name] * (schema.lower() == self.name.lower())
+            written = double_quoted(table) if on_path else double_quoted(*within, schema, table)
             tables.append(Table(name, tuple(own.values()), written))
         ends = [(columns.get(_key(*key[:3])), columns.get(_key(*key[3:]))) for key in self.keys]
         joins = dict.fromkeys((start, end) for start, end in ends if start and end)

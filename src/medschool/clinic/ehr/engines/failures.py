@@ -5,15 +5,16 @@ So nothing of it reaches a model: the text for one is chosen from those below.
 
 import re
 
-from medschool.clinic.ehr.records import QueryError
+from medschool.clinic.ehr.records import InvalidQueryError, QueryError
+from medschool.errors import RefusedError
 
-ONLY_READS = "Only one query that reads the database's own tables is allowed."
+_ONLY_READS = "Only one query that reads the database's own tables is allowed."
 
 _CAUSES = {
     r"more than one row returned": "A subquery gave several rows where one value is needed. "
     "Use IN, an aggregate, or ORDER BY with LIMIT 1.",
     r"division by zero": "It divided by zero. Put NULLIF(…, 0) around the divisor.",
-    r"(?:malformed|invalid)[^'\"]* json|json path": "A value is not valid JSON, or the path is wrong.",
+    r"(?:malformed|invalid)[^'\"]* json|json path": "A value or a path is not valid JSON.",
     r"(?:invalid|could not|field value)[^'\"]*(?:date|time|format specifier)|date/time|"
     r"according to format|invalid value": "A value could not be read as a date or time, or is not "
     "in the given format.",
@@ -23,6 +24,15 @@ _CAUSES = {
     r"overflow|out of range": "A number is too large for its type, or outside a function's range.",
     r"regular expression|regex|pattern": "A pattern is not valid.",
 }
+
+
+def refusal(cause: str) -> RefusedError:
+    return RefusedError(f"{cause} {_ONLY_READS}")
+
+
+def invalid(message: str, hint: str = "") -> QueryError:
+    """A fault that the engine found in the text alone, so a model may read it."""
+    return InvalidQueryError(f"The query is wrong: {shortened(message).rstrip('.')}.{hint}")
 
 
 def failed(message: str) -> QueryError:

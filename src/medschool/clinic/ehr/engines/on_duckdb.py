@@ -1,4 +1,4 @@
-"""DuckDB: read-only, with no way to a file, the network or an extension, and its settings locked."""
+"""DuckDB: read-only, with no way to a file, the network or an extension, and locked."""
 
 import json
 import re
@@ -8,11 +8,11 @@ from typing import Any
 import duckdb
 
 from medschool.clinic.ehr.engines.catalogue import Catalogue, Field
-from medschool.clinic.ehr.engines.failures import ONLY_READS, failed, shortened, too_hungry
+from medschool.clinic.ehr.engines.failures import failed, invalid, refusal, shortened, too_hungry
 from medschool.clinic.ehr.engines.results import Collector
 from medschool.clinic.ehr.engines.words import words_in
-from medschool.clinic.ehr.records import InvalidQueryError, Kind, QueryError
-from medschool.errors import InputError, RefusedError
+from medschool.clinic.ehr.records import Kind, QueryError
+from medschool.errors import InputError
 
 # The rest is for what DuckDB doesn't count, and for the result.
 _SHARE_OF_MEMORY = 0.6
@@ -54,7 +54,7 @@ class Session:
                 "SET lock_configuration = true"
             )
         except duckdb.Error as error:
-            busy = " Close the program that is writing to it." * ("lock" in str(error))
+            busy = " Close the program that is writing to it." * ("set lock" in str(error))
             raise InputError(f"Can't open {path}: {shortened(str(error))}{busy}") from error
 
     def catalogue(self) -> Catalogue:
@@ -108,7 +108,7 @@ class Session:
             statements = self._connection.extract_statements(sql)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 hint = " List a PIVOT's columns with IN (…)." * ("pivot" in sql.lower())
-                raise RefusedError(f"DuckDB refused it. {ONLY_READS}{hint}")
+                raise refusal(f"DuckDB refused it.{hint}")
             bound = self._connection.sql(sql)
             names, types = bound.columns, [_ENUM_VALUES.sub("ENUM", str(t)) for t in bound.types]
         except duckdb.Error as error:
@@ -132,7 +132,9 @@ class Session:
 
 
 def _cast_for(type_: str) -> str:
-    """Python's types would make a month thirty days, and infinity the year 9999."""
+    """Python's types would make a month 30 days, infinity the year 9999, and 98.6 98.599998."""
+    if type_ == "FLOAT":
+        return "::VARCHAR::DOUBLE"
     if not re.search("INTERVAL|TIME|DATE", type_):
         return ""
     return "::JSON" if type_.endswith((")", "]")) else "::VARCHAR"
@@ -145,13 +147,12 @@ def _with_casts(sql: str, casts: list[str]) -> str:
 
 
 def _invalid(message: str) -> QueryError:
-    text = shortened(_ENUM_VALUES.sub("ENUM", message))
-    return InvalidQueryError(f"The query is wrong: {text}")
+    return invalid(_ENUM_VALUES.sub("ENUM", message))
 
 
 def _explained(error: duckdb.Error, otherwise: Callable[[str], QueryError]) -> Exception:
     if isinstance(error, duckdb.PermissionException):
-        return RefusedError(f"DuckDB refused to reach outside the database. {ONLY_READS}")
+        return refusal("DuckDB refused to reach outside the database.")
     if isinstance(error, duckdb.OutOfMemoryException):
         return too_hungry()
     return otherwise(str(error).partition("\n\nLINE ")[0])

@@ -14,7 +14,7 @@ from pg8000.exceptions import DatabaseError, InterfaceError
 from pg8000.native import Connection
 
 from medschool.clinic.ehr.engines.catalogue import Catalogue
-from medschool.clinic.ehr.engines.failures import ONLY_READS, failed, shortened, too_slow
+from medschool.clinic.ehr.engines.failures import failed, invalid, refusal, too_slow
 from medschool.clinic.ehr.engines.postgres_catalogue import read_catalogue
 from medschool.clinic.ehr.engines.results import Collector
 from medschool.clinic.ehr.records import InvalidQueryError, QueryError
@@ -33,6 +33,7 @@ _CAN_STEP_DOWN = (
 )
 _TIMES = (1082, 1083, 1114, 1184, 1186, 1266)
 _RANGES = (3904, 3906, 3908, 3910, 3912, 3926, 4451, 4532, 4533, 4534, 4535, 4536)
+_RECORD = 2249
 _ARRAYS_OF_TIMES = (1115, 1182, 1183, 1185, 1187, 1270)
 _READ_ONLY, _NO_PRIVILEGE, _CANCELLED = "25006", "42501", "57014"
 
@@ -73,7 +74,7 @@ class Session:
         if self._connection.run(_CAN_STEP_DOWN)[0][0]:
             # "$user" in the path would come to mean the new role.
             path = self._connection.run(
-                "SELECT string_agg(quote_ident(name), ', ') FROM unnest(current_schemas(false)) name"
+                "SELECT string_agg(quote_ident(s), ', ') FROM unnest(current_schemas(false)) s"
             )[0][0]
             self._begin += f"; SET LOCAL search_path = {path or 'public'}"
             self._begin += "; SET LOCAL ROLE pg_read_all_data; SET LOCAL row_security = off"
@@ -139,13 +140,15 @@ class Session:
             )
         except Exception as error:  # sockets, TLS and SCRAM each have their own
             cause = _fields(error).get("M") or error.__cause__ or error
-            hint = " Put the password in PGPASSWORD." * ("password" in str(cause).lower())
+            hint = " Put it in PGPASSWORD or ~/.pgpass." * (
+                "password" in str(cause).lower()
+            )
             raise InputError(
                 f"Can't connect to PostgreSQL at {host}, port {port}: {cause}.{hint}"
             ) from error
         connection.wait_without_limit()
-        # Python's types can't hold infinity, years BC or a month.
-        for type_ in (*_TIMES, *_RANGES):
+        # Python has no infinite date and no month, and pg8000 drops a record's nulls.
+        for type_ in (*_TIMES, *_RANGES, _RECORD):
             connection.register_in_adapter(type_, str)
         for type_ in _ARRAYS_OF_TIMES:
             connection.register_in_adapter(type_, converters.string_array_in)
@@ -160,10 +163,10 @@ def _check_is_query(connection: _Connection, sql: str) -> None:
         fields = _fields(error)
         if fields["C"][:2] not in ("42", "22", "0A", "3F", "54") or fields["C"] == _NO_PRIVILEGE:
             raise
-        text = shortened(". ".join(fields[key].rstrip(".") for key in "MH" if key in fields))
+        text = ". ".join(fields[key].rstrip(".") for key in "MH" if key in fields)
         if re.search("DECLARE CURSOR|multiple commands|INTO is not allowed", text):
-            raise RefusedError(f"PostgreSQL refused it. {ONLY_READS}") from error
-        raise InvalidQueryError(f"The query is wrong: {text}.") from error
+            raise refusal("PostgreSQL refused it.") from error
+        raise invalid(text) from error
     connection.close_prepared_statement(name)
 
 
@@ -174,7 +177,7 @@ def _fields(error: Exception) -> dict[str, str]:
 def _explained(error: DatabaseError, seconds: float) -> Exception:
     fields = _fields(error)
     if fields["C"] == _READ_ONLY:
-        return RefusedError(f"PostgreSQL refused it. {ONLY_READS}")
+        return refusal("PostgreSQL refused it.")
     if fields["C"] == _NO_PRIVILEGE:
         return RefusedError(
             "PostgreSQL refused it: the user may not read or call all that it names."

@@ -1,29 +1,29 @@
 """SQLite: the file is opened read-only, and an authorizer allows reads of its own tables alone."""
 
+import os
 import re
 import sqlite3
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
-from medschool.clinic.ehr.engines.catalogue import Catalogue, Field
-from medschool.clinic.ehr.engines.failures import ONLY_READS, failed, shortened
+from medschool.clinic.ehr.engines.catalogue import Catalogue
+from medschool.clinic.ehr.engines.failures import failed, invalid, refusal
 from medschool.clinic.ehr.engines.results import LARGEST_CELL, MOST_BYTES, TOO_LARGE, Collector
+from medschool.clinic.ehr.engines.sqlite_catalogue import fields_of, keys_of
 from medschool.clinic.ehr.engines.words import double_quoted, edited, words_in
-from medschool.clinic.ehr.records import InvalidQueryError, Kind, QueryError
-from medschool.errors import InputError, RefusedError
+from medschool.clinic.ehr.records import QueryError
+from medschool.errors import InputError
 
 _FORBIDDEN = re.compile(r"load_extension|fts3_tokenizer|optimize|sqlite_|fts5($|_)|rtree")
 _ROW_SOURCES = ("json_each", "json_tree", "jsonb_each", "jsonb_tree")
 _CATALOGUES = ("sqlite_master", "sqlite_schema", "sqlite_temp_master", "sqlite_temp_schema")
-_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?")
-_SAMPLE = 200
-_STEPS_FOR_A_SAMPLE = 200_000
+_SECONDS_FOR_A_WRITER = 5
+_BUSY = "Another program is writing to the database. Try again."
 
 
-def connect(path: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", uri=True, isolation_level=None)
+def _connect(path: str, immutable: bool) -> sqlite3.Connection:
+    uri = f"{Path(path).as_uri()}?mode=ro&immutable={immutable:d}"
+    connection = sqlite3.connect(uri, _SECONDS_FOR_A_WRITER, uri=True, isolation_level=None)
     connection.text_factory = lambda text: text.decode(errors="replace")
     connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # VACUUM INTO attaches too
     connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, max(LARGEST_CELL, MOST_BYTES))
@@ -32,13 +32,32 @@ def connect(path: str) -> sqlite3.Connection:
     return connection
 
 
+def _stamp_at_rest(path: str) -> tuple[int, ...] | None:
+    """For a file in WAL mode, not in use, in a folder where SQLite can't make its lock files.
+
+    That opens only as immutable, and then it is for us to notice a writer.
+    """
+    file = Path(path)
+    if os.access(file.parent, os.W_OK) or Path(f"{path}-wal").exists():
+        return None
+    with file.open("rb") as opened:
+        in_wal_mode, found = opened.read(19)[18:] == b"\2", os.fstat(opened.fileno())
+    return (found.st_ino, found.st_size, found.st_mtime_ns) if in_wal_mode else None
+
+
 class Session:
     def __init__(self, settings: dict[str, str]) -> None:
+        self._path = settings["path"]
+        self._open()
+
+    def _open(self) -> None:
+        stamp = _stamp_at_rest(self._path)
         try:
-            self._connection = connect(settings["path"])
+            self._connection = _connect(self._path, immutable=stamp is not None)
             stored = self._names("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
         except sqlite3.Error as error:
-            raise InputError(f"Can't open {settings['path']}: {error}.") from error
+            raise InputError(f"Can't open {self._path}: {error}.") from error
+        self._stamp = stamp
         self._tables = sorted(name for name in stored if not name.lower().startswith("sqlite_"))
         self._readable = {name.lower() for name in (*self._tables, *_ROW_SOURCES)}
         built_in = self._names("SELECT name FROM pragma_module_list WHERE name GLOB '*stat'")
@@ -56,8 +75,8 @@ class Session:
         fields, keys = [], []
         for table in self._tables:
             with suppress(sqlite3.OperationalError):  # a view of a table that is gone
-                fields += list(self._fields(table))
-                keys += list(self._keys(table))
+                fields += list(fields_of(self._connection, table))
+                keys += list(keys_of(self._connection, table))
         return Catalogue(
             "main",
             fields,
@@ -69,6 +88,17 @@ class Session:
         )
 
     def read(self, sql: str, seconds: float, into: Collector) -> None:
+        if self._has_changed():
+            self._connection.close()
+            self._open()
+        self._read(sql, into)
+        if self._has_changed():
+            raise QueryError(_BUSY)
+
+    def _has_changed(self) -> bool:
+        return self._stamp is not None and self._stamp != _stamp_at_rest(self._path)
+
+    def _read(self, sql: str, into: Collector) -> None:
         self._connection.set_authorizer(self._authorize)
         self._denied = False
         if (strict := _in_backticks(sql)) != sql:
@@ -76,25 +106,25 @@ class Session:
         try:
             with closing(self._connection.execute(sql)) as cursor:
                 if cursor.description is None:
-                    raise RefusedError(ONLY_READS)
+                    raise refusal("This is not a query.")
                 into.begin([column[0] for column in cursor.description])
                 all(map(into.add, cursor))
         except sqlite3.Error as error:
+            if "is locked" in str(error):
+                raise QueryError(_BUSY) from error
             self._compile(sql)
             if isinstance(error, sqlite3.DataError):
                 raise QueryError(TOO_LARGE) from error
-            raise (RefusedError(ONLY_READS) if self._denied else failed(str(error))) from error
+            raise (refusal("SQLite refused it.") if self._denied else failed(str(error))) from error
 
     def _compile(self, sql: str, hint: str = "") -> None:
         try:
             self._connection.execute(f"EXPLAIN {sql}").close()
         except sqlite3.Error as error:
             if self._denied or "one statement" in str(error):
-                raise RefusedError(f"SQLite refused it. {ONLY_READS}") from error
+                raise refusal("SQLite refused it.") from error
             hint *= str(error).startswith("no such column")
-            raise InvalidQueryError(
-                f"The query is wrong: {shortened(str(error))}.{hint}"
-            ) from error
+            raise invalid(str(error), hint) from error
 
     def _authorize(self, action: int, first: str | None, second: str | None, *_: object) -> int:
         name = (first or "").lower()
@@ -111,57 +141,8 @@ class Session:
         self._denied |= not allowed
         return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
-    def _names(self, sql: str, *values: str) -> list[str]:
-        return [row[0] for row in self._connection.execute(sql, values)]
-
-    def _fields(self, table: str) -> Iterator[Field]:
-        columns = "SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden <> 1"
-        for name, declared in self._connection.execute(columns, [table]).fetchall():
-            numeric = "INT" in declared.upper()
-            kind = _kind(declared.upper(), [] if numeric else self._sample(table, name))
-            yield Field("main", table, True, name, declared, kind)
-
-    def _sample(self, table: str, name: str) -> list[Any]:
-        column, found = double_quoted(name), []
-        query = (
-            f"SELECT iif(typeof({column}) IN ('text', 'blob'), substr({column}, 1, 40), {column}) "
-            f"FROM {double_quoted(table)} WHERE {column} <> '' LIMIT {_SAMPLE}"
-        )
-        # A costly view or an almost empty column must not hold up the opening.
-        self._connection.set_progress_handler(lambda: True, _STEPS_FOR_A_SAMPLE)
-        with suppress(sqlite3.Error):
-            for (value,) in self._connection.execute(query):
-                found.append(value)
-        self._connection.set_progress_handler(None, 0)
-        return found
-
-    def _keys(self, table: str) -> Iterator[list[str]]:
-        keys = 'SELECT "from", "table", "to", seq FROM pragma_foreign_key_list(?)'
-        for start, target, end, place in self._connection.execute(keys, [table]).fetchall():
-            primary = self._names(
-                "SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", target
-            )
-            for column in [end] if end else primary[place : place + 1]:
-                yield ["main", table, start, "main", target, column]
-
-
-def _kind(declared: str, sample: list[Any]) -> Kind:
-    """SQLite stores any value in any column, so the values come before the declaration."""
-    texts = [value for value in sample if isinstance(value, str)]
-    if texts:
-        if len(texts) == len(sample) and all(map(_ISO_TIME.fullmatch, texts)):
-            return "time"
-        mostly_numbers = len(texts) * 2 < len(sample) and re.search(
-            "REAL|FLOA|DOUB|NUM|DEC", declared
-        )
-        return "number" if mostly_numbers else "text"
-    if sample:
-        return "other" if isinstance(sample[0], bytes) else "number"
-    if re.search("DATE|TIME", declared):
-        return "time"
-    if re.search("CHAR|CLOB|TEXT", declared):
-        return "text"
-    return "number" if re.search("INT|REAL|FLOA|DOUB|NUM|DEC", declared) else "other"
+    def _names(self, sql: str) -> list[str]:
+        return [row[0] for row in self._connection.execute(sql)]
 
 
 def _in_backticks(sql: str) -> str:

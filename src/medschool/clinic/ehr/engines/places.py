@@ -25,6 +25,7 @@ _VARIABLES = {
     "sslcert": "PGSSLCERT",
     "sslkey": "PGSSLKEY",
 }
+_PASSWORD_LINE = re.compile(":".join([r"((?:[^:\\]|\\.)*)"] * 5))
 _WANTED = "Give a SQLite or DuckDB file, or a URL such as postgresql://user@host/name."
 # No message quotes a URL, as a malformed one has its password in an unknown place.
 _MALFORMED = (
@@ -59,9 +60,9 @@ def _address(where: str | Path) -> Place | None:
         raise InputError(_WANTED)
     text = os.fspath(where)
     # A URL that has been through `Path` has lost a slash.
-    if url := re.match(r"postgres(?:ql)?(?:\+\w+)?://?", text, re.IGNORECASE):
-        return _server(f"postgresql://{text[url.end() :]}")
-    if re.match(r"[\w+:]+://|.*\bpassword\s*=", text):
+    if url := re.match(r"\s*postgres(?:ql)?(?:\+\w+)?://?", text, re.IGNORECASE):
+        return _server(f"postgresql://{text[url.end() :].strip()}")
+    if re.search(r"(?i)://|:.*@|\b(password|pwd)\s*=", text) and not os.path.lexists(text):
         raise InputError(f"That kind of address isn't supported. {_WANTED}")
     return None
 
@@ -115,7 +116,24 @@ def _server(url: str) -> Place:
         raise InputError(f"sslmode must be one of {', '.join(_SSL_MODES)}.")
     if not (settings["port"].isdecimal() and settings["connect_timeout"].isdecimal()):
         raise InputError("PostgreSQL's port and connect_timeout must be whole numbers.")
+    settings["password"] = settings.get("password") or _stored_password(settings)
     host = settings["host"]
     host = f"[{host}]" if ":" in host else quote(host, safe="")
     identity = f"postgresql://{quote(user)}@{host}:{settings['port']}/{quote(name)}"
     return Place("postgres", identity, settings)
+
+
+def _stored_password(settings: dict[str, str]) -> str:
+    """From ~/.pgpass. As with psql, a file that others can read doesn't count."""
+    file = _resolved(os.environ.get("PGPASSFILE") or "~/.pgpass")
+    try:
+        lines = [] if file.stat().st_mode & 0o077 else file.read_text("utf-8-sig").splitlines()
+    except (OSError, ValueError):
+        return ""
+    hosts = {settings["host"], *["localhost"] * settings["host"].startswith("/")}
+    wanted = [hosts, *({settings[name]} for name in ("port", "dbname", "user"))]
+    for found in filter(None, map(_PASSWORD_LINE.match, lines)):
+        *keys, password = (re.sub(r"\\(.)", r"\1", part) for part in found.groups())
+        if all(key == "*" or key in names for key, names in zip(keys, wanted, strict=True)):
+            return password
+    return ""

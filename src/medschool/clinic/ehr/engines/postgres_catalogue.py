@@ -8,11 +8,9 @@ from medschool.clinic.ehr.engines.catalogue import Catalogue, Field
 from medschool.clinic.ehr.records import Kind
 
 _FIRST_OWN_OID = 16384
-_OF_EXTENSION = (
-    "EXISTS (SELECT FROM pg_depend WHERE classid = '{}'::regclass AND objid = {} AND deptype = 'e')"
-)
 _OWN = f"""c.oid >= {_FIRST_OWN_OID} AND n.nspname !~ '^pg_|^information_schema$'
-    AND NOT {_OF_EXTENSION.format("pg_class", "c.oid")}"""
+    AND NOT EXISTS (SELECT FROM pg_depend
+        WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')"""
 _RELATIONS = """pg_class c JOIN pg_namespace n
     ON n.oid = c.relnamespace AND c.relkind IN ('r', 'v', 'm', 'p', 'f')"""
 _FIELDS = f"""
@@ -38,8 +36,10 @@ _KEYS = """
 _FUNCTIONS = f"""
     SELECT proname, p.oid < {_FIRST_OWN_OID}, provolatile = 'i',
         pronargs >= 1 AND pronargs - pronargdefaults <= 1,
-        p.oid >= {_FIRST_OWN_OID} AND {_OF_EXTENSION.format("pg_proc", "p.oid")}
+        e.extname
     FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
+    LEFT JOIN pg_depend d ON d.classid = 'pg_proc'::regclass AND d.objid = p.oid AND d.deptype = 'e'
+    LEFT JOIN pg_extension e ON e.oid = d.refobjid
     WHERE n.nspname = ANY (current_schemas(true))"""
 # An immutable built-in function only computes. So do these, though they depend on the time zone,
 # the locale, the clock or chance.
@@ -51,6 +51,7 @@ _ALSO_HARMLESS = re.compile(
     r"random(_normal)?|array_(sample|shuffle)|gen_random_uuid|bernoulli|system|pg_typeof|"
     r"(to|plainto|phraseto|websearch_to)_ts(vector|query)|ts_headline"
 )
+_TEXT_EXTENSIONS = ("pg_trgm", "fuzzystrmatch", "citext", "hstore")
 _KINDS: dict[str, Kind] = {"S": "text", "E": "text", "N": "number", "D": "time"}
 _EXCEPTIONS: dict[str, Kind] = {"uuid": "text", "time": "other", "timetz": "other"}
 
@@ -63,12 +64,14 @@ def read_catalogue(run: Callable[[str], list[list[Any]]]) -> Catalogue:
     functions = run(_FUNCTIONS)
     built_in = {name for name, is_built_in, *_ in functions if is_built_in}
     forbidden, unary = set(), set()
-    for name, is_built_in, immutable, takes_one, of_extension in functions:
+    for name, is_built_in, immutable, takes_one, extension in functions:
         if is_built_in:
             harmless = _ALSO_HARMLESS.fullmatch(name) or (immutable and not name.startswith("pg_"))
+        elif immutable and extension in _TEXT_EXTENSIONS:
+            harmless = True
         else:
             # Such as citext's max, or a round for floats. Refusing them would refuse the name.
-            harmless = name in built_in and (immutable or of_extension)
+            harmless = name in built_in and (immutable or extension)
         if not harmless:
             forbidden.add(name)
             if takes_one:
@@ -79,7 +82,7 @@ def read_catalogue(run: Callable[[str], list[list[Any]]]) -> Catalogue:
         fields,
         run(_KEYS),
         [name for (name,) in run(_INTERNAL)],
-        harmless=sorted(built_in | keywords),
+        harmless=sorted({name for name, *_ in functions} | keywords),
         forbidden=sorted(forbidden),
         unary=sorted(unary),
         parts=run(_PARTITIONS),

@@ -23,7 +23,7 @@ _SHARED = (
 _NAME = r'"(?:[^"]|"")*+"'
 _SQLITE = re.compile(
     r"(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))"
-    rf"|(?P<quoted>{_NAME}|`(?:[^`]|``)*+`|\[[^\]]*\])|{_SHARED}",
+    rf"|(?P<quoted>{_NAME}|`(?:[^`]|``)*+`|\[[^\]]*\]?)|{_SHARED}",
     re.DOTALL | re.ASCII,
 )
 # After a line break, a second string continues an E'' string, with its escapes.
@@ -31,7 +31,7 @@ _CONTINUED = r"'(?:[ \t\f\v]|--[^\n\r]*+)*+[\n\r](?:\s|--[^\n\r]*+)*+'"
 _POSTGRES = re.compile(
     r"(?P<comment>--[^\n\r]*|/\*)"
     rf"|(?P<escaped>[eE]'(?:[^'\\]|\\.|''|{_CONTINUED})*+'"
-    rf"|(?P<tag>\$(?:[{_LETTER}][{_LETTER}0-9]*)?\$).*?(?P=tag))"
+    rf"|(?P<tag>\$(?:[{_LETTER}][{_LETTER}0-9]*)?\$).*?(?:(?P=tag)|\Z))"
     rf"|(?P<quoted>{_NAME})|{_SHARED}",
     re.DOTALL | re.ASCII,
 )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 import threading
 import time
@@ -28,7 +29,8 @@ class Session(Protocol):
 def serve() -> None:
     requests, replies = Connection(os.dup(0)), Connection(os.dup(1))
     os.dup2(2, 1)  # whatever a library prints must not enter a reply
-    threading.Thread(target=_end_with, args=[int(sys.argv[1])], daemon=True).start()
+    # No daemon, so it also tidies up when the parent's end shows first as a closed pipe.
+    threading.Thread(target=_end_with, args=[int(sys.argv[1]), sys.argv[2]]).start()
 
     def reply(value: object) -> None:
         replies.send_bytes(json.dumps(value).encode())
@@ -65,10 +67,11 @@ def _errors_sent(reply: Callable[[Any], None]) -> Iterator[None]:
     reply({"error": type(error).__name__, "texts": texts})
 
 
-def _end_with(parent: int) -> None:
-    """An endless query must not outlive a parent that was killed."""
+def _end_with(parent: int, folder: str) -> None:
+    """Neither an endless query nor the rows that it spilt may outlive a parent that was killed."""
     while os.getppid() == parent:
         time.sleep(0.5)
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 

@@ -36,9 +36,10 @@ class _Worker:
         self.folder = tempfile.TemporaryDirectory(prefix="medschool-ehr-")
         """For rows that an engine spills to disk. Only its owner can read it."""
         self._pipe, theirs = Pipe()
+        command = [sys.executable, "-P", "-m", f"{__package__}.worker"]
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.worker", str(os.getpid())],
+                [*command, str(os.getpid()), self.folder.name],
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 stderr=subprocess.DEVNULL,
