@@ -15,33 +15,52 @@ WHOLE = (
 Action = Literal["change", "add", "remove", "negate"]
 
 _STEP = rf"step ?#?(?P<step>{WHOLE})"
-_OPENING = r"(?:(?:no|please|actually|can you|could you),? )*"
-_MUST = r"(?:should|must|needs to|has to|ought to)"
-_VERB = r"(?:be|use|keep|show|take|have|say|give)\b"
-_REST = r" ?(?P<rest>.+)"
+_OPENING = (
+    r"(?:(?:no|please|actually|sorry|ok|okay|oh|but|and|just|can you|could you|can we|let['’]s"
+    r"|i think),? )*"
+)
+_MUST = r"(?:should|must|needs to|has to|ought to|is meant to|is supposed to)(?: really| actually)?"
+_REMOVE = r"(?:remove|delete|drop|skip|omit|ignore|leave out|without|get rid of|take out)"
+_NEEDLESS = r"(?:i |we )?(?:don['’]t|do not) (?:need|want)"
+_NEGATE, _CHANGE = r"(?:negate|invert|reverse|flip)", r"(?:change|set|switch|update|replace|swap)"
+_AT, _REST = rf"(?:in|for|at|on) {_STEP}", r"(?P<rest>.+)"
+_SWAP = rf"{_CHANGE} (?:from )?(?P<old>.+?) (?:to|with|by|for) {_REST}"
+_LEAD = (
+    rf"(?:{_AT}[:,]?|{_STEP.replace('<step>', '<bare>')}(?: {_MUST}| ?[:,–—]| -| is wrong[:,.;]))"
+)
+_LEAD += rf" ?(?:(?:it|that|this) {_MUST} ?|i (?:meant|mean|want|wanted|need) |please )?"
 _FORMS: list[tuple[Action, str]] = [
-    ("remove", rf"(?:remove|delete|drop|skip|omit|leave out|without) {_STEP}"),
-    ("remove", rf"{_STEP}(?: {_MUST}|:) (?:be )?(?:removed?|deleted?|drop(?:ped)?|left out|go)"),
-    ("negate", rf"(?:negate|invert|reverse) {_STEP}"),
-    (
-        "negate",
-        rf"{_STEP}(?: {_MUST} be|:) (?:the opposite|negated|reversed|the other way a?round)",
-    ),
-    ("add", rf"{_STEP}(?: {_MUST}|[:,])? (?:be )?also (?:{_VERB})?{_REST}"),
-    ("add", rf"(?:add to {_STEP}[:,]?){_REST}"),
-    ("add", rf"add (?P<rest>.+) to {_STEP}"),
-    ("change", rf"{_STEP} {_MUST}(?P<no> not|n['’]t) (?:{_VERB})?{_REST}"),
-    ("change", rf"{_STEP} {_MUST} (?:{_VERB})?{_REST}"),
-    ("change", rf"(?:change|set|switch) {_STEP} to {_REST}"),
-    ("change", rf"make {_STEP} {_REST}"),
-    ("change", rf"(?:(?:in|for|at) {_STEP}[:,]?) (?:{_VERB})?{_REST}"),
-    ("change", rf"{_STEP} ?[:,] ?(?:{_VERB})?{_REST}"),
+    ("remove", rf"(?:{_REMOVE}|{_NEEDLESS}) {_STEP}(?: entirely| altogether)?"),
+    ("remove", rf"{_LEAD}(?:be )?(?:{_REMOVE}(?: it| this)?|removed|deleted|dropped|left out|go)"),
+    ("remove", rf"{_STEP} (?:is not needed|isn['’]t needed|is unnecessary|can go)"),
+    ("negate", rf"{_NEGATE} {_STEP}"),
+    ("negate", rf"{_LEAD}(?:be |do )?(?:the opposite|negated|reversed|the other way(?: a?round)?)"),
+    ("change", rf"{_REMOVE} (?P<no>){_REST} from {_STEP}"),
+    ("add", rf"{_LEAD}(?:be )?(?:also|add) {_REST}"),
+    ("add", rf"{_STEP} also {_REST}"),
+    ("add", rf"{_LEAD}{_REST},? (?:too|as well)"),
+    ("add", rf"add to {_STEP}[:,]? {_REST}"),
+    ("add", rf"add {_REST} to {_STEP}"),
+    ("change", rf"{_STEP} {_MUST}(?P<no> not|n['’]t) {_REST}"),
+    ("change", rf"{_CHANGE} {_STEP} from (?P<old>.+?) to {_REST}"),
+    ("change", rf"{_CHANGE} {_STEP} (?:to|with) {_REST}"),
+    ("change", rf"{_LEAD}{_SWAP}"),
+    ("change", rf"{_SWAP} {_AT}"),
+    ("change", rf"{_CHANGE} (?P<old>.+) {_AT} (?:to|with) {_REST}"),
+    ("change", rf"(?:make|(?:limit|restrict) (?P<only>)) ?{_STEP} (?:to )?{_REST}"),
+    ("change", rf"i (?:want|need) {_STEP} to {_REST}"),
+    ("change", rf"(?:use|i meant) {_REST} {_AT}"),
+    ("change", rf"{_LEAD}{_REST}"),
 ]
-_PATTERNS = [(action, re.compile(_OPENING + form, re.IGNORECASE)) for action, form in _FORMS]
+_PATTERNS = [(action, re.compile(_OPENING + form, re.I | re.DOTALL)) for action, form in _FORMS]
 _BEGINNING = re.compile(
-    rf"{_OPENING}(?:(?:remove|delete|drop|skip|omit|leave out|without|negate|invert|reverse|change"
-    rf"|set|switch|make|in|for|at|add(?: .+)? to) )?{_STEP}",
+    rf"{_OPENING}(?:(?:{_REMOVE}|{_NEEDLESS}|{_NEGATE}|{_CHANGE}|make|limit|restrict|in|for|at|on"
+    rf"|i want|i need|(?:add|use|i meant|{_CHANGE}|{_REMOVE})(?: .+)? (?:to|in|for|at|from)) )?"
+    + _STEP,
     re.IGNORECASE,
+)
+_VERB = re.compile(
+    r"^(?:be|use|say|read|have been|look at|look for|filter (?:on|for|by|to)) ", re.I
 )
 
 
@@ -51,6 +70,8 @@ class Request:
     """From 1."""
     action: Action
     words: str = ""
+    old: str = ""
+    """What `words` are to replace, if that is said."""
 
 
 def is_correction(text: str) -> bool:
@@ -59,14 +80,17 @@ def is_correction(text: str) -> bool:
 
 
 def read_request(text: str) -> Request:
+    tidy = _tidy(text)
     for action, pattern in _PATTERNS:
-        if match := pattern.fullmatch(_tidy(text)):
-            parts = match.groupdict()
-            words = "not " * bool(parts.get("no")) + parts.get("rest", "").strip()
-            return Request(whole(match["step"]), action, words)
+        if match := pattern.fullmatch(tidy):
+            parts = {name: part for name, part in match.groupdict().items() if part is not None}
+            lead = "not " * ("no" in parts) + "only " * ("only" in parts)
+            words = lead + _VERB.sub("", parts.get("rest", "").strip())
+            step = whole(parts.get("step") or parts["bare"])
+            return Request(step, action, words, parts.get("old", ""))
     raise InputError(
         "Name one step and say what it should be, as in “step 3 should be the last stay”, "
-        "“step 1 should also be only gender f” or “remove step 2”."
+        "“step 2 should also be only women” or “remove step 2”."
     )
 
 
@@ -76,4 +100,6 @@ def whole(text: str) -> int:
 
 
 def _tidy(text: str) -> str:
-    return re.sub(r"(?:,? please)?[.!?]?$", "", " ".join(text.split()), count=1)
+    """SQL in backticks keeps its spaces."""
+    text = re.sub(r"(`.*`)|\s+", lambda match: match[1] or " ", text, flags=re.DOTALL).strip()
+    return re.sub(r"(?:[,.]? (?:please|thanks|thank you))?[.!?]?$", "", text, count=1)

@@ -1,0 +1,101 @@
+"""A worded test of a number: "at least 65", "between 40 and 49", "in their 40s"."""
+
+import re
+
+from medschool.clinic.ehr.steps.corrections.comparisons import Comparison, among, both
+from medschool.clinic.ehr.steps.corrections.draft import Draft, Term
+from medschool.clinic.ehr.steps.corrections.stored import check_stored
+from medschool.clinic.ehr.steps.corrections.words import UnreadError, marked
+from medschool.errors import InputError
+
+_MORE = "(?:more|greater|higher|larger|bigger|longer|older)"
+_LESS = "(?:less|fewer|lower|smaller|shorter|younger)"
+_BOUNDS = {
+    ">=": rf"(?:at least|>=|≥|no {_LESS} than|{_MORE} than or equal to|at or above|minimum(?: of)?)"
+    rf" ?#|# ?\+|# (?:or|and) (?:{_MORE}|over|above|up|upwards?)",
+    "<=": rf"(?:at most|<=|≤|no {_MORE} than|{_LESS} than or equal to|at or below|maximum(?: of)?"
+    rf"|up to(?: and including)?|within) ?#|# (?:or|and) (?:{_LESS}|under|below)",
+    ">": rf"(?:strictly )?(?:{_MORE} than|over|above|exceed(?:s|ing)?|>) ?#",
+    "<": rf"(?:strictly )?(?:{_LESS} than|under|below|<) ?#",
+    "=": r"(?:exactly|equals?(?: to)?|==?) ?#",
+    "<>": r"(?:!=|<>|≠) ?#",
+}
+RANGE = r"(?:between|from)? ?({0}) ?(?:to|through|until|[-–]) ?({0})|between ({0}) and ({0})"
+_ENDS = re.compile(
+    r",? \(?(?:(inclusive|both included|including both)|exclusive|both excluded)\)?$"
+)
+_DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7}
+
+
+def number_test(draft: Draft, term: Term, text: str, old: Comparison) -> Comparison:
+    """`old` is the test of `term` so far, if it has one."""
+    form, found = marked(text)
+    if not found or not all("number" in one.forms for one in found):
+        raise UnreadError
+    if re.search(r"\b(?:old|older|younger)\b", form) and not term.is_age:
+        raise UnreadError
+    form, numbers = _in_own_unit(term, form, [one.forms["number"] for one in found])
+    if any(one.shape == "decade" for one in found):
+        if form not in ("#", "in their #", "in the #") or not term.is_age:
+            raise UnreadError
+        form, numbers = "#-#", [numbers[0], found[0].forms["last"]]
+        if term.sort != "whole":
+            low = Comparison(term.sql, ">=", numbers[0], term)
+            return both(low, Comparison(term.sql, "<", found[0].forms["next"]))
+    if form == "#" and old.sign in ("<", "<=", ">", ">="):
+        return Comparison(term.sql, old.sign, numbers[0], term)
+    if form == "#" and "BETWEEN" in old.sign:
+        raise InputError(f"Give both ends, or say “exactly {numbers[0]}”.")
+    if re.fullmatch(rf"(?:either |one of |in )?\(?#(?:(?:,? or|,) #)*\)?|{_BOUNDS['=']}", form):
+        for number in numbers if term.is_id else ():
+            check_stored(draft, term, "=", number)
+        return among(term, tuple(numbers))
+    if term.is_id:
+        raise UnreadError
+    return _bounded(term, form, numbers, old)
+
+
+def sign_of(form: str) -> str | None:
+    """Of words with "#" for the number."""
+    return next((sign for sign, words in _BOUNDS.items() if re.fullmatch(words, form)), None)
+
+
+def _bounded(term: Term, form: str, numbers: list[str], old: Comparison) -> Comparison:
+    ends, form = _ENDS.search(form), _ENDS.sub("", form)
+    if form == "within #" and old.sign == "BETWEEN":  # its low end keeps earlier ones out
+        form, numbers = "#-#", [old.right.split()[0], *numbers]
+        if not re.fullmatch(r"[01](?:\.0)?", numbers[0]):
+            raise UnreadError
+    if re.fullmatch(RANGE.format("#"), form):
+        if float(numbers[0]) > float(numbers[1]):
+            raise InputError("Give the lower number first.")
+        if not ends or ends[1]:
+            return Comparison(term.sql, "BETWEEN", " AND ".join(numbers), term)
+        form, ends = "> # and < #", None
+    pieces = [form] if len(numbers) == 1 else re.split(r",? (?:and|but) ", form, maxsplit=1)
+    signs = [sign for piece in pieces if (sign := sign_of(piece))]
+    if len(signs) != len(numbers) or (ends and signs[0] not in ("<", "<=", ">", ">=")):
+        raise UnreadError
+    if ends:
+        signs = [sign[0] + "=" * bool(ends[1]) for sign in signs]
+    tests = [Comparison(term.sql, *pair, term) for pair in zip(signs, numbers, strict=True)]
+    if len(tests) == 1:
+        return tests[0]
+    low, high = sorted(tests, key=lambda test: float(test.right))
+    if (low.sign[0], high.sign[0]) != (">", "<"):
+        raise UnreadError
+    return both(low, high)
+
+
+def _in_own_unit(term: Term, form: str, numbers: list[str]) -> tuple[str, list[str]]:
+    """A unit is accepted only where the term is known to be in it, or in a fixed part of it."""
+    own = re.search(r"\b(hour|day|week|month|year|time)s\b", term.label)
+    unit = own[1] if own else "year" if term.is_age else "time" * ("number of" in term.label)
+    said = set(re.findall(r"# ?(hour|day|week|month|year|time)", form))
+    if said - {unit}:
+        if len(said) > 1 or not {unit, *said} <= _DAYS_IN.keys():
+            raise UnreadError
+        factor = _DAYS_IN[said.pop()] / _DAYS_IN[unit]
+        numbers = [f"{float(number) * factor:.12g}" for number in numbers]
+    units = r"(?<=#) ?(?:hour|day|week|month|year|time)s?(?: old| of age)?"
+    return re.sub(units, "", form), numbers

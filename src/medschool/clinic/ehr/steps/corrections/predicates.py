@@ -1,0 +1,131 @@
+"""What words say must hold of one column, whichever sort it is of."""
+
+import re
+from dataclasses import replace
+
+from medschool.clinic.ehr.steps.corrections.comparisons import Comparison, among
+from medschool.clinic.ehr.steps.corrections.dates import SIGNS, time_test
+from medschool.clinic.ehr.steps.corrections.draft import NUMBERS, Draft, Term, unclear
+from medschool.clinic.ehr.steps.corrections.numbers import number_test, sign_of
+from medschool.clinic.ehr.steps.corrections.sorting import rank_test
+from medschool.clinic.ehr.steps.corrections.stored import text_test
+from medschool.clinic.ehr.steps.corrections.words import UnreadError, first_of, marked
+from medschool.clinic.ehr.steps.scopes import TIMES
+
+_EXCLUDING = r"exclud(?:e|es|ing)|except(?: for)?|without|leave out|not include|all but"
+_NEGATION = re.compile(
+    rf"(?:(?P<out>{_EXCLUDING})|(?:anything |everything |all )?(?:but|except|other than)"
+    r"|not equal to|(?:does |do |is |are |was |were )?not|isn['’]t|doesn['’]t|neither|none of"
+    r"|non|outside(?: of)?) |(?:!=|<>|≠) ?",
+    re.IGNORECASE,
+)
+_MISSING = {
+    "missing|empty|blank|null|unknown|absent": "IS",
+    "present|recorded|known|filled in|available": "IS NOT",
+}
+_STATES = {
+    r"(?:discharge|exit|stop|end|abatement)\b": {
+        "current|ongoing|open|active|unfinished|in progress|currently admitted|still (?:admitted|open"
+        "|here|active|(?:in|on) (?:the )?(?:hospital|icu|ward))|(?:currently )?in (?:the )?hospital"
+        "(?: now)?|not yet (?:discharged|finished|ended)": "IS",
+        "(?:already )?(?:finished|completed?|discharged|ended|closed|stopped|past)": "IS NOT",
+    },
+    r"death|deceased": {"(?:still )?(?:alive|living)": "IS", "dead|died|deceased": "IS NOT"},
+}
+_EDGE = re.compile(
+    r"(?:(?P<in>inclusive|includ(?:e|ing))|exclusive|strict|exclud(?:e|ing)|not include)"
+    r"(?: (?P<number>[\d.]+)(?: itself)?)?",
+    re.IGNORECASE,
+)
+ORDERINGS = ("<", "<=", ">", ">=")
+
+
+def predicate(draft: Draft, term: Term, text: str, old: Comparison, stated: bool) -> Comparison:
+    """`old` is the test of `term` so far. `stated` words came after an "is"."""
+    readings = [
+        lambda: _edge(text, old),
+        lambda: _null(term, text),
+        lambda: _positive(draft, term, text, old, stated),
+        lambda: _negative(draft, term, text, old),
+        lambda: _against(draft, term, text, old),
+    ]
+    return first_of(readings)
+
+
+def _positive(draft: Draft, term: Term, text: str, old: Comparison, stated: bool) -> Comparison:
+    new = _by_sort(draft, term, text, old)
+    if old.is_negative and "IS" not in old.sign and new.is_closed and not stated:
+        raise unclear(text, [f"“only {text}”", f"“not {text}”"])
+    return new
+
+
+def _by_sort(
+    draft: Draft, term: Term, text: str, old: Comparison, inclusive: bool = False
+) -> Comparison:
+    if term.sort in TIMES:
+        return time_test(draft, term, text, old)
+    if term.sort == "text":
+        return text_test(draft, term, text, old, inclusive)
+    if term.is_rank:
+        ranked = [lambda: number_test(draft, term, text, old), lambda: rank_test(draft, term, text)]
+        return first_of(ranked)
+    if term.sort in NUMBERS or re.fullmatch(r"[-\d. ]+(?:AND [-\d. ]+)?", old.right, re.I):
+        return number_test(draft, term, text, old)
+    if text.lower() in ("true", "false") and term.column and "bool" in term.column.type.lower():
+        return Comparison(term.sql, "=", text.upper(), term)
+    raise UnreadError
+
+
+def _negative(draft: Draft, term: Term, text: str, old: Comparison) -> Comparison:
+    if not (match := _NEGATION.match(text)):
+        raise UnreadError
+    rest, unset = text[match.end() :], Comparison("")
+    new = first_of([lambda: _null(term, rest), lambda: _by_sort(draft, term, rest, unset, True)])
+    if new.choices and old.is_closed and set(new.choices) < set(old.choices):
+        return among(term, tuple(one for one in old.choices if one not in new.choices))
+    # "Except 2021" of "since 2020" may be meant beside it, or in its place.
+    kept = old.left and "IS" not in new.sign and not (old.choices and old.is_closed)
+    if kept and (match["out"] or (new.is_closed and old.sign in ORDERINGS)):
+        raise unclear(text, [f"“also not {rest}”", f"“not {rest} instead”"])
+    return new.opposite()
+
+
+def _null(term: Term, text: str) -> Comparison:
+    states = (state for label, state in _STATES.items() if re.match(label, term.label))
+    for pattern, sign in (_MISSING | (next(states, {}) if term.sort in TIMES else {})).items():
+        if re.fullmatch(pattern, text, re.IGNORECASE):
+            return Comparison(term.sql, sign, "NULL", term)
+    raise UnreadError
+
+
+def _edge(text: str, old: Comparison) -> Comparison:
+    """Only the sign changes: "at least", "inclusive", "include 65"."""
+    if old.sign not in (*ORDERINGS, "=") or not old.term:
+        raise UnreadError
+    if (match := _EDGE.fullmatch(text)) and old.sign in ORDERINGS:
+        if match["number"] and not re.fullmatch(
+            rf"'?{re.escape(match['number'])}(\.0)?'?", old.right
+        ):
+            raise UnreadError
+        return replace(old, sign=old.sign[0] + "=" * bool(match["in"]))
+    if sign := _sign(old.term, text.lower()):
+        return replace(old, sign=sign, choices=())
+    raise UnreadError
+
+
+def _sign(term: Term, text: str) -> str | None:
+    if term.sort not in TIMES:
+        return sign_of(f"{text} #") if term.is_measure and text != "within" else None
+    return next((s for s, lead in SIGNS.items() if s != "=" and re.fullmatch(lead, text)), None)
+
+
+def _against(draft: Draft, term: Term, text: str, old: Comparison) -> Comparison:
+    """Another column: "after the discharge time"."""
+    words = text.lower().split()
+    for cut in range(min(len(words) - 1, 5), 0, -1):
+        if (sign := _sign(term, " ".join(words[:cut]))) and not marked(text)[1]:
+            sorts = TIMES if term.sort in TIMES else NUMBERS
+            other = draft.named(" ".join(words[cut:]), sorts)
+            if other and other != term and other.sort == term.sort:
+                return Comparison(term.sql, sign, other.sql, term)
+    raise UnreadError

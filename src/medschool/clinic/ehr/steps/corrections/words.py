@@ -1,0 +1,123 @@
+"""Everyday words: which carry no meaning, which mean the same, and the figures among them."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
+
+from medschool.clinic.ehr.memory.mentions import Mention, figures, longest_first
+from medschool.errors import InputError
+
+Result = TypeVar("Result")
+
+FILLERS = frozenset(
+    [
+        "the",
+        "a",
+        "an",
+        "their",
+        "its",
+        "s",
+        "of",
+        "those",
+        "ones",
+        "that",
+        "which",
+        "who",
+        "whose",
+        "where",
+        "with",
+        "for",
+        "is",
+        "are",
+        "was",
+        "were",
+        "be",
+        "been",
+        "has",
+        "have",
+        "had",
+        "keep",
+        "only",
+        "just",
+        "take",
+        "pick",
+        "show",
+        "give",
+        "get",
+        "got",
+        "use",
+        "from",
+        "them",
+    ]
+)
+SYNONYMS = {
+    "date": "time", "sex": "gender", "medication": "drug", "medicine": "drug", "med": "drug",
+    "stay": "admission", "visit": "admission", "encounter": "admission", "aged": "age",
+    "hospitalization": "admission", "hospitalisation": "admission", "admit": "admission",
+    "subject": "patient", "person": "patient", "people": "patient", "result": "value",
+    "level": "value", "reading": "value", "died": "death", "organism": "org", "ward": "unit",
+}  # fmt: skip
+_MEASURED = "measurement measured reading result value level time recorded taken done"
+ROW_NOUNS = {
+    "admission|encounter|visit": "admission stay visit encounter hospital hospitalization "
+    "hospitalisation",
+    "icu": "icu stay visit",
+    "lab|observation|measurement": f"lab laboratory test {_MEASURED}",
+    "chart|item|output|input": f"vital sign {_MEASURED}",
+    "microbiology": "test culture time taken",
+    "prescription|medication|drug": "prescription prescribed drug medication medicine med time",
+    "diagnosis|condition": "diagnosis diagnose diagnosed condition time",
+    "procedure": "procedure operation time done performed",
+    "patient|person": "patient person people",
+}
+"""What else one of a table's rows is called, by a word in the table's name."""
+_QUOTES = re.compile(r"""["“‘'](.*)["”’']""")
+
+
+class UnreadError(Exception):
+    """The words are not ones that this reading knows. Another may know them."""
+
+
+def first_of(readings: Iterable[Callable[[], Result]]) -> Result:
+    """What the first one that works gives, or else the last reason that any gave."""
+    failure: Exception = UnreadError()
+    for reading in readings:
+        try:
+            return reading()
+        except InputError as error:
+            failure = error
+        except UnreadError:
+            continue
+    raise failure
+
+
+def meaningful(text: str) -> list[str]:
+    """In lower case and the singular. A sign such as ">" counts as a word."""
+    text = re.sub(r"\b(?:icu|intensive care)(?: admission| unit)?", "icu", text.lower())
+    found = re.findall(r"[^\W_]+|[^\w\s,.:'’\"“”]", text)
+    return [re.sub(r"(?<=\w[^sui])s$", "", word) for word in found if word not in FILLERS]
+
+
+def take(meanings: Mapping[str, Result], text: str) -> tuple[Result | None, str]:
+    """The meaning of the first of these patterns that occurs, and the text without it."""
+    for pattern, meaning in meanings.items():
+        rest, found = re.subn(rf"(?<!\w)(?:{pattern})(?!\w)", " ", text, count=1)
+        if found:
+            return meaning, " ".join(rest.split())
+    return None, text
+
+
+def marked(text: str) -> tuple[str, list[Mention]]:
+    """In lower case with "#" for each date or number, and those."""
+    text = " " + re.sub(r"[#\"“”]|(?<!\w)['‘]|['’](?!\w)", "", text.lower()).replace("−", "-")
+    found = longest_first(figures(text, None))
+    for mention in reversed(found):
+        if not mention.forms:
+            raise InputError(f"“{mention.text}” is no certain date. Write it as 2023-03-31.")
+        text = f"{text[: mention.start]}#{text[mention.end :]}"
+    return text.strip(), found
+
+
+def unquoted(text: str) -> str:
+    match = _QUOTES.fullmatch(text)
+    return match[1] if match else text
