@@ -106,6 +106,8 @@ def read_layout(path: Path) -> Delimited:
         raise InputError(
             f"{path}, line {line}: this looks like data, not a header. Name the columns above it."
         )
+    if units := _units_line([record for record in records if record[0] > line]):
+        raise InputError(f"{path}, line {units}: this looks like units, not a row. Remove it.")
     padded = len(cells) > 1 and start[line - 1].count(delimiter + " ") >= len(cells) - 1
     head = text_files.head(path, 2**16)
     usual = b"\n" in head and text_files.unicode_encoding(path) == "utf-8-sig"
@@ -159,6 +161,18 @@ def _is_like_the_next(header: list[str], records: list[Record]) -> bool:
     return any(name and cells[i] == name for cells in below for i, name in enumerate(header)) or (
         bool(re.search(r"\d", header[0]))
     )
+
+
+def _units_line(rows: list[Record]) -> int | None:
+    """The first row, if it has no id, and words only above columns of numbers."""
+    if len(rows) < 3 or rows[0][1][0] or not all(cells[0] for _, cells in rows[1:]):
+        return None
+    line, units = rows[0]
+    for i, unit in enumerate(units):
+        below = [cell for _, cells in rows[1:] for cell in cells[i : i + 1] if cell]
+        if unit and (_VALUE.fullmatch(unit) or not below or not all(map(_VALUE.fullmatch, below))):
+            return None
+    return line
 
 
 def _records(path: Path, delimiter: str, *, quotes: bool, padded: bool) -> Iterator[Record]:

@@ -128,7 +128,8 @@ def _scan(table: Staged) -> str:
 
 def read_rows(work: Work, table: Staged) -> dict[str, int]:
     """Fill the table by its columns' guesses. Returns the counts of lines that were no rows."""
-    values, fits, kept, selected = ["*"], ["true"], [], []
+    values, fits, selected = ["*"], ["true"], []
+    kept: list[str] = []
     for i, column in enumerate(table.columns):
         cell = f"c{i}"
         if column.guess:

@@ -147,7 +147,11 @@ def drug(resource: Resource) -> Any:
         r for r in resource.get("contained", ()) if f"#{r.get('id')}" == given.get("reference")
     )
     shown = {"text": given["display"]} if "display" in given else None
-    return resource.get("medicationCodeableConcept") or next(within, {}).get("code") or shown
+    return (
+        resource.get("medicationCodeableConcept")
+        or first(next(within, None) or {}, "code")
+        or shown
+    )
 
 
 def worded_result(resource: Resource) -> str:
@@ -196,4 +200,4 @@ def extension(ending: str) -> Field:
 
 def record_number(resource: Resource) -> Any:
     found = (one for one in every(resource, "identifier") if "MR" in codes(one.get("type")))
-    return next(found, {}).get("value")
+    return first(next(found, None) or {}, "value")

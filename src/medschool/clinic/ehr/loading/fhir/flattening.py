@@ -55,10 +55,10 @@ def flatten(work: Work, paths: list[Path]) -> set[str]:
     work.db.execute("CREATE SCHEMA raw")
     for name in used | {RESOURCES, ALIASES}:
         header = ["serial", *_HEADERS[name]]
-        cells = ", ".join(f"c{i} AS {quoted(column)}" for i, column in enumerate(header) if i)
+        named = ", ".join(f"c{i} AS {quoted(column)}" for i, column in enumerate(header) if i)
         scan = Delimited(files[name], ",", header, 1, plain=False).scan()
         work.db.execute(
-            f"CREATE VIEW raw.{name} AS SELECT c0::BIGINT AS serial, {cells} FROM {scan}"
+            f"CREATE VIEW raw.{name} AS SELECT c0::BIGINT AS serial, {named} FROM {scan}"
         )
     return used
 
