@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from datetime import datetime
@@ -97,22 +97,17 @@ class AuditedDesk:
 
     def correct(self, answer: Answer, correction: str, who: str | None = None) -> Answer:
         """Raises `InputError` if the correction isn't understood."""
-        return self._logged(
-            "correct", answer.question, who, lambda: self.desk.correct(answer, correction)
-        )
+        with self.home.log.about("correct", answer.question, who) as request:
+            return _noted(request, self.desk.correct(answer, correction))
 
     def run(self, question: str, sql: str, who: str | None = None) -> Answer:
         """A person's own query. Raises `RefusedError` or `QueryError`."""
         question = checked_question(question)
         if not sql.strip():
             raise InputError("The query is empty.")
-        return self._logged("sql", question, who, lambda: self.desk.run(question, sql.strip()))
-
-    def _logged(
-        self, action: str, question: str, who: str | None, work: Callable[[], Answer]
-    ) -> Answer:
-        with self.home.log.about(action, question, who) as request:
-            return _noted(request, work())
+        with self.home.log.about("sql", question, who) as request:
+            request.sql = sql.strip()
+            return _noted(request, self.desk.run(question, request.sql))
 
     def confirm(self, answer: Answer, who: str | None = None) -> Confirmed:
         if answer.query is None:

@@ -31,8 +31,8 @@ _PHRASES = {
     "/quit": r"/?(?:quit|exit)",
     "/help": r"help|",
 }
-# In capitals only, as a question may begin "Select the patients" or "With which drug".
-_QUERY = re.compile(r"(?:SELECT|WITH)\b")
+# Not by its first word alone, as a question may begin "Select the patients" or "With which drug".
+_QUERY = re.compile(r"(?:SELECT|WITH)\b|(?i:select\b(?=.*\bfrom\b).*[*_=;]|with \w+ as ?\()")
 _AFTER_AN_ANSWER = "Check the steps. Then say “this is right”, or “step N should be …”."
 _AFTER_A_CHANGE = "If it now answers another question, /reword that first. /undo goes back."
 _WITHOUT_AN_ANSWER = (

@@ -55,7 +55,7 @@ class AnswerPages:
 
     async def _correct(self, visit: Visit, id: str) -> Response:
         answer, number = answer_at(self._turns, visit, id), visit.form.get("step", "")
-        if not re.fullmatch(r"[0-9]{1,4}", number):
+        if number not in map(str, range(1, len(answer.steps) + 1)):
             raise Problem(400, "There is no such step", "Go back, and reload the page.")
         words = visit.form.get("words", "").strip()
         if "remove" in visit.form:

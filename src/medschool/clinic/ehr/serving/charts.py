@@ -63,7 +63,7 @@ def chart_of(series: Series) -> Chart:
     marks = _marks(series, [100 * (place - first) / length for place in places], low, high)
     notes = []
     if columns and periods > len(places):
-        notes.append(f"A {series.grain} with no row is left empty.")
+        notes.append("The gaps are periods for which the answer has no row.")
     if missing := len(places) - len(values):
         notes.append(f"Not drawn: {counted(missing, 'row')} with no value.")
     if low > 0:

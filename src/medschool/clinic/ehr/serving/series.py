@@ -24,6 +24,7 @@ _NO_QUANTITY = re.compile(
 )
 _YEAR = re.compile(r"year|%Y", re.IGNORECASE)
 _UNIT = re.compile(r"(?:\b|_)units?(?:\b|_)|uom", re.IGNORECASE)
+_IN_UNITS = re.compile(r"dos[ea]|value|result|quantity", re.IGNORECASE)
 
 Grain = Literal["year", "month", "day", "moment"]
 
@@ -60,8 +61,10 @@ class _Output(NamedTuple):
         values = [cell for cell in self.cells if cell is not None]
         if len(values) < 2 or not all(is_number(v) and abs(v) < _LARGEST for v in values):
             return False
-        names = (column.name for column in self.formula.find_all(exp.Column))
-        return self.is_count or not any(map(_NO_QUANTITY.search, names))
+        return self.is_count or not self.reads(_NO_QUANTITY)
+
+    def reads(self, names: re.Pattern[str]) -> bool:
+        return any(names.search(column.name) for column in self.formula.find_all(exp.Column))
 
 
 def series_of(answer: Answer, database: Database) -> list[Series]:
@@ -88,8 +91,12 @@ def series_of(answer: Answer, database: Database) -> list[Series]:
         found = (Series(label.name, m.name, names, m.cells, *timed, m.is_summary) for m in measures)
         return list(found) if enough else []
     # Doses of two drugs, or results of two tests, are in different units.
-    mixed = _has_units(tree, database)
-    comparable = [m for m in measures if m.is_count or (m.is_summary and not mixed)]
+    has_units = _has_units(tree, database)
+    comparable = [
+        m
+        for m in measures
+        if m.is_count or (m.is_summary and not (has_units or m.reads(_IN_UNITS)))
+    ]
     return [
         Series(label.name, m.name, names, m.cells) for m in comparable if len(names) <= MOST_BARS
     ]
@@ -127,7 +134,8 @@ def _times(output: _Output) -> tuple[list[datetime], Grain] | None:
     if len(found) < len(output.cells) or len({match.lastindex for match in found}) > 1:
         return None
     # Four digits alone may as well be a code or a quantity.
-    yearly = _YEAR.search(f"{output.name} {output.formula.sql()}") and not output.is_summary
+    written = f"{output.name} {output.formula}"
+    yearly = _YEAR.search(written) and not output.is_summary
     if found[0].lastindex == 1 and not yearly:
         return None
     try:
@@ -137,6 +145,8 @@ def _times(output: _Output) -> tuple[list[datetime], Grain] | None:
         return None
     if any(time.time() != datetime.min.time() for time in times):
         return times, "moment"
-    if any(time.day > 1 for time in times):
-        return times, "day"
-    return times, "month" if any(time.month > 1 for time in times) else "year"
+    # The first of a month stands for all of it only if the query says so.
+    firsts = all(time.day == 1 for time in times)
+    if found[0].lastindex == 2 or (firsts and "month" in written.lower()):
+        return times, "month"
+    return times, "year" if yearly and firsts and all(t.month == 1 for t in times) else "day"

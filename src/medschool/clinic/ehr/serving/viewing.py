@@ -20,9 +20,8 @@ from medschool.clinic.ehr.suitable import ENGINES
 from medschool.report.numbers import counted
 from medschool.web import Visit
 
-ROWS_A_PAGE = 100
+ROWS_A_PAGE = 25
 LONGEST_CELL = 2_000
-_CELLS_A_PAGE = 10_000
 
 
 class Page(NamedTuple):
@@ -49,8 +48,7 @@ def page_of(entries: Sequence[Any], number: int, size: int) -> Page:
 def view_of(
     answer: Answer, before: Answer | None, desk: AuditedDesk, number: int
 ) -> dict[str, Any]:
-    size = min(ROWS_A_PAGE, max(1, _CELLS_A_PAGE // max(1, len(answer.columns))))
-    page = page_of(answer.rows, number, size)
+    page = page_of(answer.rows, number, ROWS_A_PAGE)
     texts = [[None if cell is None else _clipped(cell) for cell in row] for row in page.entries]
     return {
         "answer": answer,
