@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sqlglot.errors import TokenError
+
 from medschool.clinic.ehr.knowledge.matching import Matcher
 from medschool.clinic.ehr.knowledge.names import is_key, names_a_patient
 from medschool.clinic.ehr.knowledge.telling import listed, literal
@@ -46,7 +48,10 @@ class Runner:
         """Raises `Fault`."""
         try:
             found = self.database.run(sql, self.limits)
+            Outline(sql, self.database.dialect)
             self._check_values(sql)
+        except TokenError:
+            raise Fault("Its comments or quotation marks can be read in two ways.") from None
         except QueryError as error:
             raise Fault(str(error) if self.show_rows else error.for_model, str(error)) from None
         except RefusedError as error:

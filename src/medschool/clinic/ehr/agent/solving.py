@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from statistics import fmean
 
 from medschool.clinic.ehr.agent.briefing import Briefer
@@ -18,6 +19,7 @@ from medschool.models.protocol import Reply
 
 _LONGEST_CAUSE = 600
 _CAUSE_TOKENS = 120
+_CHARACTERS_TO_ALIGN = 12
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Attempt:
     ran: Ran | None = None
     fault: Fault | None = None
     doubt: float | None = None
-    """Minus the mean log-probability of the reply's tokens, where the model tells it."""
+    """Minus the mean log-probability of its tokens, where the model tells it."""
     sought: tuple[str, ...] = ()
     """The values that this attempt's forerunners looked for in vain."""
     retries: int = 0
@@ -127,7 +129,7 @@ class Solver:
         outcome = brief.outcomes[written]
         if isinstance(outcome, Fault):
             return Attempt(written, fault=outcome)
-        return Attempt(written, outcome, doubt=_doubt(reply))
+        return Attempt(written, outcome, doubt=_doubt(reply, written.text))
 
     def _run(self, written: Written) -> Ran:
         runner = self.runner
@@ -144,8 +146,15 @@ class Solver:
         return ran
 
 
-def _doubt(reply: Reply) -> float | None:
-    own = [token.logprob for token in reply.logprobs if token.shown]
-    own += [place.logprobs.get(place.token) for place in reply.alternatives]
-    known = [logprob for logprob in own if logprob is not None]
+def _doubt(reply: Reply, code: str) -> float | None:
+    """Of the code alone, as prose can be put in many ways. A server tells of the first tokens."""
+    tokens = [(token.text, token.logprob) for token in reply.logprobs if token.shown]
+    tokens += [(token, likeliest.get(token)) for token, likeliest in reply.alternatives]
+    start = "".join(text for text, _ in tokens).find(code[:_CHARACTERS_TO_ALIGN])
+    ends = accumulate(len(text) for text, _ in tokens)
+    known = [
+        logprob
+        for (_, logprob), end in zip(tokens, ends, strict=True)
+        if logprob is not None and 0 <= start < end <= start + len(code)
+    ]
     return -fmean(known) if known else None

@@ -17,6 +17,8 @@ from medschool.clinic.ehr.answers import Case
 from medschool.clinic.ehr.desk import CONFIDENCE
 from medschool.clinic.ehr.memory.recall import Memory
 from medschool.clinic.ehr.values import Values, folded
+from medschool.errors import ItemError, MedschoolError, TooLongError
+from medschool.report.numbers import counted
 from medschool.runs.folder import hashed
 from medschool.runs.log import Log
 from medschool.runs.loop import for_each
@@ -26,6 +28,7 @@ LEAST_TRIALS = 20
 _FOLDS = 4
 _DRAWN_A_TRIAL = 5
 _AT_ONCE = 4
+_MOST_FAILURES = 3
 
 
 class Trial(BaseModel):
@@ -54,6 +57,7 @@ class Trials:
         self._solver, self._values, self._without = solver, values, without
         self._settings = hashed(settings)
         self._known: dict[str, Trial] = {}
+        self._failures = 0
 
     async def calibrated(self, wanted: int, path: Path, reporter: Reporter) -> Confidence:
         done: list[Trial] = []
@@ -67,11 +71,11 @@ class Trials:
                 "not calibrated. It answers only when all its queries agree. Read the steps."
             )
             return Confidence()
-        right = sum(trial.right for trial in done)
-        reporter.say(
-            f"The model got {right} of {len(done)} confirmed questions right in its trials."
-        )
         answered = [(trial.signs, trial.right) for trial in done if trial.signs]
+        reporter.say(
+            f"In {counted(len(done), 'trial')} on confirmed questions, the model gave "
+            f"{counted(len(answered), 'result')}, {sum(right for _, right in answered)} of them right."
+        )
         return Confidence(answered, len(done) - len(answered))
 
     async def _held(self, wanted: int, log: Log, advance: Callable[[], None]) -> list[Trial]:
@@ -83,10 +87,10 @@ class Trials:
         size = max(1, len(self._cases) // _FOLDS)
         done: list[Trial] = []
 
-        def keep(trial: Trial) -> None:
-            if trial.key not in self._known:
+        def keep(trial: Trial | None) -> None:
+            if trial and trial.key not in self._known:
                 log.append(trial.model_dump())
-            if trial.asked:
+            if trial and trial.asked:
                 done.append(trial)
                 advance()
 
@@ -106,7 +110,8 @@ class Trials:
     def _key(self, case: Case) -> str:
         return hashed([self._settings, case.question, case.sql])
 
-    async def _trial(self, memory: Memory | None, case: Case) -> Trial:
+    async def _trial(self, memory: Memory | None, case: Case) -> Trial | None:
+        """None if a call to the model failed. That is not kept."""
         if known := self._known.get(key := self._key(case)):
             return known
         assert memory
@@ -119,7 +124,15 @@ class Trials:
         if case.sql and confirmed is None:
             return Trial(key=key)
         examples = () if "examples" in self._without else recalled.examples
-        _, best, signs = await verdict_on(case.question, examples, guess, self._solver)
+        try:
+            _, best, signs = await verdict_on(case.question, examples, guess, self._solver)
+        except (ItemError, TooLongError) as error:
+            self._failures += 1
+            if self._failures <= _MOST_FAILURES:
+                return None
+            raise MedschoolError(
+                f"Calibrating failed. Run it again to continue. {error}"
+            ) from error
         right = bool(best and best.ran and same_result(best.ran.result, confirmed))
         return Trial(key=key, asked=True, signs=signs, right=right)
 

@@ -26,8 +26,8 @@ _ASKING = (
     "highest lowest most least top first second third last latest next previous current new same "
     "different change difference value result time date day daily week month monthly year yearly "
     "hour minute ago since today yesterday one two three four five ten yes none list show tell "
-    "give given get got take taken make made receive people person patient hospital visit stay record "
-    "name type test level rate age old common frequent all any ever per please know could would"
+    "give given get got take taken make made receive people person patient hospital visit stay "
+    "record name type test level rate age old common frequent all any ever per please know could"
 )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from medschool.clinic.ehr.knowledge import names
 from medschool.clinic.ehr.knowledge.description import Join
@@ -44,6 +45,7 @@ class Sharing:
     def __init__(self, database: Database, joins: Sequence[Join]) -> None:
         self._database, self._joins = database, joins
         self._counted: dict[Column, Census] = {}
+        self._is_shared = cache(self._has_a_shared_value)
 
     def is_vocabulary(self, column: Column) -> bool:
         """Its name must not rule it out, and either its name or its values must speak for it."""
@@ -65,13 +67,18 @@ class Sharing:
 
     def is_dictionary(self, column: Column) -> bool:
         """Whether it names the codes that patients' tables point to, and itself leads to no one."""
-        users = [of.table for of, to in self._joins if to.table == column.table]
+        users = (of for of, to in self._joins if to.table == column.table and self._path(of.table))
         return (
             names.holds_terms(column)
-            and any(map(self._path, users))
             and not self._path(column.table)
             and not names.is_of_people(column.table)
+            and any(map(self._is_shared, users))
         )
+
+    def _has_a_shared_value(self, key: Column) -> bool:
+        """Notes and addresses are pointed to as well, but each by one patient."""
+        commonest = probe(self._database, f"{self._count(key)} LIMIT 1")
+        return any(patients >= LEAST_PATIENTS for _, patients in commonest)
 
     def _count(self, column: Column) -> str:
         """How many patients have each value."""
