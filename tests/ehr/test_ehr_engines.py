@@ -3,8 +3,12 @@
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
+import time
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -100,6 +104,35 @@ def test_each_way_of_saying_now_is_the_given_time(hospital_db):
     assert found.rows == [["now", *["2024-12-31"] * 4]]
 
 
+@pytest.fixture
+def in_oslo():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "Europe/Oslo")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_times_with_zones(engine, hospital_on, in_oslo):
+    noon = int(datetime(2024, 7, 1, 10, tzinfo=UTC).timestamp())
+    expected = {
+        "unixepoch()": noon,
+        "strftime('%s', 'now') + 0": noon,
+        f"datetime({noon}, 'unixepoch') = datetime('now')": 1,
+        f"datetime({noon}, 'unixepoch', 'localtime') = datetime('now', 'localtime')": 1,
+        "strftime('%s', 'now') - strftime('%s', '2024-07-01 11:00')": 3600,
+    }
+    if engine != "sqlite":
+        expected = {
+            "extract(epoch FROM now())": noon,
+            "TIMESTAMPTZ '2024-01-02 23:30-05'": "2024-01-03 05:30:00+01",
+            "ARRAY[now()]": ["2024-07-01 12:00:00+02"],
+        }
+    with open_database(hospital_on(engine).identity, now=datetime(2024, 7, 1, 12)) as database:
+        assert {sql: database.run(f"SELECT {sql}").rows[0][0] for sql in expected} == expected
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 def test_odd_names_views_and_schemas(engine, new_database):
     expected = {"Lab Results": [[1, "x", "y", "z"]], "select": [["x"]]}
@@ -143,6 +176,8 @@ def test_sqlite_in_wal_mode_shows_what_is_committed(wal_file):
         assert database.run("SELECT sum(n) FROM t").rows == [[1]]
         writer.commit()
         assert database.run("SELECT sum(n) FROM t").rows == [[3]]
+        writer.close()
+        assert list(wal_file.parent.iterdir()) == [wal_file]
 
 
 def total(session, into=None):
@@ -150,28 +185,50 @@ def total(session, into=None):
     return into.rows[0][0]
 
 
-def test_sqlite_in_wal_mode_in_a_read_only_folder(wal_file, monkeypatch):
-    def write(*_):
-        with closing(sqlite3.connect(wal_file)) as writer:
-            writer.executescript("INSERT INTO t VALUES (2)")
-        os.utime(wal_file, ns=(0, wal_file.stat().st_mtime_ns + 10**9))  # for a coarse clock
+def test_sqlite_is_read_again_if_a_writer_came_meanwhile(wal_file):
+    class Disturbed(Collector):
+        def add(self, row):
+            if row == (1,):
+                with closing(sqlite3.connect(wal_file)) as writer:
+                    writer.executescript("INSERT INTO t VALUES (2)")
+                os.utime(wal_file, (0, 0))  # for a coarse clock
+            return super().add(row)
 
-    monkeypatch.setattr(os, "access", lambda *_: False)  # no folder is closed to root
-    session = on_sqlite.Session({"path": str(wal_file)})
-    assert total(session) == 1
-    assert list(wal_file.parent.iterdir()) == [wal_file]
-    write()
-    assert total(session) == 3
-    disturbed = Collector(1)
-    disturbed.begin = write
-    with pytest.raises(QueryError, match="Another program is writing"):
-        total(session, disturbed)
+    assert total(on_sqlite.Session({"path": str(wal_file)}), Disturbed(1)) == 3
+
+
+@pytest.mark.parametrize(
+    ("engine", "script"),
+    [("sqlite", ""), ("sqlite", "COMMIT; PRAGMA journal_mode = WAL; BEGIN"), ("duckdb", "")],
+    ids=["sqlite", "sqlite in WAL mode", "duckdb"],
+)
+def test_the_file_is_not_changed_and_nothing_is_put_beside_it(new_database, engine, script):
+    def folder():
+        return {f: (f.read_bytes(), f.stat().st_mtime_ns) for f in file.parent.iterdir()}
+
+    file = Path(new_database(engine, f"CREATE TABLE t AS SELECT 1 AS n; {script}"))
+    before = folder()
+    with open_database(file) as database:
+        assert database.run("SELECT * FROM t ORDER BY 1").rows == [[1]]
+        assert folder() == before
+    assert folder() == before
+
+
+def test_the_callers_own_lock_on_the_file_is_kept(new_database):
+    path = new_database("sqlite", "CREATE TABLE t AS SELECT 1 AS n")
+    other = "import sqlite3, sys; sqlite3.connect(sys.argv[1], 0).execute('BEGIN IMMEDIATE')"
+    with closing(sqlite3.connect(path)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        with open_database(path):
+            ended = subprocess.run([sys.executable, "-c", other, path], capture_output=True)
+    assert b"database is locked" in ended.stderr
 
 
 def test_a_locked_sqlite_file_is_not_the_fault_of_the_query(new_database, monkeypatch):
     monkeypatch.setattr(on_sqlite, "_SECONDS_FOR_A_WRITER", 0)
     path = new_database("sqlite", "CREATE TABLE t AS SELECT 1 AS n")
     session = on_sqlite.Session({"path": path})
+    assert total(session) == 1
     with closing(sqlite3.connect(path)) as writer:
         writer.execute("BEGIN EXCLUSIVE")
         with pytest.raises(QueryError, match="Another program is writing"):

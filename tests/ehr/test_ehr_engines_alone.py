@@ -135,9 +135,9 @@ def test_a_huge_join_is_cut_and_says_so(hospital_db):
     ids=["sqlite", "duckdb"],
 )
 def test_a_query_is_stopped_at_the_memory_limit(hospital_on, engine, sql):
-    with open_database(hospital_on(engine).identity, memory=0.15) as database:
-        with pytest.raises(QueryError, match="memory limit"):
-            database.run(sql)
+    opening = open_database(hospital_on(engine).identity, memory=0.15)
+    with opening as database, pytest.raises(QueryError, match="memory limit"):
+        database.run(sql)
 
 
 def test_a_huge_value_is_an_error_and_is_never_shortened(hospital_db):

@@ -152,9 +152,10 @@ def test_gold_queries_of_ehrsql_pass(public_data, new_database, sent):
         ("SELECT gender FROM patients WHERE", "syntax error near"),
         ("SELECT " + "(" * 31 + "1" + ")" * 31, "nested 30 deep"),
         ("SELECT " + "date(" * 25 + "1" + ")" * 25, "too tangled"),
+        ("SELECT 1 FROM patients" + " JOIN patients" * 40, "too tangled"),
         ("SELECT " + "1, " * 40_000 + "1", "100,000 characters"),
     ],
-    ids=["table", "quotes", "space", "syntax", "deep", "tangled", "long"],
+    ids=["table", "quotes", "space", "syntax", "deep", "tangled", "joins", "long"],
 )
 def test_a_refusal_names_its_cause(hospital_on, sql, cause):
     with pytest.raises(RefusedError, match=cause):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from medschool.clinic.ehr.engines.words import double_quoted
-from medschool.clinic.ehr.records import Column, Kind, Schema, Table
+from medschool.clinic.ehr.records import Column, Dialect, Kind, Schema, Table
 
 
 class Field(NamedTuple):
@@ -22,6 +22,7 @@ class Field(NamedTuple):
 class Catalogue:
     """It crosses a pipe as JSON."""
 
+    dialect: Dialect
     name: str
     fields: list[Field]
     keys: list[list[str]]

@@ -56,11 +56,11 @@ class _Opened:
     def __init__(
         self, place: Place, workers: Workers, now: datetime | None, log: Log | None
     ) -> None:
-        self.dialect, self.identity = place.dialect, place.identity
         self._workers, self._now, self._log = workers, now, log
         catalogue = workers.catalogue()
+        self.dialect, self.identity = catalogue.dialect, place.identity
         self.schema = catalogue.schema()
-        self._check = lru_cache(1024)(Guard(catalogue, place.dialect).check)
+        self._check = lru_cache(1024)(Guard(catalogue).check)
 
     def pinned(self, sql: str) -> str:
         return with_present(sql, self.dialect, self.schema, self._now or datetime.now())

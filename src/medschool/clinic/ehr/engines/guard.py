@@ -9,7 +9,6 @@ from medschool.clinic.ehr.engines.catalogue import Catalogue, Field
 from medschool.clinic.ehr.engines.failures import refusal, shortened
 from medschool.clinic.ehr.engines.parsing import one_statement, tree_of
 from medschool.clinic.ehr.engines.words import NO_WORD, Word
-from medschool.clinic.ehr.records import Dialect
 from medschool.errors import RefusedError
 
 _QUERIES = (exp.Query, exp.Values, exp.Pivot)
@@ -25,8 +24,8 @@ _DUCKDB_CATALOGUE_QUERIES = ("show", "describe", "desc", "summarize")
 
 
 class Guard:
-    def __init__(self, catalogue: Catalogue, dialect: Dialect) -> None:
-        self._dialect = dialect
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._dialect = dialect = catalogue.dialect
         self._database, self._tables = catalogue.name.lower(), catalogue.tables()
         self._table_names = {table for _, table in self._tables}
         columns = _lower(Field._make(found).name for found in catalogue.fields)

@@ -94,6 +94,7 @@ class Session:
         }
         own = {found.table for found in fields}
         return Catalogue(
+            "duckdb",
             self._all("SELECT system.current_database()")[0][0],
             fields,
             [list(key) for key in keys],

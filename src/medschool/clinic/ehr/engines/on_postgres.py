@@ -140,9 +140,7 @@ class Session:
             )
         except Exception as error:  # sockets, TLS and SCRAM each have their own
             cause = _fields(error).get("M") or error.__cause__ or error
-            hint = " Put it in PGPASSWORD or ~/.pgpass." * (
-                "password" in str(cause).lower()
-            )
+            hint = " Put it in PGPASSWORD or ~/.pgpass." * ("password" in str(cause).lower())
             raise InputError(
                 f"Can't connect to PostgreSQL at {host}, port {port}: {cause}.{hint}"
             ) from error

@@ -1,19 +1,22 @@
 """SQLite: the file is opened read-only, and an authorizer allows reads of its own tables alone."""
 
-import os
 import re
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from medschool.clinic.ehr.engines.catalogue import Catalogue
 from medschool.clinic.ehr.engines.failures import failed, invalid, refusal
+from medschool.clinic.ehr.engines.places import head_of
 from medschool.clinic.ehr.engines.results import LARGEST_CELL, MOST_BYTES, TOO_LARGE, Collector
 from medschool.clinic.ehr.engines.sqlite_catalogue import fields_of, keys_of
 from medschool.clinic.ehr.engines.words import double_quoted, edited, words_in
 from medschool.clinic.ehr.records import QueryError
-from medschool.errors import InputError
+from medschool.errors import InputError, MedschoolError
 
+_T = TypeVar("_T")
 _FORBIDDEN = re.compile(r"load_extension|fts3_tokenizer|optimize|sqlite_|fts5($|_)|rtree")
 _ROW_SOURCES = ("json_each", "json_tree", "jsonb_each", "jsonb_tree")
 _CATALOGUES = ("sqlite_master", "sqlite_schema", "sqlite_temp_master", "sqlite_temp_schema")
@@ -32,32 +35,63 @@ def _connect(path: str, immutable: bool) -> sqlite3.Connection:
     return connection
 
 
-def _stamp_at_rest(path: str) -> tuple[int, ...] | None:
-    """For a file in WAL mode, not in use, in a folder where SQLite can't make its lock files.
-
-    That opens only as immutable, and then it is for us to notice a writer.
-    """
-    file = Path(path)
-    if os.access(file.parent, os.W_OK) or Path(f"{path}-wal").exists():
-        return None
-    with file.open("rb") as opened:
-        in_wal_mode, found = opened.read(19)[18:] == b"\2", os.fstat(opened.fileno())
-    return (found.st_ino, found.st_size, found.st_mtime_ns) if in_wal_mode else None
+def _stamp(path: str) -> tuple[int, ...]:
+    found = Path(path).stat()
+    return found.st_ino, found.st_size, found.st_mtime_ns
 
 
 class Session:
     def __init__(self, settings: dict[str, str]) -> None:
         self._path = settings["path"]
-        self._open()
+        self._is_open = False
 
-    def _open(self) -> None:
-        stamp = _stamp_at_rest(self._path)
+    def catalogue(self) -> Catalogue:
+        return self._connected(self._catalogue)
+
+    def read(self, sql: str, seconds: float, into: Collector) -> None:
+        self._connected(lambda: self._read(sql, into))
+
+    def _connected(self, work: Callable[[], _T]) -> _T:
+        """In WAL mode a reader makes two files beside the database, and can't remove them.
+
+        So a file that nobody is using is read without them, and again if a writer came meanwhile.
+        """
+        if head_of(self._path)[18:19] != b"\2":
+            if not self._is_open:
+                self._open(immutable=False)
+            return work()
+        stamp = _stamp(self._path)
+        if not Path(f"{self._path}-wal").exists():
+            try:
+                found = self._briefly(work, immutable=True)
+                if stamp == _stamp(self._path):
+                    return found
+            except MedschoolError:
+                if stamp == _stamp(self._path):
+                    raise
+        return self._briefly(work, immutable=False)
+
+    def _briefly(self, work: Callable[[], _T], immutable: bool) -> _T:
+        """A writer removes its files only if it is the last to leave."""
         try:
-            self._connection = _connect(self._path, immutable=stamp is not None)
+            self._open(immutable)
+            return work()
+        finally:
+            self._close()
+
+    def _close(self) -> None:
+        if self._is_open:
+            self._connection.close()
+        self._is_open = False
+
+    def _open(self, immutable: bool) -> None:
+        self._close()
+        try:
+            self._connection = _connect(self._path, immutable)
             stored = self._names("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
         except sqlite3.Error as error:
             raise InputError(f"Can't open {self._path}: {error}.") from error
-        self._stamp = stamp
+        self._is_open = True
         self._tables = sorted(name for name in stored if not name.lower().startswith("sqlite_"))
         self._readable = {name.lower() for name in (*self._tables, *_ROW_SOURCES)}
         built_in = self._names("SELECT name FROM pragma_module_list WHERE name GLOB '*stat'")
@@ -65,11 +99,12 @@ class Session:
         self._internal = {*_CATALOGUES, *stored, *built_in} - {*self._tables} - self._readable
         self._denied = False
         # A virtual table's first use declares it, which the authorizer would take for a write.
-        for name in (*self._tables, *_ROW_SOURCES):
+        virtual = self._names("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL%'")
+        for name in (*virtual, *_ROW_SOURCES):
             with suppress(sqlite3.Error):
                 self._connection.execute(f"EXPLAIN SELECT * FROM {double_quoted(name)}").close()
 
-    def catalogue(self) -> Catalogue:
+    def _catalogue(self) -> Catalogue:
         self._connection.set_authorizer(None)
         functions = self._names("SELECT DISTINCT name FROM pragma_function_list")
         fields, keys = [], []
@@ -78,6 +113,7 @@ class Session:
                 fields += list(fields_of(self._connection, table))
                 keys += list(keys_of(self._connection, table))
         return Catalogue(
+            "sqlite",
             "main",
             fields,
             keys,
@@ -86,17 +122,6 @@ class Session:
             forbidden=[name for name in functions if _FORBIDDEN.match(name)],
             parts=[["main", table] for table in self._tables],
         )
-
-    def read(self, sql: str, seconds: float, into: Collector) -> None:
-        if self._has_changed():
-            self._connection.close()
-            self._open()
-        self._read(sql, into)
-        if self._has_changed():
-            raise QueryError(_BUSY)
-
-    def _has_changed(self) -> bool:
-        return self._stamp is not None and self._stamp != _stamp_at_rest(self._path)
 
     def _read(self, sql: str, into: Collector) -> None:
         self._connection.set_authorizer(self._authorize)

@@ -32,23 +32,6 @@ _AFTER_PIVOT = (TokenType.ORDER_BY, TokenType.LIMIT, TokenType.OFFSET, TokenType
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
-class _Rationed(list[Token]):
-    """sqlglot backtracks: each level of date(date(…)), or JOIN without ON, doubles its work."""
-
-    def __init__(self, tokens: Sequence[Token]) -> None:
-        super().__init__(tokens)
-        self._looks_left = 100_000 + 50 * len(tokens)
-
-    def __getitem__(self, place: Any) -> Any:
-        self._looks_left -= 1
-        if self._looks_left < 0:
-            raise RefusedError(
-                "The query is too tangled to check. Give each JOIN its ON, and name nested parts "
-                "in a WITH clause."
-            )
-        return super().__getitem__(place)
-
-
 def one_statement(sql: str, dialect: Dialect) -> list[Word]:
     if len(sql) > LONGEST_QUERY:
         raise RefusedError(f"A query may have {LONGEST_QUERY:,} characters. Shorten it.")
@@ -84,11 +67,17 @@ def tree_of(words: Sequence[Word], dialect: Dialect) -> Any:
         tokens = _tables_spelt_out(tokens)
         if dialect == "duckdb":
             tokens = list(_pivots_in_brackets(tokens))
-        (tree,) = parsing.parser().parse(_Rationed(tokens), text)
+        # sqlglot backtracks: each level of date(date(…)), or JOIN without ON, doubles its work.
+        (tree,) = parsing.parser(max_nodes=20_000 + 10 * len(tokens)).parse(tokens, text)
     except RecursionError:
         raise _too_deep() from None
     except ParseError as error:
         first = error.errors[0] if error.errors else {}
+        if "AST nodes" in str(first.get("description")):
+            raise RefusedError(
+                "The query is too tangled to check. Give each JOIN its ON, and name nested parts "
+                "in a WITH clause."
+            ) from None
         near = f"{(first.get('start_context') or '')[-30:]}{first.get('highlight') or ''}"
         raise _unreadable(f"near “{shortened(near, 80)}”") from None
     except (SqlglotError, ValueError, LookupError, AttributeError, TypeError, AssertionError):

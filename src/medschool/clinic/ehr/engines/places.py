@@ -1,4 +1,4 @@
-"""From what a user typed to an engine and what it needs to connect."""
+"""From what a user typed to what a worker needs to connect."""
 
 import getpass
 import os
@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-from medschool.clinic.ehr.records import Dialect
 from medschool.errors import InputError
 
 _SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
@@ -36,7 +35,6 @@ _MALFORMED = (
 
 @dataclass(frozen=True)
 class Place:
-    dialect: Dialect
     identity: str
     settings: dict[str, str] = field(repr=False)
 
@@ -49,6 +47,17 @@ def identity_of(where: str | Path) -> str:
     """`Database.identity`, without opening it. The file need not exist."""
     server = _address(where)
     return server.identity if server else str(_resolved(where))
+
+
+def head_of(path: str) -> bytes:
+    """For a worker only. Closing a file drops every lock that the process holds on it, and in a
+    notebook that may be the lock of the user's own connection.
+    """
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(20)
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from error
 
 
 def _resolved(where: str | Path) -> Path:
@@ -74,18 +83,9 @@ def _file(text: str) -> Place:
             raise InputError(f"{text} is a folder. `medschool ehr load` makes a database of one.")
         if not path.is_file():
             raise InputError(f"There is no file {text}. {_WANTED}")
-        with path.open("rb") as file:
-            head = file.read(16)
     except (OSError, ValueError) as error:
         raise InputError(f"Can't read {text}: {getattr(error, 'strerror', error)}.") from error
-    if head == b"SQLite format 3\0":
-        return Place("sqlite", str(path), {"path": str(path)})
-    if head[8:12] == b"DUCK":
-        return Place("duckdb", str(path), {"path": str(path)})
-    raise InputError(
-        f"{text} is neither a SQLite nor a DuckDB database. `medschool ehr load` makes one of "
-        "CSV, Parquet or FHIR files."
-    )
+    return Place(str(path), {"path": str(path)})
 
 
 def _server(url: str) -> Place:
@@ -120,7 +120,7 @@ def _server(url: str) -> Place:
     host = settings["host"]
     host = f"[{host}]" if ":" in host else quote(host, safe="")
     identity = f"postgresql://{quote(user)}@{host}:{settings['port']}/{quote(name)}"
-    return Place("postgres", identity, settings)
+    return Place(identity, settings)
 
 
 def _stored_password(settings: dict[str, str]) -> str:

@@ -78,6 +78,7 @@ def read_catalogue(run: Callable[[str], list[list[Any]]]) -> Catalogue:
                 unary.add(name)
     keywords = {word for (word,) in run("SELECT word FROM pg_get_keywords()")}
     return Catalogue(
+        "postgres",
         run("SELECT current_database()")[0][0],
         fields,
         run(_KEYS),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from medschool.clinic.ehr.engines.words import NO_WORD, Edit, Word, edited, words_in
 from medschool.clinic.ehr.records import Dialect, Schema
@@ -24,6 +24,7 @@ _FUNCTIONS = {
 _DAYS = {"'now'": 0, "'today'": 0, "'tomorrow'": 1, "'yesterday'": -1}
 _TYPES = ("date", "time", "timetz", "timestamp", "timestamptz", "zone")
 _SQLITE_FUNCTIONS = ("date", "time", "datetime", "julianday", "unixepoch", "strftime", "timediff")
+_SQLITE_NOW = ("'now'", *_KEYWORDS)
 _PASSING_ON = ("coalesce", "ifnull", "iif", "nullif", "min", "max", "(", ",", "then", "else")
 
 
@@ -64,20 +65,36 @@ class _Query:
                 opened.append(place)
 
     def for_sqlite(self) -> Iterator[Edit]:
+        if in_utc := self._counts_unix_time():
+            self._now = self._now.astimezone(UTC).replace(tzinfo=None)
         for place, word in enumerate(self._words):
             if self._is_keyword(place) and word.key in _KEYWORDS:
                 yield self._over(place, place, self._text(_KEYWORDS[word.key]))
             elif word.key == "'now'" and self._reaches_date_function(place):
                 yield self._over(place, place, self._text())
             elif word.key in _SQLITE_FUNCTIONS and self._is_call(place):
-                yield from self._sqlite_call(place)
+                yield from self._sqlite_call(place, in_utc)
 
-    def _sqlite_call(self, place: int) -> Iterator[Edit]:
+    def _counts_unix_time(self) -> bool:
+        """Stored seconds since 1970 are in UTC, so the present that they meet must be too."""
+        of_now = []
+        for place, word in enumerate(self._words):
+            modifies = self._key(self._within[place] - 1) in _SQLITE_FUNCTIONS
+            if modifies and word.key in ("'unixepoch'", "'auto'"):
+                return True
+            formats = word.key == "strftime" and self._word(place + 2).text == "'%s'"
+            if (formats or word.key == "unixepoch") and self._is_call(place):
+                times = self._arguments(place + 1)[formats:]
+                of_now.append(not times or any(key in _SQLITE_NOW for key in self._keys(times[0])))
+        shifted = any(word.key == "'utc'" for word in self._words)
+        return bool(of_now) and all(of_now) and not shifted
+
+    def _sqlite_call(self, place: int, in_utc: bool) -> Iterator[Edit]:
         arguments, formats = self._arguments(place + 1), self._key(place) == "strftime"
         if len(arguments) == formats:
             end = self._words[self._closings[place + 1]].start
             yield end, end, ", " * formats + self._text()
-        elif arguments and self._keys(arguments[formats]) in (["'now'"], *([k] for k in _KEYWORDS)):
+        elif arguments and not in_utc and "".join(self._keys(arguments[formats])) in _SQLITE_NOW:
             # SQLite's own clock is in UTC. This one is local already.
             for argument in arguments[formats + 1 :]:
                 if self._keys(argument) == ["'localtime'"]:
@@ -159,8 +176,11 @@ class _Query:
         ends = zip([opening, *commas], [*commas, closing], strict=True)
         return [range(start + 1, end) for start, end in ends] if inside else []
 
+    def _word(self, place: int) -> Word:
+        return self._words[place] if 0 <= place < len(self._words) else NO_WORD
+
     def _key(self, place: int) -> str:
-        return (self._words[place] if 0 <= place < len(self._words) else NO_WORD).key
+        return self._word(place).key
 
     def _keys(self, places: range) -> list[str]:
         return [self._key(place) for place in places]

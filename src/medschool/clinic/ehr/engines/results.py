@@ -26,7 +26,7 @@ class Collector:
     def begin(self, columns: Sequence[str]) -> None:
         if len(columns) > MOST_COLUMNS:
             raise QueryError(f"A result may have {MOST_COLUMNS:,} columns. Select fewer.")
-        self.columns = list(columns)
+        self.columns, self.rows, self.cut, self._bytes = list(columns), [], False, 0
 
     def add(self, row: Sequence[Any]) -> bool:
         """Whether there was room for it. A row is kept whole or not at all."""

@@ -14,10 +14,11 @@ WordKind = Literal["bare", "quoted", "string", "escaped", "sign"]
 Edit = tuple[int, int, str]
 """A start, an end, and the text to put between them."""
 
-_LETTER = r"A-Za-z_\x80-\U0010ffff"
+# As a range, all that is not ASCII would take 5 ms to compile each time.
+_LETTER = r"(?:[A-Za-z_]|[^\0-\x7f])"
 _SHARED = (
     r"(?P<string>'(?:[^']|'')*+')"
-    rf"|(?P<bare>[{_LETTER}][{_LETTER}0-9$]*)"
+    rf"|(?P<bare>{_LETTER}(?:{_LETTER}|[0-9$])*+)"
     r"|(?P<sign>\d+|::|[<>]=|\S)"
 )
 _NAME = r'"(?:[^"]|"")*+"'
@@ -31,7 +32,7 @@ _CONTINUED = r"'(?:[ \t\f\v]|--[^\n\r]*+)*+[\n\r](?:\s|--[^\n\r]*+)*+'"
 _POSTGRES = re.compile(
     r"(?P<comment>--[^\n\r]*|/\*)"
     rf"|(?P<escaped>[eE]'(?:[^'\\]|\\.|''|{_CONTINUED})*+'"
-    rf"|(?P<tag>\$(?:[{_LETTER}][{_LETTER}0-9]*)?\$).*?(?:(?P=tag)|\Z))"
+    rf"|(?P<tag>\$(?:{_LETTER}(?:{_LETTER}|[0-9])*+)?\$).*?(?:(?P=tag)|\Z))"
     rf"|(?P<quoted>{_NAME})|{_SHARED}",
     re.DOTALL | re.ASCII,
 )

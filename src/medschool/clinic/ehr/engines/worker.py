@@ -14,8 +14,10 @@ from typing import Any, Protocol
 
 from medschool.clinic.ehr.engines.catalogue import Catalogue
 from medschool.clinic.ehr.engines.failures import failed, too_hungry
+from medschool.clinic.ehr.engines.places import head_of
 from medschool.clinic.ehr.engines.results import Collector
-from medschool.errors import MedschoolError
+from medschool.clinic.ehr.records import Dialect
+from medschool.errors import InputError, MedschoolError
 
 
 class Session(Protocol):
@@ -40,8 +42,8 @@ def serve() -> None:
         request = json.loads(requests.recv_bytes())
         with _errors_sent(reply):
             if session is None:
-                engine = import_module(f"{__package__}.on_{request['dialect']}")
-                session = engine.Session(request["settings"])
+                engine = import_module(f"{__package__}.on_{_dialect(request.get('path'))}")
+                session = engine.Session(request)
                 reply({})
             elif "sql" in request:
                 found = Collector(request["rows"])
@@ -50,6 +52,20 @@ def serve() -> None:
                 del found
             else:
                 reply(vars(session.catalogue()))
+
+
+def _dialect(path: str | None) -> Dialect:
+    if path is None:
+        return "postgres"
+    head = head_of(path)
+    if head.startswith(b"SQLite format 3\0"):
+        return "sqlite"
+    if head[8:12] == b"DUCK":
+        return "duckdb"
+    raise InputError(
+        f"{path} is neither a SQLite nor a DuckDB database. `medschool ehr load` makes one of "
+        "CSV, Parquet or FHIR files."
+    )
 
 
 @contextmanager

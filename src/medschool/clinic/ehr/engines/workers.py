@@ -124,11 +124,7 @@ class Workers:
             try:
                 if is_new:
                     own = {"memory": str(self._memory), "folder": worker.folder.name}
-                    opening = {
-                        "dialect": self._place.dialect,
-                        "settings": self._place.settings | own,
-                    }
-                    worker.ask(opening, _SECONDS_TO_OPEN)
+                    worker.ask(self._place.settings | own, _SECONDS_TO_OPEN)
                     connected = True
                 yield worker
             finally:
