@@ -26,7 +26,7 @@ EMERGENCY = "I have crushing chest pain and I can't breathe."
 
 
 class Held(Talker):
-    """It writes `replies` in turn, and then the last again. It stops short while `go` is clear."""
+    """It writes `replies` in turn, then the last again. A whole one ends only once `go` is set."""
 
     def __init__(self, **options):
         super().__init__(self._next, **options)
@@ -40,7 +40,7 @@ class Held(Talker):
         self.writing += 1
         try:
             async for piece in super().stream(prompt, sampling, seed):
-                while not (isinstance(piece, str) or self.go.is_set()):
+                while not (isinstance(piece, str) or piece.finish == "length" or self.go.is_set()):
                     await asyncio.sleep(0.005)
                 yield piece
         finally:

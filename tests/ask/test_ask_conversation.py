@@ -16,6 +16,7 @@ from medschool.clinic.ask.options import Style
 from medschool.clinic.ask.results import Words
 from medschool.data.pictures import decode_picture
 from medschool.errors import ItemError
+from medschool.models.protocol import Reply
 from medschool.reasoning.strategies import READY
 
 ALLERGY = "Remember that I am allergic to penicillin."
@@ -256,3 +257,9 @@ def test_a_picture_stays_with_its_turn_and_is_never_left_out():
     assert calls(asked)[-1].prompt.pictures_by_turn() == [[], [picture], [], []]
     (blind,) = talk(advisor([], blind="It can't see."), "What is this?", pictures=[picture])
     assert (blind.error.kind, str(blind.error)) == ("bad_input", "It can't see.")
+
+
+def test_a_servers_own_limit_on_replies_is_mistaken_for_its_window_only_once():
+    capped = advisor(lambda _: Reply("Rest and", "length", tokens=100, prompt_tokens=1000))
+    results = talk(capped, *(f"What helps case {n}?" for n in range(4)))
+    assert [result.dropped for result in results] == [(), (0,), (), ()]

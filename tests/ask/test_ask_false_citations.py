@@ -9,6 +9,10 @@ from medschool.reasoning.checking.checker import Checker
 from medschool.reasoning.library import Hit
 
 TOES = "Severe arthritis can cause toe problems. Gout often causes pain in the big toe."
+SIDES = (
+    "Left heart failure causes breathlessness and right heart failure causes ankle swelling.",
+    "Left heart failure causes ankle swelling.",
+)
 
 
 class Scoring:
@@ -53,6 +57,16 @@ def test_the_model_is_not_told_a_subject_that_both_name():
     assert {("gout" in p.lower(), h.split()[0] in p) for p, h in model.pairs} == {(False, True)}
 
 
+def test_what_fails_a_check_is_not_cited_for_the_word_that_was_hidden():
+    class Sighted:
+        def relations(self, pairs):
+            hidden = ("Left" not in hypothesis for _, hypothesis in pairs)
+            return [Relation(0.99, 0.0) if one else Relation(0.0, 0.99) for one in hidden]
+
+    assert not Checker(Sighted()).check(*SIDES).faithful
+    assert not is_cited(Sighted(), *SIDES)
+
+
 def test_a_reply_is_read_once_for_all_passages(monkeypatch):
     read, facts_in = [], document.facts_in
     monkeypatch.setattr(document, "facts_in", lambda *a: read.append(a[0]) or facts_in(*a))
@@ -66,4 +80,5 @@ def test_a_real_model_cites_a_rewording_and_not_a_mention():
     model, swelling = Entailment(), "Swollen ankles can come from heart failure or cirrhosis."
     assert not is_cited(model, TOES, "Gout is a common, painful form of arthritis.")
     assert not is_cited(model, swelling, "Cirrhosis is scarring of the liver.")
+    assert not is_cited(model, *SIDES)
     assert is_cited(model, TOES, "Gout frequently makes the big toe hurt.")

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from served import eventually
 
 from medschool.data.pictures import decode_picture
+from medschool.models.protocol import Reply
 
 MARKUP = (
     '</div></template>"><img src="/beacon"><script>document.title="taken"</script> '
@@ -127,6 +128,19 @@ def test_stopping_starting_afresh_and_closing_free_the_server(chat):
     page.close(run_before_unload=True)
     page.wait_for_event("close")
     eventually(lambda: (site.places.taken, site.plain.writing, len(site.seats)) == (0, 0, 0))
+
+
+def test_an_answer_that_begins_again_leaves_nothing_of_its_first_draft(chat):
+    site, page = chat("plain")
+    ask(page, "What is gout?")
+    torn = Reply(INVENTED, "length", tokens=3, prompt_tokens=100)
+    site.plain.replies = [torn, WRONG]
+    site.plain.go.clear()
+    draft = ask(page, GOUT, wait=False).locator(".draft .text")
+    expect(draft).to_contain_text(WRONG)
+    assert draft.text_content() == WRONG
+    site.plain.go.set()
+    expect(page.locator(".turn").last).to_contain_text("no longer sees question 1")
 
 
 def test_a_picture_reaches_a_model_that_sees_and_survives_a_refusal(chat):

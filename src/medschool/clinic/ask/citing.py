@@ -110,15 +110,13 @@ def cite(
     text = uncited(reply)
     whole, claims = whole_part(text, cut_off=cut_off), []
     if any(map(str.isalnum, whole)):
-        checks = checker.check_all(
-            [(_caption(hit) + hit.text, whole) for hit in hits], to_cite=True
-        )
+        checks = _by_passage(checker, whole, hits)
         by_start = [
             {
                 claim.start: unless_misfit(
                     _on_its_subject(claim, hit, checker.vocabulary), whole, asked, hit, hits
                 )
-                for claim in check.claims
+                for claim in check
             }
             for hit, check in zip(hits, checks, strict=True)
         ]
@@ -129,6 +127,19 @@ def cite(
     if whole != text:
         claims.append(CitedClaim(text[len(whole) :], len(whole), len(text), "unchecked", (), TORN))
     return Cited(text, tuple(claims))
+
+
+def _by_passage(checker: Checker, text: str, hits: "Sequence[Hit]") -> list[Sequence[Claim]]:
+    """A claim must also pass as it stands: the word that citing hides may be "Left" or "Before"."""
+    pairs = [(_caption(hit) + hit.text, text) for hit in hits]
+    found: list[Sequence[Claim]] = [one.claims for one in checker.check_all(pairs, to_cite=True)]
+    citing = [n for n, some in enumerate(found) if any(c.verdict == "supported" for c in some)]
+    for n, check in zip(citing, checker.check_all([pairs[n] for n in citing]), strict=True):
+        found[n] = [
+            plain if strict.verdict == "supported" != plain.verdict else strict
+            for strict, plain in zip(found[n], check.claims, strict=True)
+        ]
+    return found
 
 
 def _on_its_subject(claim: Claim, hit: "Hit", vocabulary: Vocabulary) -> Claim:

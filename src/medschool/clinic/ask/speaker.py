@@ -23,6 +23,8 @@ class Speaker(Candidate):
     """A prompt that would squeeze the reply counts as too long, as old turns can give way."""
     squeezed_to: list[int] = field(default_factory=list)
     """The tokens of each reply in this turn that a server's window cut short."""
+    own_limits: set[int] = field(default_factory=set)
+    """Lengths at which the server ends a reply whatever the prompt. All turns share them."""
 
     async def replies(
         self, prompt: Prompt, sampling: Sampling, seeds: Sequence[int], purpose: Purpose
@@ -37,7 +39,9 @@ class Speaker(Candidate):
             replies = await self._streamed(prompt, sampling, seeds[0], listen)
         else:
             replies = await super().replies(prompt, sampling, seeds, purpose)
-        if keeps_room and not isinstance(model, TokenModel) and self._squeezed(replies, sampling):
+        # Also with no turn left to drop, as that reply may be the one to show the server's limit.
+        watches = purpose.question and not isinstance(model, TokenModel)
+        if watches and self._squeezed(replies, sampling) and keeps_room:
             if listen:
                 listen(Working("answering"))
             raise TooLongError(_NO_ROOM)
@@ -61,7 +65,9 @@ class Speaker(Candidate):
         for reply in (reply for reply in replies if reply.finish == "length"):
             room = _room_wanted(sampling, reply.prompt_tokens + reply.tokens)
             # If a shorter prompt gained nothing, the server has a limit of its own.
-            if max(self.squeezed_to, default=0) < reply.tokens < room:
+            if reply.tokens in (*self.squeezed_to, *self.own_limits):
+                self.own_limits.add(reply.tokens)
+            elif max(self.squeezed_to, default=0) < reply.tokens < room:
                 self.squeezed_to.append(reply.tokens)
                 return True
         return False
