@@ -185,6 +185,33 @@ SIGNS = {
         "</mfrac></math>",
         "(140-age)/(√(Cr))",
     ),
+    "equation with a prefix": (
+        "a.html",
+        "<p>5 × <mml:math><mml:msup><mml:mn>10</mml:mn><mml:mn>9</mml:mn></mml:msup></mml:math>/L.",
+        "5 × 10⁹/L.",
+    ),
+    "cube root, and a power beside an index": (
+        "a.html",
+        "<p>QT/<math><mroot><mi>RR</mi><mn>3</mn></mroot><mo>×</mo>"
+        "<msubsup><mi>S</mi><mi>cr</mi><mn>2</mn></msubsup></math>.",
+        "QT/³√(RR)×Scr².",
+    ),
+    "a fraction's sign that is only read aloud": (
+        "a.html",
+        "<p><b class=sr-only>Skip to content</b>Take 1<span class=sr-only>+</span><span>1</span>"
+        "<span class=sr-only>/</span><span>2</span> tablets.",
+        "Take 1+1/2 tablets.",
+    ),
+    "an icon's label that is switched off": (
+        "a.html",
+        "<table><tr><th>Drug<th>Safe<tr><td>X<td>No<b class=sr-only hidden>Yes</b>",
+        "Drug: X; Safe: No",
+    ),
+    "greater under an item": (
+        "a.md",
+        "- Stop if K is\n  >6.0 mmol/L.",
+        "- Stop if K is >6.0 mmol/L.",
+    ),
 }
 
 

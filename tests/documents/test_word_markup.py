@@ -3,6 +3,8 @@
 The XML is model-written, after ECMA-376.
 """
 
+import time
+
 import docx
 import pytest
 from docx.oxml import parse_xml
@@ -210,3 +212,11 @@ def test_what_holds_text_elsewhere_is_named_as_unread(inner, named, tmp_path):
     body = p(r("Follow this."), f"<w:r><w:drawing>{inner}</w:drawing></w:r>")
     (unread,) = read(body, tmp_path).unread
     assert named in unread
+
+
+def test_a_long_tracked_deletion_takes_no_longer_than_its_length(tmp_path):
+    words = f"<w:del {BY}><w:r><w:delText>Gone.</w:delText></w:r></w:del>" * 4
+    body = p(words, look=f"<w:rPr><w:del {BY}/></w:rPr>") * 2000 + p(r("Kept."))
+    began = time.process_time()
+    assert [passage.text for passage in read(body, tmp_path).passages] == ["Kept."]
+    assert time.process_time() - began < 2  # carrying each into the next took over 4 s

@@ -17,7 +17,7 @@ from medschool.errors import InputError
 
 __all__ = ["SUFFIXES", "VERSION", "Document", "Passage", "UnreadError", "read_document"]
 
-VERSION = 2
+VERSION = 3
 """Raise it when a file's passages would change, so that stored indexes are made again."""
 MAX_BYTES = 256 << 20
 _FROM_BYTES = {".pdf": read_pdf, ".docx": read_docx}

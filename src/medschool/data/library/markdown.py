@@ -15,7 +15,9 @@ _TITLE = re.compile(r"^title:(.*)", re.MULTILINE)
 _TAG = re.compile(r"<(/?[A-Za-z][A-Za-z\d]*)")
 _TIMES = re.compile(r"(?<=[^\W_])\*(?=[^\W_])")
 # Markdown would take "- >65 years: halve it" as a quotation, and show "65 years".
-_GREATER = re.compile(r"^([ \t]*(?:[-*+]|\d+[.)])[ \t]+)>(?==? ?\d)|^>(?== ?\d|\d)", re.MULTILINE)
+_GREATER = re.compile(
+    r"^([ \t]*(?:[-*+]|\d+[.)])[ \t]+)>(?==? ?\d)|^([ \t]*)>(?== ?\d|\d)", re.MULTILINE
+)
 # Stand-ins that hide a sign from the parser.
 _STAR, _LESS, _MORE = "\U000f002a", "\U000f003c", "\U000f003e"
 _SHOWN = str.maketrans({_STAR: "*", _LESS: "&lt;", _MORE: "&gt;"})
@@ -26,7 +28,7 @@ def read_markdown(text: str) -> Outline:
     title = _TITLE.search(front[1]) if front else None
     # Markdown would take "2*5 mg or 3*5 mg" as emphasis, and show 25 mg.
     body = _TIMES.sub(_STAR, text[front.end() if front else 0 :])
-    body = _TAG.sub(_as_text_unless_html, _GREATER.sub(rf"\1{_MORE}", body))
+    body = _TAG.sub(_as_text_unless_html, _GREATER.sub(rf"\1\2{_MORE}", body))
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     outline = read_html("<body>" + parser.render(body).translate(_SHOWN))
     outline.title = title[1].strip(" \t\"'") if title else ""

@@ -90,6 +90,8 @@ _INLINE = frozenset(
         "msub",
         "mfrac",
         "msqrt",
+        "mroot",
+        "msubsup",
         "mfenced",
         "mstyle",
         "mspace",
@@ -120,8 +122,10 @@ def read_html(text: str) -> Outline:
     if root is None:
         return Outline([])
     for element in root.iter("*"):
-        if ":" in element.tag:  # Word's smart tags, which stand in the middle of sentences
-            element.tag = "span"
+        if ":" in element.tag:  # MathML, or Word's smart tags, which stand within sentences
+            name = element.tag.rpartition(":")[2]
+            is_math = name == "annotation" or (name.startswith("m") and name in _INLINE)
+            element.tag = name if is_math else "span"
     title = plain(root.findtext("head/title") or "")
     hidden = _hidden_selectors(root)
     for element in [element for element in root.iterdescendants() if _unseen(element, hidden)]:
@@ -167,8 +171,10 @@ def _unseen(element: Element, hidden: set[str]) -> bool:
         if part is None and element.find(".//h1") is None:
             return True
     if any(_READ_ALOUD.fullmatch(name.lower()) for name in classes):
-        # In a cell it says what an icon shows, such as "Not safe".
-        return next(element.iterancestors("td", "th"), None) is None
+        # It may be the bar of a fraction, or in a cell say what an icon shows: "Not safe".
+        is_sign = not any(map(str.isalnum, _inline(element)))
+        in_cell = next(element.iterancestors("td", "th"), None) is not None
+        return "hidden" in element.attrib or not (is_sign or in_cell)
     return (
         tag in _NOT_CONTENT
         # A button in a heading is the title of a section that folds.
@@ -186,8 +192,10 @@ def _inline(element: Element, font: str = "") -> str:
     style = element.get("style", "").lower().replace(" ", "")
     font = "".join(_FONT.findall(style)[-1:]) or element.get("face") or font
     parts = [_inline(child, font) + drawn_in(font, child.tail or "") for child in element]
-    if element.tag == "msup" and len(parts) == 2:
-        return parts[0].strip() + raised(parts[1])
+    if element.tag in ("msup", "msubsup") and len(parts) > 1:
+        return "".join(map(str.strip, parts[:-1])) + raised(parts[-1])
+    if element.tag == "mroot" and len(parts) == 2:
+        return f"{raised(parts[1].strip())}√({parts[0].strip()})"
     if element.tag == "mfrac":
         return "/".join(f"({part.strip()})" for part in parts)
     if element.tag == "mfenced":

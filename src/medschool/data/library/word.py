@@ -83,10 +83,15 @@ def _part(archive: zipfile.ZipFile, name: str) -> Element:
 def _accept_changes(root: Element) -> None:
     for gone in [*root.iterfind(".//tr/trPr/del/../.."), *_placeholders(root)]:
         gone.tag = "del"
-    for paragraph in list(root.iter("p")):
-        if any(paragraph.find(f"pPr/rPr/{mark}") is not None for mark in ("del", "moveFrom")):
-            _join_to_next(paragraph)
-    etree.strip_elements(root, *_GONE)
+    unended = [
+        paragraph
+        for paragraph in root.iter("p")
+        if any(paragraph.find(f"pPr/rPr/{mark}") is not None for mark in ("del", "moveFrom"))
+    ]
+    etree.strip_elements(root, *_GONE)  # first, or each would carry all the deletions before it
+    for paragraph in unended:
+        _join_to_next(paragraph)
+    etree.strip_elements(root, "del")
     etree.strip_tags(root, "ins")
 
 
