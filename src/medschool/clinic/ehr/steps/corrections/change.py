@@ -3,17 +3,18 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from medschool.clinic.ehr.outline import T
 from medschool.clinic.ehr.records import Database
 from medschool.clinic.ehr.steps.corrections import filters, shown, sorting
 from medschool.clinic.ehr.steps.corrections.checks import check, hint
+from medschool.clinic.ehr.steps.corrections.comparisons import comparison_at, parts_of
 from medschool.clinic.ehr.steps.corrections.draft import Draft
 from medschool.clinic.ehr.steps.corrections.request import Request, read_request
 from medschool.clinic.ehr.steps.corrections.swaps import respan, swap
 from medschool.clinic.ehr.steps.corrections.words import UnreadError, first_of, meaningful
-from medschool.clinic.ehr.steps.corrections.written import rewrite
 from medschool.clinic.ehr.steps.names import listed
 from medschool.clinic.ehr.steps.planner import plan_of
 from medschool.clinic.ehr.steps.syntax import NoWordsError
@@ -21,7 +22,11 @@ from medschool.clinic.ehr.values import Values
 from medschool.errors import InputError
 
 _SORTS = ("pick", "order", "window")
-_INSTEAD = re.compile(r",? \(?(?:instead of|rather than|in place of|(?:and )?not) ", re.IGNORECASE)
+_INSTEAD = re.compile(
+    r"(?<!\bdid)(?<!\bdo)(?<!\bis)(?<!\bare)(?<!\bwas)(?<!\bwere)"
+    r",? \(?(?:instead of|rather than|in place of|(?:and )?not) ",
+    re.IGNORECASE,
+)
 _NOTE = re.compile(r" \([^()“”]*\)(?![^“]*”)")
 _ALL = re.compile(r"(?:keep )?(?:all|every|any)(?: of)?\b(.*)", re.IGNORECASE)
 _MOST_TRIALS = 60
@@ -31,20 +36,42 @@ Reading = Callable[[], str]
 
 def changed(sql: str, correction: str, database: Database, values: Values) -> str:
     """The query with one step changed. Raises `InputError` unless every word is understood."""
-    request, plan = read_request(correction), plan_of(sql, database)
+    request = read_request(correction)
+    new, twins = _one_step(sql, request, database, values)
+    if twins and not request.reach:
+        steps = listed(list(map(str, sorted([request.step, *twins]))))
+        raise InputError(
+            f"Step {request.step} is unchanged. Steps {steps} name the same ID, so to change one "
+            "would mix two records. End with “everywhere”, or with “here only” if that is meant."
+        )
+    if request.reach == "everywhere":
+        if not twins:
+            raise InputError("“Everywhere” is for a new ID that several steps name. Leave it out.")
+        for number in twins:
+            new = _one_step(new, replace(request, step=number), database, values)[0]
+    return new
+
+
+def _one_step(
+    sql: str, request: Request, database: Database, values: Values
+) -> tuple[str, list[int]]:
+    """The query, and the steps that still name an ID which this one named."""
+    plan = plan_of(sql, database)
     if not 1 <= request.step <= len(plan.steps):
         raise InputError(f"There is no step {request.step}. The last is step {len(plan.steps)}.")
     draft = Draft(plan, plan.steps[request.step - 1], database, values)
     try:
         new = _applied(draft, request)
     except (UnreadError, InputError) as error:
-        unread = f"“{request.words}” is not understood there." if request.words else "It can't be."
-        reason = f"{unread} {hint(draft)}" if isinstance(error, UnreadError) else str(error)
+        reason = str(error)
+        if isinstance(error, UnreadError):
+            unread = f"“{request.words}” is not understood there." if request.words else ""
+            reason = f"{reason or unread} {hint(draft)}".strip()
         raise InputError(
             f"Step {request.step} is unchanged. {reason}{_elsewhere(draft, request)}"
         ) from None
-    check(draft, new)
-    return new
+    after = check(draft, new)
+    return new, filters.twins(draft, after) if after else []
 
 
 def _applied(draft: Draft, request: Request) -> str:
@@ -56,8 +83,8 @@ def _applied(draft: Draft, request: Request) -> str:
 
 def _readings(draft: Draft, request: Request) -> Iterator[Reading]:
     kind, words = draft.step.kind, request.words
-    if sql := re.fullmatch("`+([^`]*)`+", words):
-        yield partial(rewrite, draft, sql[1], request.action == "add")
+    if request.action == "trim":
+        yield from [partial(filters.trim, draft, words)] * (kind in filters.FILTERS)
     elif request.action == "remove":
         yield partial(_remove, draft)
     elif request.action == "negate":
@@ -76,19 +103,23 @@ def _readings(draft: Draft, request: Request) -> Iterator[Reading]:
             yield partial(_change, draft, words[: -len(" instead")].rstrip(","), True)
         for cut in list(_INSTEAD.finditer(words))[:3]:
             old = words[cut.end() :].removesuffix(")" * ("(" in cut[0]))
-            yield partial(_instead, draft, words[: cut.start()], old)
+            # "Women not on heparin" is no wish for women in place of heparin.
+            yield partial(_instead, draft, words[: cut.start()], old, "not" in cut[0].lower())
 
 
 def _change(draft: Draft, words: str, replaces: bool = False, old: str = "") -> str:
     kind = draft.step.kind
     if kind in filters.FILTERS:
         return first_of(
-            [partial(respan, draft, words), partial(filters.change, draft, words, replaces)]
+            [
+                partial(respan, draft, words),
+                partial(filters.change, draft, words, replaces, bool(old)),
+            ]
         )
     if kind == "pick" and (match := _ALL.fullmatch(words)) and draft.are_nouns(match[1]):
         return _remove(draft)
     if kind in _SORTS:
-        return sorting.change(draft, words)
+        return sorting.change(draft, words, old)
     if kind in ("output", "distinct"):
         return shown.change(draft, words, old)
     if kind == "group":
@@ -119,16 +150,29 @@ def _remove(draft: Draft) -> str:
     raise InputError("Other steps need it, so it can't be removed.")
 
 
-def _instead(draft: Draft, new: str, old: str) -> str:
+def _instead(draft: Draft, new: str, old: str, same_column: bool = False) -> str:
     """What is replaced must be what the step has now. Else another step may have been meant."""
 
     def anew() -> str:
         said = set(meaningful(re.sub(r"(?i)\b(?:in|on|by|per|within)\b", "", old)))
         if not said or not (said <= set(meaningful(draft.step.text)) or _describes(draft, old)):
-            raise InputError(f"It doesn't have “{old}”. It is: {draft.step.text}")
-        return first_of(partial(_change, draft, new, replaces, old) for replaces in (False, True))
+            raise UnreadError(f"It doesn't have “{old}”.")
+        if _has_more(draft, old):
+            raise InputError(f"It has more than “{old}”. Say all that the step should keep.")
+        return _change(draft, new, not same_column, old)
 
     return first_of([partial(swap, draft, new, old), anew])
+
+
+def _has_more(draft: Draft, old: str) -> bool:
+    """Whether to say the step anew would lose an end or a value that `old` doesn't name."""
+    if draft.step.kind not in filters.FILTERS or _describes(draft, old):
+        return False
+    test, parts = comparison_at(draft, draft.step.span), parts_of(draft, draft.step.span)
+    if len(parts) == 1 and "BETWEEN" not in test.sign and len(test.choices) < 2:
+        return False
+    values = re.findall(r"“[^”]*”|\d+", _NOTE.sub("", draft.step.text))
+    return len(parts) > 1 or not set(meaningful(" ".join(values))) <= set(meaningful(old))
 
 
 def _describes(draft: Draft, words: str) -> bool:
@@ -172,7 +216,7 @@ def _plain(sentence: str) -> list[str]:
 
 
 def _elsewhere(draft: Draft, request: Request) -> str:
-    if not request.words or "`" in request.words:
+    if not request.words:
         return ""
     fits = []
     for step in draft.plan.steps[:_MOST_TRIALS]:

@@ -1,5 +1,6 @@
 """A condition as it stands, taken apart, and one as it is to be."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 
@@ -8,14 +9,18 @@ from sqlglot import exp
 from medschool.clinic.ehr.outline import T
 from medschool.clinic.ehr.steps.conditions import OPPOSITE
 from medschool.clinic.ehr.steps.corrections.draft import Draft, Term
+from medschool.clinic.ehr.steps.scopes import TIMES
 from medschool.clinic.ehr.steps.syntax import NoWordsError, bare, call_of
 
 _SIGNS = {
     T.EQ: "=", T.NEQ: "<>", T.LT: "<", T.LTE: "<=", T.GT: ">", T.GTE: ">=", T.BETWEEN: "BETWEEN",
     T.IN: "IN", T.LIKE: "LIKE", T.ILIKE: "ILIKE", T.IS: "IS",
 }  # fmt: skip
+ORDERINGS = ("<", "<=", ">", ">=")
 MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _OPPOSITE = OPPOSITE | {"IS": "IS NOT", "IS NOT": "IS"}
+_FIELDS, _FIRST_MOMENT = {"year": 1, "month": 2}, [0.0, 1, 1, 0, 0, 0]
+_Edge = tuple[list[float], bool]
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,9 @@ class Comparison:
         return replace(self, sign=_OPPOSITE.get(self.sign, negation))
 
 
+UNSET = Comparison("")
+
+
 def among(term: Term, choices: tuple[str, ...]) -> Comparison:
     choices = tuple(dict.fromkeys(choices))
     sign, right = ("=", choices[0]) if len(choices) == 1 else ("IN", f"({', '.join(choices)})")
@@ -60,6 +68,29 @@ def among(term: Term, choices: tuple[str, ...]) -> Comparison:
 def both(first: Comparison, second: Comparison) -> Comparison:
     """In brackets, so that it stays one step."""
     return Comparison(f"({first} AND {second})", term=first.term)
+
+
+def leave_nothing(tests: list[Comparison]) -> bool:
+    """Of tests of one term that must all hold: their range ends before it starts."""
+    lows, highs = list[_Edge | None](), list[_Edge | None]()
+    for test in tests:
+        ends = re.split(" and ", test.right, flags=re.IGNORECASE)
+        if test.sign in (">", ">=", "BETWEEN"):
+            lows.append(_edge(test, ends[0], past=test.sign == ">"))
+        if test.sign in ("<", "<=", "BETWEEN"):
+            highs.append(_edge(test, ends[-1], past=test.sign != "<"))
+    return any(low >= high for low in filter(None, lows) for high in filter(None, highs))
+
+
+def _edge(test: Comparison, written: str, past: bool) -> _Edge | None:
+    """The place just before a number or period, or with `past` just after it."""
+    if not (test.term and test.term.sort in TIMES):
+        return ([float(written)], past) if re.fullmatch(r"-?\d+(?:\.\d+)?", written) else None
+    if not (match := re.fullmatch(r"(?:\w+ )?'?(\d{4}(?:[-: ]\d\d)*)'?", written)):
+        return None
+    cut = re.search(r"'(?:start of )?(year|month)'", test.left)
+    fields = list(map(float, re.findall(r"\d+", match[1])))[: _FIELDS[cut[1]] if cut else None]
+    return fields + ([math.inf] if past else _FIRST_MOMENT[len(fields) :]), past
 
 
 def parts_of(draft: Draft, span: range) -> list[range]:

@@ -5,7 +5,12 @@ import re
 from dataclasses import dataclass
 
 from medschool.clinic.ehr.outline import T
-from medschool.clinic.ehr.steps.corrections.comparisons import Comparison, both, tested_at
+from medschool.clinic.ehr.steps.corrections.comparisons import (
+    ORDERINGS,
+    Comparison,
+    both,
+    tested_at,
+)
 from medschool.clinic.ehr.steps.corrections.draft import Draft, Term, unclear
 from medschool.clinic.ehr.steps.corrections.numbers import RANGE
 from medschool.clinic.ehr.steps.corrections.words import UnreadError, marked
@@ -13,7 +18,7 @@ from medschool.clinic.ehr.steps.scopes import TIMES
 from medschool.clinic.ehr.steps.times import FORMATS
 from medschool.errors import InputError
 
-SPAN = r"(#|an?|the)? ?(minute|hour|day|week|month|year)s?"
+SPAN = r"(#|an?)? ?(minute|hour|day|week|month|year)s?"
 SIGNS = {
     ">=": r"since(?: the (?:start|beginning) of)?|from|starting(?: from| in| on)?"
     r"|(?:on|in|at) or after|no earlier than|>=",
@@ -24,8 +29,13 @@ SIGNS = {
     "=": r"in|on|during|at|within|exactly|=",
 }
 _ENDINGS = {">=": "onwards?|on|(?:or|and) (?:later|after)", "<=": "(?:or|and) (?:earlier|before)"}
-_DAYS = {"today": "this day", "yesterday": "last day", "the year before last": "second year"}
-_BACK = {"this": 0, "the current": 0, "last": 1, "the previous": 1, "previous": 1, "second": 2}
+_PAST = (
+    "(?:(?:in|within|during|over|for) )?(?:the (?:last|past)|past|(?:the )?(?:last|previous)(?= #))"
+)
+_BACK = {"this": 0, "the current": 0, "current": 0, "last": 1, "the previous": 1, "previous": 1}
+_NEAR = {"today": (0, "day"), "yesterday": (1, "day"), "the year before last": (2, "year")} | {
+    f"{word} {unit}": (back, unit) for word, back in _BACK.items() for unit in ("year", "month")
+}
 _MONTHS = [name.lower() for name in calendar.month_name]
 _MONTH = "|".join(_MONTHS[1:])
 
@@ -46,11 +56,10 @@ def time_test(draft: Draft, term: Term, text: str, old: Comparison) -> Compariso
     other = tested_at(draft, old.spans[1]) if old.sign and "BETWEEN" not in old.sign else None
     if old.sign == "BETWEEN":
         other = tested_at(draft, draft.syntax.split(old.spans[1], T.AND)[0])
-    if other and other.column and other.sort in TIMES:
-        if related := _related(draft, term, other, text, old):
-            return related
+    anchor = other if other and other.column and other.sort in TIMES else None
     return (
-        _recent(draft, term, text, old)
+        (anchor and _related(draft, term, anchor, text, old))
+        or _recent(draft, term, text, old)
         or _recurring(draft, term, text, old)
         or _dated(draft, term, text, old)
     )
@@ -59,9 +68,11 @@ def time_test(draft: Draft, term: Term, text: str, old: Comparison) -> Compariso
 def _dated(draft: Draft, term: Term, text: str, old: Comparison) -> Comparison:
     text = re.sub(rf"\b({_MONTH})( (?:and|to|through) (?:{_MONTH}) (\d{{4}}))", r"\1 \3\2", text)
     if point := _point(draft, term, text):
-        if point.start and old.sign in ("<", "<=", ">", ">="):
+        if old.sign in ORDERINGS:
             raise unclear(text, [f"“{word} {text}”" for word in ("in", "since", "before")])
         return Comparison(point.left, "=", point.right, term)
+    if text.startswith("from ") and _point(draft, term, rest := text.removeprefix("from ")):
+        raise unclear(text, [f"“in {rest}”", f"“since {rest}”"])
     for sign, lead in SIGNS.items():
         match = re.fullmatch(rf"(?:{lead}) ?(.+)", text)
         match = re.fullmatch(rf"(?:in |from )?(.+) (?:{_ENDINGS.get(sign, '$.')})", text) or match
@@ -88,9 +99,8 @@ def _dated(draft: Draft, term: Term, text: str, old: Comparison) -> Comparison:
 def _point(draft: Draft, term: Term, text: str, exact: bool = False) -> _Point | None:
     """With `exact`, it may be a moment such as "3 months ago"."""
     sqlite, text = draft.dialect == "sqlite", re.sub(r"^(?:the )?year (?=\d)", "", text.strip())
-    near = rf"({'|'.join(_BACK)}) (?:calendar )?(year|month|day)"
-    if match := re.fullmatch(near, _DAYS.get(text, text)):
-        back, unit = _BACK[match[1]], match[2]
+    if near := _NEAR.get(text.replace(" calendar ", " ")):
+        back, unit = near
         start = _moved(draft, _start(draft, _now(draft), unit), -back, unit)
         return _Point(_start(draft, _time(draft, term), unit), start)
     form, found = marked(text)
@@ -111,13 +121,15 @@ def _point(draft: Draft, term: Term, text: str, exact: bool = False) -> _Point |
 
 def _recent(draft: Draft, term: Term, text: str, old: Comparison) -> Comparison | None:
     form, now = marked(text)[0], _now(draft)
-    lead = "(?:(?:in|within|during|over|for) )?(?:the (?:last|past)|past|(?:the )?(?:last|previous)(?= #))"
     if match := re.fullmatch(rf"(?:more than|over) {SPAN} ago", form):
         return Comparison(
             _moment(draft, term), "<", _moved(draft, now, -_count(text), match[2]), term
         )
+    if re.fullmatch("(?:in )?the last (?:year|month)", form):
+        unit = form.split()[-1]
+        raise unclear(text, [f"“last {unit}” (the calendar one)", f"“the past {unit}” (up to now)"])
     within = re.fullmatch(rf"within {SPAN}", form) if "current_" in old.right.lower() else None
-    if not (match := re.fullmatch(rf"{lead} {SPAN}", form) or within):
+    if not (match := re.fullmatch(rf"{_PAST} {SPAN}", form) or within):
         return None
     ago = _moved(draft, now, -_count(text), match[2])
     if term.sort == "day":  # a date counts as its midnight, which would lose the first day
@@ -140,7 +152,8 @@ def _recurring(draft: Draft, term: Term, text: str, old: Comparison) -> Comparis
         if month
         else "day of the month"
     )
-    if part.name != said or number > 31 or not (number or month) or (match[1] and match[3]):
+    days = calendar.monthrange(2000, month or 1)[1]  # a leap year
+    if part.name != said or number > days or not (number or month) or (match[1] and match[3]):
         return None
     written = "-".join(f"{one:02}" for one in (month, number) if one)
     return Comparison(old.left, "=", f"'{written}'" if part.textual else str(int(written)), term)
@@ -162,7 +175,7 @@ def _related(
         term, other = other, term
     own, anchor, count = _moment(draft, term), _moment(draft, other), _count(text)
     end = _moved(draft, anchor, count, match[2])
-    if old.sign in ("<", "<=", ">", ">="):
+    if old.sign in ORDERINGS:
         return both(old, Comparison(own, "<=", end))
     if old.sign == "BETWEEN":
         return Comparison(own, "BETWEEN", f"{anchor} AND {end}", term)

@@ -10,7 +10,7 @@ from sqlglot import exp, tokenize
 
 from medschool.clinic.ehr.outline import T, quoted_name
 from medschool.clinic.ehr.records import Column, Database
-from medschool.clinic.ehr.steps.corrections.words import ROW_NOUNS, SYNONYMS, meaningful
+from medschool.clinic.ehr.steps.corrections.words import ROW_NOUNS, alike, meaningful
 from medschool.clinic.ehr.steps.names import listed, participle
 from medschool.clinic.ehr.steps.plan import Plan, Planned
 from medschool.clinic.ehr.steps.scopes import TIMES, Field, Sort, Source
@@ -35,7 +35,8 @@ class Term:
 
     @property
     def is_id(self) -> bool:
-        return self.label.split()[-1] == "ID" or self.label in ("patient", "encounter")
+        named = self.label.endswith("ID") or self.label in ("patient", "encounter")
+        return named and not self.label.startswith("number of")
 
     @property
     def is_measure(self) -> bool:
@@ -44,6 +45,15 @@ class Term:
     @property
     def is_age(self) -> bool:
         return self.is_measure and "age" in self.label.split()
+
+    @property
+    def is_count(self) -> bool:
+        return self.is_measure and bool(re.search(r"^number of|\bcount\b", self.label))
+
+    @property
+    def is_length(self) -> bool:
+        lengths = r"\b(?:length|duration|minutes|hours|days|weeks|months|years)\b"
+        return self.is_measure and bool(re.search(lengths, self.label))
 
 
 class Draft:
@@ -54,6 +64,12 @@ class Draft:
         self.plan, self.step, self.database, self.values = plan, step, database, values
         self.syntax, self.scope, self.wording = plan.syntax, step.scope, step.wording
         self.dialect, self.trial = database.dialect, trial
+
+    @property
+    def keys(self) -> list[Column]:
+        """The stored columns that its SELECT groups by."""
+        found = (self.scope.find(key) for key in self.scope.keys)
+        return [one[2].column for one in found if one and one[2].column]
 
     def at(self, step: Planned) -> "Draft":
         return Draft(self.plan, step, self.database, self.values, trial=True)
@@ -67,9 +83,8 @@ class Draft:
             if not text:
                 sql = before.removesuffix(" ") + " " * after[:1].isalnum() + after
             else:  # `WHERE(a)AND(b)` has no spaces of its own
-                sql = (
-                    before + " " * before[-1:].isalnum() + text + " " * after[:1].isalnum() + after
-                )
+                before += " " * before[-1:].isalnum()
+                sql = before + text + " " * after[:1].isalnum() + after
         return sql
 
     @cached_property
@@ -105,6 +120,8 @@ class Draft:
         """Its full name counts before a looser one, and the step's `own` before others."""
         words = meaningful(text)
         terms = [t for t in dict.fromkeys([*own, *self.terms]) if not sorts or t.sort in sorts]
+        counts = re.search(r"\bnumber of\b", text, re.IGNORECASE)  # is no "stay number"
+        terms = [term for term in terms if not (counts and term.is_id)]
         for loose in (0, 1, 2) if words else ():
             wanted = _key(words, loose)
             found = [t for t in terms if wanted in (_key(n, loose) for n in _names(t, loose))]
@@ -115,18 +132,14 @@ class Draft:
                 return found[0]
         return None
 
-    def are_nouns(self, text: str) -> bool:
-        """The words only say what its rows are."""
-        return self._nouns.issuperset(meaningful(text))
-
-    @cached_property
-    def _nouns(self) -> set[str]:
-        tables = (
-            f.column.table for one in self.scope.sources for f in one.relation.fields if f.column
-        )
-        names = " ".join({*tables, *(source.relation.noun for source in self.scope.sources)})
+    def are_nouns(self, text: str, of: Collection[Column] = ()) -> bool:
+        """The words only say what its rows are, or those of the tables with these columns."""
+        relations = [] if of else [source.relation for source in self.scope.sources]
+        columns = of or [f.column for one in relations for f in one.fields if f.column]
+        names = " ".join({*(c.table for c in columns), *(one.noun for one in relations)})
         others = (nouns for name, nouns in ROW_NOUNS.items() if re.search(name, names.lower()))
-        return set(meaningful(" ".join([names, *others, "row record entry entrie event one"])))
+        nouns = " ".join([names, *others, "row record entry entrie event one"])
+        return set(meaningful(nouns)).issuperset(meaningful(text))
 
     def _column(self, source: Source, own: Field) -> Term:
         plain = re.fullmatch(r"[a-z_]\w*", own.name, re.ASCII | re.IGNORECASE)
@@ -144,8 +157,8 @@ def unclear(text: str, meanings: list[str]) -> InputError:
     return InputError(f"“{text}” could mean {listed(meanings, 'or')}. Say which.")
 
 
-def _key(words: list[str], loose: int) -> list[str]:
-    return sorted({SYNONYMS.get(word, word) if loose else word for word in words})
+def _key(words: list[str], loose: int) -> set[str]:
+    return alike(words) if loose else set(words)
 
 
 def _names(term: Term, loose: int) -> Iterator[list[str]]:

@@ -3,63 +3,68 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 from medschool.clinic.ehr.outline import T
 from medschool.clinic.ehr.steps.corrections.comparisons import (
+    ORDERINGS,
+    UNSET,
     Comparison,
     among,
     comparison_at,
+    leave_nothing,
     parts_of,
 )
-from medschool.clinic.ehr.steps.corrections.draft import Draft, Term, unclear
-from medschool.clinic.ehr.steps.corrections.predicates import ORDERINGS, predicate
-from medschool.clinic.ehr.steps.corrections.words import UnreadError, first_of, meaningful
+from medschool.clinic.ehr.steps.corrections.draft import Draft, unclear
+from medschool.clinic.ehr.steps.corrections.subjects import read_condition
+from medschool.clinic.ehr.steps.corrections.words import UnreadError
 from medschool.clinic.ehr.steps.scopes import TIMES
 from medschool.errors import InputError
 
 FILTERS = ("filter", "having", "qualify")
 ANY = re.compile(r"(?:any|all|each|every|one)(?: one)? of (?:them|those|these)", re.IGNORECASE)
-_LONGEST_OPENING, _LONGEST_ENDING = 12, 3
-_STATED = re.compile(r"\b(?:is|are|only|just)\b", re.IGNORECASE)
-_UNSET = Comparison("")
+_WHATEVER = re.compile(r"(?:all|any|every|both|either) (.+)", re.IGNORECASE)
 
 
-def change(draft: Draft, text: str, replaces: bool) -> str:
-    """With `replaces`, the words are known to stand in place of the whole condition."""
+def change(draft: Draft, text: str, replaces: bool, swaps: bool) -> str:
+    """With `replaces`, the words stand in place of the whole condition, and may be of another
+    column. With `swaps` they stand in place of its value, so its sign and its NOT still count."""
     span = draft.step.span
     old, parts = comparison_at(draft, span), parts_of(draft, span)
-    if ANY.fullmatch(text) and old.sign == "=" and draft.syntax.is_query(old.spans[1]):
+    searches = draft.syntax.is_query(old.spans[1])
+    if ANY.fullmatch(text) and old.sign == "=" and searches:
         return draft.spliced((range(old.spans[0].stop, old.spans[1].start), "IN"))
-    if len(parts) > 1 and not old.term:
-        edits = _all_of(partial(_changed, draft, part, text, None) for part in parts)
+    match = _WHATEVER.fullmatch(text)
+    if match and old.term and not searches and draft.named(match[1], (), old.term) == old.term:
+        return remove(draft)
+    if len(parts) > 1 and not old.term and not replaces:
+        edits = _all_of(partial(_within, draft, part, text) for part in parts)
         if len(edits) > 1:
             raise InputError("That fits several parts of the step. Say “… instead of …”.")
         if edits:
             return edits[0]
-    return _changed(draft, span, text, replaces)
-
-
-def _changed(draft: Draft, span: range, text: str, replaces: bool | None) -> str:
-    old = comparison_at(draft, span)
-    new = _read(draft, text, _UNSET if replaces else old, old.term, replaces is not None)
+    new = read_condition(draft, text, old if swaps or not replaces else UNSET, old.term, True)
     assert new.term
     if new.term != old.term:
         _check_alone(draft, new, lambda other: True)
         times = old.term and {new.term.sort, old.term.sort} <= {*TIMES}
-        if not (replaces or (times and ("IS" in new.sign) == ("IS" in old.sign))):
+        if not (replaces or (times and "IS" not in new.sign + old.sign)):
             raise unclear(text, [f"“also {text}”", f"“{text} instead”"])
     elif new.is_closed and old.sign in ORDERINGS:  # the other end of a range would still hold
         _check_alone(draft, new, lambda other: other.sign in ORDERINGS)
     return draft.spliced((span, str(new)))
 
 
+def _within(draft: Draft, part: range, text: str) -> str:
+    old = comparison_at(draft, part)
+    return draft.spliced((part, str(read_condition(draft, text, old, old.term, False))))
+
+
 def add(draft: Draft, text: str) -> str:
     filters = draft.step.kind in FILTERS
-    old = comparison_at(draft, draft.step.span) if filters else _UNSET
+    old = comparison_at(draft, draft.step.span) if filters else UNSET
     widens = re.match(r"(?:include|allow|count) ", text, re.IGNORECASE)
-    new = _read(draft, text[widens.end() if widens else 0 :], _UNSET, old.term, True)
+    new = read_condition(draft, text[widens.end() if widens else 0 :], UNSET, old.term, True)
     is_choice = new.term == old.term and new.is_closed
     if new.is_closed:
         _check_alone(draft, new, lambda other: other.is_closed and not is_choice)
@@ -68,7 +73,9 @@ def add(draft: Draft, text: str) -> str:
         either = Comparison(f"({old} OR {new})")
         merged = among(new.term, old.choices + new.choices) if old.choices else either
         return draft.spliced((draft.step.span, str(merged if new.choices else either)))
-    if widens or (is_choice and "IS" not in old.sign):
+    same = new.term == old.term and not (new.is_negative or old.sign == "IS NOT")
+    clash = is_choice or old.is_closed or "IS" in (old.sign, new.sign) or leave_nothing([old, new])
+    if widens or (same and clash):
         raise InputError("That could keep more rows or fewer. Say all that the step should keep.")
     return with_condition(draft, str(new))
 
@@ -88,6 +95,18 @@ def with_condition(draft: Draft, condition: str) -> str:
     return draft.spliced((last, f"{syntax.text(last)} WHERE {condition}"))
 
 
+def trim(draft: Draft, text: str) -> str:
+    """The rest of its list stays, and so does a NOT."""
+    old = comparison_at(draft, draft.step.span)
+    if not (old.term and len(old.choices) > 1):
+        raise InputError("It has no list to take that from. Remove the step, or change it.")
+    named = read_condition(draft, text, UNSET, old.term, False)
+    if named.is_negative or not (named.choices and set(named.choices) < set(old.choices)):
+        raise InputError(f"That is not a part of its list. It is: {draft.step.text}")
+    new = among(old.term, tuple(one for one in old.choices if one not in named.choices))
+    return draft.spliced((draft.step.span, str(new.opposite() if old.is_negative else new)))
+
+
 def negate(draft: Draft) -> str:
     old = comparison_at(draft, draft.step.span)
     return draft.spliced((draft.step.span, str(old.opposite())))
@@ -100,70 +119,6 @@ def remove(draft: Draft) -> str:
         return draft.spliced((clause.span, ""))
     first = span.start == clause.parts[0].start
     return draft.spliced((range(span.start - (not first), span.stop + first), ""))
-
-
-def _read(draft: Draft, text: str, old: Comparison, own: Term | None, others: bool) -> Comparison:
-    """As "[the stays whose] [age is] over 65", or "emergency [admissions]"."""
-
-    def of(term: Term, rest: str, opening: str) -> Comparison:
-        if re.search(r"patients|people|\bwho\b", opening, re.I) and term.is_measure and term.column:
-            if not (term.is_age or draft.named(opening, (), term)):
-                raise UnreadError
-        before = old if term == own else _UNSET
-        new = first_of(
-            partial(predicate, draft, term, words, before, bool(_STATED.search(opening)))
-            for words in _without_endings(draft, term, rest)
-        )
-        return replace(new, term=term)
-
-    def of_any(rest: str, opening: str) -> Comparison:
-        trial = draft.at(draft.step)
-        found = [t for t in draft.terms if t != own and _speaks_of(trial, t, rest)]
-        if len(found) > 1:
-            raise unclear(rest, [f"the {term.names[0]}" for term in found])
-        return first_of(partial(of, term, rest, opening) for term in found)
-
-    def after(opening: str, rest: str) -> Comparison:
-        words = opening.split()
-        nouns = (cut for cut in range(len(words)) if _are_nouns(draft, " ".join(words[:cut])))
-        mine = [own] if own else []
-        named = (draft.named(" ".join(words[cut:]), (), *mine) for cut in nouns)
-        term = next(filter(None, named), None)
-        readings = [partial(of, term, rest, opening)] if term and (others or term == own) else []
-        # After "patient", a bare number is no value of whatever else the step tests.
-        if _are_nouns(draft, opening) and not (term and rest.lstrip("#")[:1].isdigit()):
-            readings += [partial(of, one, rest, opening) for one in mine]
-            readings += [partial(of_any, rest, opening)] * others
-        return first_of(readings)
-
-    gaps = list(re.finditer(r"^|\s+|(?<=\w)(?=[<>=!≤≥≠])", text))[:_LONGEST_OPENING]
-    return first_of(partial(after, text[: gap.start()], text[gap.end() :]) for gap in gaps)
-
-
-def _are_nouns(draft: Draft, text: str) -> bool:
-    return draft.are_nouns(re.sub(r"(?i)\b(?:patients?|people)\b", "", text))
-
-
-def _without_endings(draft: Draft, term: Term, text: str) -> Iterator[str]:
-    words = text.split()
-    yield text
-    for cut in range(len(words) - 1, max(0, len(words) - 1 - _LONGEST_ENDING), -1):
-        ending = " ".join(words[cut:])
-        if _are_nouns(draft, ending) or meaningful(ending) == meaningful(term.label):
-            yield " ".join(words[:cut]).rstrip(",")
-
-
-def _speaks_of(draft: Draft, term: Term, text: str) -> bool:
-    """The words could be about it although they don't name it."""
-    if term.is_id or (term.is_measure and not re.search(r"[^\d\s.,]", text)):
-        return False
-    readings = (
-        partial(predicate, draft, term, w, _UNSET, True)
-        for w in _without_endings(draft, term, text)
-    )
-    with suppress(UnreadError, InputError):
-        return bool(first_of(readings))
-    return False
 
 
 def _check_alone(draft: Draft, new: Comparison, clashes: Callable[[Comparison], bool]) -> None:
@@ -180,6 +135,22 @@ def _check_alone(draft: Draft, new: Comparison, clashes: Callable[[Comparison], 
                     f"Step {step.number} already tests the {new.term.label}. "
                     "Change that step, or remove it first."
                 )
+
+
+def twins(draft: Draft, after: Draft) -> list[int]:
+    """The numbers of the other steps that still name the patient or stay that this one named."""
+    if not draft.step.kind == after.step.kind == "filter":
+        return []
+    own, new = (comparison_at(one, one.step.span) for one in (draft, after))
+    if not (own.term and own.term.is_id and own.choices and new.term == own.term):
+        return []
+    steps = [step for step in draft.plan.steps if step.kind == "filter" and step is not draft.step]
+    tests = {step.number: comparison_at(draft.at(step), step.span) for step in steps}
+    return [
+        number
+        for number, test in tests.items()
+        if test.term and (test.term.label, test.choices) == (own.term.label, own.choices)
+    ]
 
 
 def _all_of(readings: Iterator[Callable[[], str]]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from medschool.clinic.ehr.steps.corrections.comparisons import Comparison, among, both
+from medschool.clinic.ehr.steps.corrections.comparisons import ORDERINGS, Comparison, among, both
 from medschool.clinic.ehr.steps.corrections.draft import Draft, Term
 from medschool.clinic.ehr.steps.corrections.stored import check_stored
 from medschool.clinic.ehr.steps.corrections.words import UnreadError, marked
@@ -29,10 +29,16 @@ _DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7}
 
 def number_test(draft: Draft, term: Term, text: str, old: Comparison) -> Comparison:
     """`old` is the test of `term` so far, if it has one."""
+    if term.is_count:
+        text = re.sub(r"(?i)\btwice\b", "2 times", re.sub(r"(?i)\bonce\b", "1 time", text))
     form, found = marked(text)
-    if not found or not all("number" in one.forms for one in found):
+    if not found or not all("number" in one.forms and one.text != "twice" for one in found):
         raise UnreadError
     if re.search(r"\b(?:old|older|younger)\b", form) and not term.is_age:
+        raise UnreadError
+    if re.search(r"\b(?:longer|shorter|within)\b", form) and not term.is_length:
+        raise UnreadError
+    if term.is_id and not all("digits" in one.forms for one in found):
         raise UnreadError
     form, numbers = _in_own_unit(term, form, [one.forms["number"] for one in found])
     if any(one.shape == "decade" for one in found):
@@ -42,11 +48,11 @@ def number_test(draft: Draft, term: Term, text: str, old: Comparison) -> Compari
         if term.sort != "whole":
             low = Comparison(term.sql, ">=", numbers[0], term)
             return both(low, Comparison(term.sql, "<", found[0].forms["next"]))
-    if form == "#" and old.sign in ("<", "<=", ">", ">="):
+    if form == "#" and old.sign in ORDERINGS:
         return Comparison(term.sql, old.sign, numbers[0], term)
     if form == "#" and "BETWEEN" in old.sign:
         raise InputError(f"Give both ends, or say “exactly {numbers[0]}”.")
-    if re.fullmatch(rf"(?:either |one of |in )?\(?#(?:(?:,? or|,) #)*\)?|{_BOUNDS['=']}", form):
+    if re.fullmatch(rf"(?:either |one of )?\(?#(?:(?:,? or|,) #)*\)?|{_BOUNDS['=']}", form):
         for number in numbers if term.is_id else ():
             check_stored(draft, term, "=", number)
         return among(term, tuple(numbers))
@@ -74,7 +80,7 @@ def _bounded(term: Term, form: str, numbers: list[str], old: Comparison) -> Comp
         form, ends = "> # and < #", None
     pieces = [form] if len(numbers) == 1 else re.split(r",? (?:and|but) ", form, maxsplit=1)
     signs = [sign for piece in pieces if (sign := sign_of(piece))]
-    if len(signs) != len(numbers) or (ends and signs[0] not in ("<", "<=", ">", ">=")):
+    if len(signs) != len(numbers) or (ends and signs[0] not in ORDERINGS):
         raise UnreadError
     if ends:
         signs = [sign[0] + "=" * bool(ends[1]) for sign in signs]
@@ -90,7 +96,7 @@ def _bounded(term: Term, form: str, numbers: list[str], old: Comparison) -> Comp
 def _in_own_unit(term: Term, form: str, numbers: list[str]) -> tuple[str, list[str]]:
     """A unit is accepted only where the term is known to be in it, or in a fixed part of it."""
     own = re.search(r"\b(hour|day|week|month|year|time)s\b", term.label)
-    unit = own[1] if own else "year" if term.is_age else "time" * ("number of" in term.label)
+    unit = own[1] if own else "year" if term.is_age else "time" * term.is_count
     said = set(re.findall(r"# ?(hour|day|week|month|year|time)", form))
     if said - {unit}:
         if len(said) > 1 or not {unit, *said} <= _DAYS_IN.keys():

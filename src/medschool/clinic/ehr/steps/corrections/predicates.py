@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from medschool.clinic.ehr.steps.corrections.comparisons import Comparison, among
+from medschool.clinic.ehr.steps.corrections.comparisons import ORDERINGS, UNSET, Comparison, among
 from medschool.clinic.ehr.steps.corrections.dates import SIGNS, time_test
 from medschool.clinic.ehr.steps.corrections.draft import NUMBERS, Draft, Term, unclear
 from medschool.clinic.ehr.steps.corrections.numbers import number_test, sign_of
@@ -12,11 +12,12 @@ from medschool.clinic.ehr.steps.corrections.stored import text_test
 from medschool.clinic.ehr.steps.corrections.words import UnreadError, first_of, marked
 from medschool.clinic.ehr.steps.scopes import TIMES
 
-_EXCLUDING = r"exclud(?:e|es|ing)|except(?: for)?|without|leave out|not include|all but"
+_EXCLUDING = r"exclud(?:e|es|ing)|without|leave out|not include"
 _NEGATION = re.compile(
-    rf"(?:(?P<out>{_EXCLUDING})|(?:anything |everything |all )?(?:but|except|other than)"
+    rf"(?:(?P<out>{_EXCLUDING})"
+    r"|(?P<any>anything |everything |all )?(?:but|except(?: for)?|other than)"
     r"|not equal to|(?:does |do |is |are |was |were )?not|isn['’]t|doesn['’]t|neither|none of"
-    r"|non|outside(?: of)?) |(?:!=|<>|≠) ?",
+    r"|non|outside(?: of)?) |non-|(?:!=|<>|≠) ?",
     re.IGNORECASE,
 )
 _MISSING = {
@@ -25,9 +26,9 @@ _MISSING = {
 }
 _STATES = {
     r"(?:discharge|exit|stop|end|abatement)\b": {
-        "current|ongoing|open|active|unfinished|in progress|currently admitted|still (?:admitted|open"
-        "|here|active|(?:in|on) (?:the )?(?:hospital|icu|ward))|(?:currently )?in (?:the )?hospital"
-        "(?: now)?|not yet (?:discharged|finished|ended)": "IS",
+        "current|ongoing|open|active|unfinished|in progress|currently admitted"
+        "|still (?:admitted|open|here|active|(?:in|on) (?:the )?(?:hospital|icu|ward))"
+        "|(?:currently )?in (?:the )?hospital(?: now)?|not yet (?:discharged|finished|ended)": "IS",
         "(?:already )?(?:finished|completed?|discharged|ended|closed|stopped|past)": "IS NOT",
     },
     r"death|deceased": {"(?:still )?(?:alive|living)": "IS", "dead|died|deceased": "IS NOT"},
@@ -37,7 +38,6 @@ _EDGE = re.compile(
     r"(?: (?P<number>[\d.]+)(?: itself)?)?",
     re.IGNORECASE,
 )
-ORDERINGS = ("<", "<=", ">", ">=")
 
 
 def predicate(draft: Draft, term: Term, text: str, old: Comparison, stated: bool) -> Comparison:
@@ -79,13 +79,18 @@ def _by_sort(
 def _negative(draft: Draft, term: Term, text: str, old: Comparison) -> Comparison:
     if not (match := _NEGATION.match(text)):
         raise UnreadError
-    rest, unset = text[match.end() :], Comparison("")
-    new = first_of([lambda: _null(term, rest), lambda: _by_sort(draft, term, rest, unset, True)])
-    if new.choices and old.is_closed and set(new.choices) < set(old.choices):
-        return among(term, tuple(one for one in old.choices if one not in new.choices))
+    rest = text[match.end() :]
+    new = first_of([lambda: _null(term, rest), lambda: _by_sort(draft, term, rest, UNSET, True)])
+    if len(old.choices) > 1 and old.is_closed and not match["any"]:
+        left = tuple(one for one in old.choices if one not in new.choices)
+        if left and match["out"] and new.choices and set(new.choices) < set(old.choices):
+            return among(term, left)
+        if left:
+            raise unclear(text, [f"“anything but {rest}”", f"“remove {rest} from” this step"])
     # "Except 2021" of "since 2020" may be meant beside it, or in its place.
     kept = old.left and "IS" not in new.sign and not (old.choices and old.is_closed)
-    if kept and (match["out"] or (new.is_closed and old.sign in ORDERINGS)):
+    beside = match["out"] or re.search("except|but", match[0], re.IGNORECASE)
+    if kept and (beside or (new.is_closed and old.sign in ORDERINGS)):
         raise unclear(text, [f"“also not {rest}”", f"“not {rest} instead”"])
     return new.opposite()
 
@@ -102,15 +107,16 @@ def _edge(text: str, old: Comparison) -> Comparison:
     """Only the sign changes: "at least", "inclusive", "include 65"."""
     if old.sign not in (*ORDERINGS, "=") or not old.term:
         raise UnreadError
+    sign = _sign(old.term, text.lower())
     if (match := _EDGE.fullmatch(text)) and old.sign in ORDERINGS:
-        if match["number"] and not re.fullmatch(
-            rf"'?{re.escape(match['number'])}(\.0)?'?", old.right
-        ):
-            raise UnreadError
-        return replace(old, sign=old.sign[0] + "=" * bool(match["in"]))
-    if sign := _sign(old.term, text.lower()):
-        return replace(old, sign=sign, choices=())
-    raise UnreadError
+        number = match["number"]
+        if not number or re.fullmatch(rf"'?{re.escape(number)}(\.0)?'?", old.right):
+            sign = old.sign[0] + "=" * bool(match["in"])
+    # A date stands for its first moment, so these would cut its day in two.
+    dated = old.term.sort == "time" and re.fullmatch(r"(?:\w+ )?'\d{4}-\d\d-\d\d'", old.right)
+    if not sign or (dated and "(" not in old.left and sign in ("<=", ">")):
+        raise UnreadError
+    return replace(old, sign=sign, choices=())
 
 
 def _sign(term: Term, text: str) -> str | None:

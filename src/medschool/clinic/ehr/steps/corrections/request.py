@@ -12,7 +12,8 @@ WHOLE = (
     r"(?:[ -](?:one|two|three|four|five|six|seven|eight|nine))?|(?:thir|four|fif|six|seven|eigh"
     r"|nine)teen|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b"
 )
-Action = Literal["change", "add", "remove", "negate"]
+Action = Literal["change", "add", "remove", "trim", "negate"]
+"""To trim is to take values out of a list."""
 
 _STEP = rf"step ?#?(?P<step>{WHOLE})"
 _OPENING = (
@@ -26,7 +27,7 @@ _NEGATE, _CHANGE = r"(?:negate|invert|reverse|flip)", r"(?:change|set|switch|upd
 _AT, _REST = rf"(?:in|for|at|on) {_STEP}", r"(?P<rest>.+)"
 _SWAP = rf"{_CHANGE} (?:from )?(?P<old>.+?) (?:to|with|by|for) {_REST}"
 _LEAD = (
-    rf"(?:{_AT}[:,]?|{_STEP.replace('<step>', '<bare>')}(?: {_MUST}| ?[:,–—]| -| is wrong[:,.;]))"
+    rf"(?:{_AT}[:,]?|{_STEP.replace('<step>', '<bare>')}(?: {_MUST}| ?[:,–—]| - | is wrong[:,.;]))"
 )
 _LEAD += rf" ?(?:(?:it|that|this) {_MUST} ?|i (?:meant|mean|want|wanted|need) |please )?"
 _FORMS: list[tuple[Action, str]] = [
@@ -35,13 +36,14 @@ _FORMS: list[tuple[Action, str]] = [
     ("remove", rf"{_STEP} (?:is not needed|isn['’]t needed|is unnecessary|can go)"),
     ("negate", rf"{_NEGATE} {_STEP}"),
     ("negate", rf"{_LEAD}(?:be |do )?(?:the opposite|negated|reversed|the other way(?: a?round)?)"),
-    ("change", rf"{_REMOVE} (?P<no>){_REST} from {_STEP}"),
+    ("trim", rf"{_REMOVE} {_REST} from {_STEP}"),
     ("add", rf"{_LEAD}(?:be )?(?:also|add) {_REST}"),
     ("add", rf"{_STEP} also {_REST}"),
     ("add", rf"{_LEAD}{_REST},? (?:too|as well)"),
-    ("add", rf"add to {_STEP}[:,]? {_REST}"),
-    ("add", rf"add {_REST} to {_STEP}"),
+    ("add", rf"add (?:an? (?:filter|condition) )?(?:to|after) {_STEP}[:,]? {_REST}"),
+    ("add", rf"add (?:an? (?:filter|condition) (?:for|on) )?{_REST} to {_STEP}"),
     ("change", rf"{_STEP} {_MUST}(?P<no> not|n['’]t) {_REST}"),
+    ("change", rf"{_LEAD}be (?:limited|restricted) to (?P<only>){_REST}"),
     ("change", rf"{_CHANGE} {_STEP} from (?P<old>.+?) to {_REST}"),
     ("change", rf"{_CHANGE} {_STEP} (?:to|with) {_REST}"),
     ("change", rf"{_LEAD}{_SWAP}"),
@@ -60,7 +62,9 @@ _BEGINNING = re.compile(
     re.IGNORECASE,
 )
 _VERB = re.compile(
-    r"^(?:be|use|say|read|have been|look at|look for|filter (?:on|for|by|to)) ", re.I
+    r"^(not |only )?(?:be|use|say|read|have been|look at|look for|filter (?:on|for|by|to)"
+    r"|(?<=only )include|include(?= only)) ",
+    re.IGNORECASE,
 )
 
 
@@ -72,6 +76,8 @@ class Request:
     words: str = ""
     old: str = ""
     """What `words` are to replace, if that is said."""
+    reach: str = ""
+    """Either "everywhere" or "here only", for a patient whom several steps name."""
 
 
 def is_correction(text: str) -> bool:
@@ -81,16 +87,17 @@ def is_correction(text: str) -> bool:
 
 def read_request(text: str) -> Request:
     tidy = _tidy(text)
+    tidy, reach, *_ = *re.split(r"(?i),? (everywhere|here only)$", tidy), ""
     for action, pattern in _PATTERNS:
         if match := pattern.fullmatch(tidy):
             parts = {name: part for name, part in match.groupdict().items() if part is not None}
             lead = "not " * ("no" in parts) + "only " * ("only" in parts)
-            words = lead + _VERB.sub("", parts.get("rest", "").strip())
+            words = lead + _VERB.sub(r"\1", parts.get("rest", "").strip())
             step = whole(parts.get("step") or parts["bare"])
-            return Request(step, action, words, parts.get("old", ""))
+            return Request(step, action, words, parts.get("old", ""), reach.lower())
     raise InputError(
         "Name one step and say what it should be, as in “step 3 should be the last stay”, "
-        "“step 2 should also be only women” or “remove step 2”."
+        "“step 2 should also be age over 65” or “remove step 2”."
     )
 
 
@@ -100,6 +107,5 @@ def whole(text: str) -> int:
 
 
 def _tidy(text: str) -> str:
-    """SQL in backticks keeps its spaces."""
-    text = re.sub(r"(`.*`)|\s+", lambda match: match[1] or " ", text, flags=re.DOTALL).strip()
-    return re.sub(r"(?:[,.]? (?:please|thanks|thank you))?[.!?]?$", "", text, count=1)
+    text = " ".join(re.sub("[\u200b\ufeff]", "", text).split())
+    return re.sub(r"(?i)(?:[,.]? (?:please|thanks|thank you))?[.!?]*$", "", text, count=1).strip()

@@ -18,14 +18,15 @@ _SUMMARIES = {
     "average|mean|avg": ("AVG", NUMBERS),
     "median": ("MEDIAN", NUMBERS),
     "sum|total": ("SUM", NUMBERS),
-    "min(?:imum)?|lowest|smallest|shortest": ("MIN", (*NUMBERS, *TIMES)),
-    "max(?:imum)?|highest|largest|greatest|peak|longest": ("MAX", (*NUMBERS, *TIMES)),
+    "min(?:imum)?|lowest|smallest": ("MIN", (*NUMBERS, *TIMES)),
+    "max(?:imum)?|highest|largest|greatest|peak": ("MAX", (*NUMBERS, *TIMES)),
     "earliest|first": ("MIN", TIMES),
     "latest|last|most recent": ("MAX", TIMES),
 }
 _DISTINCT = {
     "not (?:distinct|unique)|(?:with|including|keep) (?:the )?(?:duplicates|repeats)": False,
-    "distinct|different|unique|(?:without|no|remove) (?:duplicates|repeats)|each (?:only )?once": True,
+    "distinct|different|unique|each (?:only )?once": True,
+    "(?:without|no|remove) (?:duplicates|repeats)": True,
 }
 _CALLS = ("count", "avg", "sum", "min", "max", "median")
 _PERIODS = {
@@ -50,14 +51,15 @@ def change(draft: Draft, text: str, old: str = "") -> str:
     )
     if len(calls) == 1 and not listing:
         item = next(item for item in items if calls[0].start in item.span)
-        whole = summary and syntax.places(item.span, T.GT)  # from "are there any" to "how many"
         new = _summed(draft, calls[0], summary, rest, distinct)
-        if whole and not new.startswith("COUNT"):
-            raise UnreadError
-        return draft.spliced(
-            (_body(draft, item) if whole else calls[0], new), *_unnamed(draft, item)
-        )
-    if not items or draft.scope.keys or (calls and len(draft.scope.items) > 1):
+        span = _replaced(draft, _body(draft, item), calls[0], new, bool(summary))
+        return draft.spliced((span, new), *_unnamed(draft, item))
+    if (
+        not items
+        or draft.scope.keys
+        or (calls and not (listing or summary))
+        or (calls and len(draft.scope.items) > 1)
+    ):
         raise UnreadError
     head = range(draft.step.span.start, draft.scope.items[0].span.start)
     was_distinct = syntax.kinds[head[-1]] == T.DISTINCT
@@ -79,8 +81,10 @@ def change(draft: Draft, text: str, old: str = "") -> str:
     edits = [] if distinct is None else [(head, "SELECT" + " DISTINCT" * distinct)]
     if meaningful(rest) or not edits:
         columns = ", ".join(term.sql for term in _columns(draft, rest))
-        kept = len(items) == 1 and "," not in columns and not _unnamed(draft, items[0])
-        edits.append((_body(draft, items[0]) if kept else span, columns))
+        if len(items) == 1 and "," not in columns:
+            edits += [(_body(draft, items[0]), columns), *_unnamed(draft, items[0])]
+        else:
+            edits.append((span, columns))
     return draft.spliced(*edits)
 
 
@@ -130,7 +134,7 @@ def regroup(draft: Draft, text: str, adds: bool = False) -> str:
 
 def _by_place(draft: Draft) -> bool:
     order = draft.scope.clauses.get("ORDER BY")
-    return bool(order) and any(draft.syntax.word(p.start).isdigit() for p in order.parts)
+    return any(draft.syntax.word(p.start).isdigit() for p in (order.parts if order else ()))
 
 
 def _group_key(draft: Draft, text: str, own: Term | None) -> str:
@@ -147,6 +151,20 @@ def _group_key(draft: Draft, text: str, own: Term | None) -> str:
     return period_key(draft, times[0], unit)
 
 
+def _replaced(draft: Draft, body: range, call: range, new: str, is_named: bool) -> range:
+    """What gives way to the new summary. A formula around the old one may not suit it."""
+    syntax = draft.syntax
+    around = syntax.words(range(body.start, call.start)), syntax.words(range(call.stop, body.stop))
+    if around == ("", "> 0") and new.startswith("COUNT"):  # from "are there any" to "how many"
+        return body if is_named else call
+    counts = new.startswith("COUNT") or syntax.word(call.start) == "count"
+    own = _argument(draft, call)
+    same = own and new.endswith((f"({own.sql})", f" {own.sql})")) and not counts
+    if same or re.fullmatch(r"\||round \(\|(?:, \d+ )?\)", "|".join(around)):
+        return call
+    raise InputError("Its summary is part of a formula, which may not suit another. Write the SQL.")
+
+
 def _summed(
     draft: Draft,
     call: range,
@@ -156,6 +174,8 @@ def _summed(
 ) -> str:
     name = draft.syntax.word(call.start).upper()
     if not (summary or meaningful(text) or distinct is not None):
+        raise UnreadError
+    if not summary and name != "COUNT" and draft.named(text) in (None, _argument(draft, call)):
         raise UnreadError
     summary = summary or next(one for one in _SUMMARIES.values() if one[0] == name)
     if distinct is None and summary[0] == name and not meaningful(text):
@@ -176,7 +196,9 @@ def _summary(
         rows = meaningful(text) in (["row"], ["record"], ["all", "row"])
         term = None if rows else draft.named(text, sorts, *([own] if own else []))
         if not term and not rows:
-            if not draft.are_nouns(text) or (name == "COUNT" and len(draft.scope.sources) > 1):
+            sources = draft.scope.sources
+            repeated = len(sources) > 1 or any(source.relation.step for source in sources)
+            if not draft.are_nouns(text) or (name == "COUNT" and repeated):
                 raise UnreadError
             term = None if name == "COUNT" else own
     if name == "COUNT" and distinct is None and term and meaningful(text) and term.sort == "text":
@@ -187,11 +209,13 @@ def _summary(
         raise InputError("Name the column too, as in “the average age” or “different patients”.")
     if term and sorts and (term.is_id or term.sort not in (*sorts, "other")):
         raise InputError(f"The {term.label} is not a {'number' if 'whole' in sorts else 'time'}.")
+    if distinct and name != "COUNT":
+        raise InputError("Only a count can leave out repeats.")
     argument = "DISTINCT " * bool(distinct) + (term.sql if term else "*")
     if name != "MEDIAN" or draft.dialect == "duckdb":
         return f"{name}({argument})"
-    if draft.dialect == "sqlite" or distinct:
-        raise InputError("This database can't work out that median.")
+    if draft.dialect == "sqlite":
+        raise InputError("SQLite can't work out a median.")
     return f"percentile_cont(0.5) WITHIN GROUP (ORDER BY {argument})"
 
 
@@ -224,15 +248,23 @@ def _body(draft: Draft, item: Item) -> range:
 
 
 def _unnamed(draft: Draft, item: Item) -> list[tuple[range, str]]:
-    """The edit that drops a heading such as "average_age", which would now mislead."""
-    words = [token.text.lower() for token in draft.syntax.tokens]
-    if (
-        says_nothing(item.alias)
-        or words.count(item.alias.lower()) > 1
-        or draft.scope.role != "shown"
-    ):
-        return []
-    return [(range(_body(draft, item).stop, item.span.stop), "")]
+    """The edits that drop a heading such as "average_age", which would now mislead.
+
+    An order that names the item by its heading or place gets the item itself, and so stays.
+    """
+    syntax, scope, body = draft.syntax, draft.scope, _body(draft, item)
+    order, names = (
+        scope.clauses.get("ORDER BY"),
+        (item.alias.lower(), str(scope.items.index(item) + 1)),
+    )
+    starts = [part.start for part in order.parts] if order else []
+    keys = [p for p in starts if syntax.word(p) in names and syntax.word(p + 1) not in (".", "(")]
+    edits = [(range(place, place + 1), syntax.text(body)) for place in keys]
+    if scope.role != "table" and item.alias:
+        return [*edits, (range(body.stop, item.span.stop), "")]
+    if not says_nothing(item.alias):
+        raise InputError(f"Later steps call it “{item.alias}”, which would then mislead.")
+    return edits
 
 
 def _is_named(draft: Draft, item: Item, text: str) -> bool:

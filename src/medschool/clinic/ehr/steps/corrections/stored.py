@@ -18,15 +18,15 @@ _PATTERNS = {
     r"(?:anything )?end(?:s|ing)? (?:with|in)": "%{}",
 }
 _LEAD = re.compile(r"(?:==? ?|exactly |equals? (?:to )?|either |(?:one|any) of |in )", re.I)
+_WILD = re.compile(r"[%_\\]")
 _SEPARATOR = re.compile(r",? (?:n?or|and|and/or) |[,;] ", re.IGNORECASE)
 
 
 def text_test(draft: Draft, term: Term, text: str, old: Comparison, inclusive: bool) -> Comparison:
     """With `inclusive`, "a and b" is known to mean rows of either."""
-    if "LIKE" in old.sign and old.right.startswith("'") and not _SEPARATOR.search(text):
+    shape, plain = "", not (_SEPARATOR.search(text) or _WILD.search(text))
+    if "LIKE" in old.sign and old.right.startswith("'") and plain:
         shape = "%" * old.right.startswith("'%") + "{}" + "%" * old.right.endswith("%'")
-    else:
-        shape = ""
     if not shape and (whole := _spellings(draft, term, text)):
         return among(term, tuple(map(string_literal, whole)))
     for pattern, asked in _PATTERNS.items():
@@ -73,13 +73,12 @@ def check_stored(draft: Draft, term: Term, sign: str, literal: str) -> None:
     table = term.column and draft.database.schema.table(term.column.table)
     if not (table and term.column):
         return
-    if (draft.trial and term.sort == "text" and sign == "=") or re.fullmatch(
-        "'%*'|.*\0.*", literal
-    ):
+    spares = draft.trial and term.sort == "text" and sign == "="
+    if spares or re.fullmatch("'%*'|.*\0.*", literal):
         raise UnreadError
     probe = f"SELECT 1 FROM {table.sql} WHERE {quoted_name(term.column.name)} {sign} {literal}"
     if reason := unmatched(probe, draft.database, draft.values):
-        raise InputError(reason)
+        raise UnreadError(reason)
 
 
 def _spellings(draft: Draft, term: Term, text: str) -> Spellings:
@@ -95,7 +94,7 @@ def _spellings(draft: Draft, term: Term, text: str) -> Spellings:
 
 def _like(draft: Draft, term: Term, shape: str, text: str) -> Comparison:
     sign, pattern = "LIKE" if draft.dialect == "sqlite" else "ILIKE", shape.format(text)
-    if re.search(r"[%_\\]", text):
+    if _WILD.search(text):
         raise InputError("A part of a text can't have %, _ or \\ here. Give the whole value.")
     check_stored(draft, term, sign, string_literal(pattern))
     return Comparison(term.sql, sign, string_literal(pattern), term)

@@ -9,6 +9,7 @@ from medschool.clinic.ehr.steps.corrections.dates import SPAN
 from medschool.clinic.ehr.steps.corrections.draft import Draft
 from medschool.clinic.ehr.steps.corrections.stored import check_stored, spelt
 from medschool.clinic.ehr.steps.corrections.words import UnreadError, first_of, marked, unquoted
+from medschool.clinic.ehr.steps.names import says_nothing
 from medschool.clinic.ehr.steps.scopes import TIMES
 from medschool.clinic.ehr.values import folded
 
@@ -115,9 +116,9 @@ def _column(draft: Draft, new: str, old: str) -> Edits:
         for place in own:
             dotted = syntax.kinds[place - 1] == T.DOT
             plain = syntax.kinds[place] != T.STRING and not syntax.opens(place + 1)
-            if syntax.word(place) == name and plain and syntax.kinds[place - 1] != T.ALIAS:
-                if not dotted or syntax.word(place - 2) == source:
-                    places.setdefault(term, []).append(range(place - 2 * dotted, place + 1))
+            ours = not dotted or syntax.word(place - 2) == source
+            if syntax.word(place) == name and plain and ours and syntax.kinds[place - 1] != T.ALIAS:
+                places.setdefault(term, []).append(range(place - 2 * dotted, place + 1))
     before = draft.named(old, (), *places)
     if before not in places or draft.step.kind in ("pick", "order", "group"):
         raise UnreadError
@@ -129,4 +130,7 @@ def _column(draft: Draft, new: str, old: str) -> Edits:
         raise UnreadError
     if draft.step.kind == "output" and draft.wording.is_key(syntax.expression(places[before][0])):
         raise UnreadError
+    headed = not all(says_nothing(item.alias) for item in draft.scope.items)
+    if headed and draft.step.kind in ("output", "distinct"):
+        raise UnreadError  # its heading would name the old column
     return [(span, after.sql) for span in places[before]]

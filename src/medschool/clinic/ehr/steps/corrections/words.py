@@ -5,51 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from medschool.clinic.ehr.memory.mentions import Mention, figures, longest_first
-from medschool.errors import InputError
 
 Result = TypeVar("Result")
 
-FILLERS = frozenset(
-    [
-        "the",
-        "a",
-        "an",
-        "their",
-        "its",
-        "s",
-        "of",
-        "those",
-        "ones",
-        "that",
-        "which",
-        "who",
-        "whose",
-        "where",
-        "with",
-        "for",
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "been",
-        "has",
-        "have",
-        "had",
-        "keep",
-        "only",
-        "just",
-        "take",
-        "pick",
-        "show",
-        "give",
-        "get",
-        "got",
-        "use",
-        "from",
-        "them",
-    ]
+_FILLERS = (
+    "the a an their its s of those ones that which who whose where with for is are was were be "
+    "been has have had keep only just take pick show give get got use from them"
 )
+FILLERS = frozenset(_FILLERS.split())
 SYNONYMS = {
     "date": "time", "sex": "gender", "medication": "drug", "medicine": "drug", "med": "drug",
     "stay": "admission", "visit": "admission", "encounter": "admission", "aged": "age",
@@ -71,23 +34,27 @@ ROW_NOUNS = {
     "patient|person": "patient person people",
 }
 """What else one of a table's rows is called, by a word in the table's name."""
+_NO_CLOCK = re.compile(r" (?:2[4-9]|[3-9])|:[6-9]")
+PEOPLE = re.compile(r"\b(?:patients?|people|persons?)\b", re.IGNORECASE)
 _QUOTES = re.compile(r"""["“‘'](.*)["”’']""")
 
 
 class UnreadError(Exception):
-    """The words are not ones that this reading knows. Another may know them."""
+    """The words are not ones that this reading knows. Another may know them. It may say why."""
 
 
 def first_of(readings: Iterable[Callable[[], Result]]) -> Result:
-    """What the first one that works gives, or else the last reason that any gave."""
-    failure: Exception = UnreadError()
+    """What the first one that works gives, or else the last reason that any gave.
+
+    One that understands the words and refuses them raises `InputError`. No other is then tried,
+    as it could only guess.
+    """
+    failure = UnreadError()
     for reading in readings:
         try:
             return reading()
-        except InputError as error:
-            failure = error
-        except UnreadError:
-            continue
+        except UnreadError as error:
+            failure = error if error.args else failure
     raise failure
 
 
@@ -96,6 +63,11 @@ def meaningful(text: str) -> list[str]:
     text = re.sub(r"\b(?:icu|intensive care)(?: admission| unit)?", "icu", text.lower())
     found = re.findall(r"[^\W_]+|[^\w\s,.:'’\"“”]", text)
     return [re.sub(r"(?<=\w[^sui])s$", "", word) for word in found if word not in FILLERS]
+
+
+def alike(words: Iterable[str]) -> set[str]:
+    """One word for all that mean the same."""
+    return {SYNONYMS.get(word, word) for word in words}
 
 
 def take(meanings: Mapping[str, Result], text: str) -> tuple[Result | None, str]:
@@ -112,8 +84,12 @@ def marked(text: str) -> tuple[str, list[Mention]]:
     text = " " + re.sub(r"[#\"“”]|(?<!\w)['‘]|['’](?!\w)", "", text.lower()).replace("−", "-")
     found = longest_first(figures(text, None))
     for mention in reversed(found):
-        if not mention.forms:
-            raise InputError(f"“{mention.text}” is no certain date. Write it as 2023-03-31.")
+        if not mention.forms or _NO_CLOCK.search(mention.forms.get("moment", "")):
+            raise UnreadError(f"“{mention.text}” is no certain date. Write it as 2023-03-31.")
+        if re.fullmatch(r"-?[1-9]\d{0,2}\.\d00|0,.*", mention.text):
+            raise UnreadError(
+                f"“{mention.text}” may be thousands or a fraction. Write 2500 or 2.5."
+            )
         text = f"{text[: mention.start]}#{text[mention.end :]}"
     return text.strip(), found
 
