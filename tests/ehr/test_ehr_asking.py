@@ -9,6 +9,9 @@ import shlex
 import shutil
 import sqlite3
 import stat
+import subprocess
+import sys
+import time
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -127,9 +130,11 @@ def test_a_conversation(ward):
             session,
             "this is right",
             FIRST,
+            "/tables",
             "/sql " + FIRST_SQL.partition(" WHERE")[0],
             "WHERE" + FIRST_SQL.partition(" WHERE")[2] + ";",
-            "This is right.",
+            "yes",
+            "“This is right.”",
             "step 3 should be purple",
             "step 3 should be the last stay",
             "/reword When did the last stay of patient 1 begin?",
@@ -147,6 +152,7 @@ def test_a_conversation(ward):
         ]
     for said in ("To start", "Ask a question first", "2023-02-01 08:00:00", "Was: ", "Forgot “Who"):
         assert said in screen
+    assert ": hadm_id, icd_code, title\n" in screen
     for name in ("last.csv", "undone.csv"):
         assert Path(name).read_text("utf-8-sig") == '"admittime"\n"2024-10-05 07:15:00"\n'
     first, last = medschool.ehr.memory(ward).cases
@@ -183,6 +189,8 @@ def test_every_query_is_logged_and_no_row(ehr, ward, solved, monkeypatch):
         ("sql", "refused", "DROP TABLE patients"),
     ]
     assert "\n2030" not in ehr("log", ward, "--last", 1)[1]
+    for folder in (log.home, *log.home.parents[:2]):
+        assert stat.S_IMODE(folder.stat().st_mode) == 0o700
     for file in log.home.iterdir():
         assert stat.S_IMODE(file.stat().st_mode) == 0o600
         assert b"2023-02-01" not in file.read_bytes()
@@ -204,6 +212,43 @@ def test_nothing_is_shown_if_the_log_fails(ward, solved, monkeypatch):
                     act()
         assert session.ask(STAYS).rows == [[3]]
     assert not Path("a.csv").exists() and medschool.ehr.memory(ward).cases == []
+
+
+def test_two_writers_and_a_kill_in_a_query_lose_nothing(ward):
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
+    script = f"""if True:
+        import medschool
+        with medschool.ehr.ask({ward!r}, max_seconds=600) as session:
+            print(flush=True)
+            for number in range(20):
+                session.confirm_unanswerable(f"Theirs {{number}}")
+            session.run("Q", {endless!r})"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as other:
+        try:
+            with medschool.ehr.ask(ward) as session:
+                other.stdout.readline()
+                for number in range(20):
+                    session.confirm_unanswerable(f"Ours {number}")
+            while not any(entry.sql == endless for entry in medschool.ehr.log(ward).entries):
+                assert other.poll() is None
+                time.sleep(0.05)
+        finally:
+            other.kill()
+    assert len(medschool.ehr.memory(ward).cases) == 40
+    log = medschool.ehr.log(ward)
+    assert sum(entry.action == "confirm" for entry in log.entries) == 40
+    assert [(e.question, e.outcome) for e in log.entries if e.sql] == [("Q", "unfinished")]
+
+
+def test_a_home_of_a_later_format_is_refused_and_left_alone(ehr, ward):
+    medschool.ehr.ask(ward, STAYS, unanswerable=True, home="home")
+    with closing(sqlite3.connect("home/home.sqlite")) as file:
+        assert file.execute("PRAGMA user_version").fetchone() == (1,)
+        file.execute("PRAGMA user_version = 2")
+    before = Path("home/home.sqlite").read_bytes()
+    status, out, _ = ehr("ask", ward, STAYS, "--home", "home", "--json")
+    assert (status, json.loads(out)["error"]) == (2, "refused")
+    assert Path("home/home.sqlite").read_bytes() == before
 
 
 def test_import_export_and_forget(ehr, ward, solved):

@@ -11,6 +11,8 @@ from medschool.clinic.ehr.serving.charts import chart_of
 from medschool.clinic.ehr.serving.series import Series, series_of
 
 YEAR = "strftime('%Y', admittime)"
+DOSES = "SELECT starttime, dose FROM prescriptions"
+DAILY = "SELECT date(starttime), sum(dose) FROM prescriptions"
 KINDS = {
     "SELECT route, count(*) FROM prescriptions GROUP BY 1": ["bars"],
     "SELECT count(hadm_id), age FROM admissions GROUP BY 2": ["bars"],
@@ -30,6 +32,20 @@ KINDS = {
     "SELECT admittime, subject_id, age FROM admissions": [],
     "SELECT date(starttime, 'start of year'), dose FROM prescriptions": [],
     "SELECT drug, avg(dose) FROM prescriptions GROUP BY 1": [],
+    DOSES: [],
+    f"{DAILY} GROUP BY 1": [],
+    f"{DAILY} WHERE drug = 'Furosemide' GROUP BY 1": ["columns"],
+    f"{DAILY} WHERE drug IN (SELECT drug FROM prescriptions WHERE drug = 'Heparin') GROUP BY 1": [
+        "columns"
+    ],
+    f"{DOSES} WHERE drug IN ('Heparin', 'Furosemide')": [],
+    f"{DOSES} WHERE drug = 'Heparin' OR route = 'PO'": [],
+    f"{DOSES} WHERE NOT drug = 'Heparin'": [],
+    f"{DOSES} WHERE hadm_id IN (SELECT hadm_id FROM prescriptions WHERE drug = 'Heparin')": [],
+    "SELECT route, avg(dose) FROM prescriptions WHERE drug = 'Furosemide' GROUP BY 1": ["bars"],
+    # A place in a ranking is no quantity, and a total is no category.
+    "SELECT route, dense_rank() OVER (ORDER BY count(*) DESC) FROM prescriptions GROUP BY 1": [],
+    "SELECT gender, count(*) FROM patients GROUP BY 1 UNION SELECT 'all', 5": [],
     "SELECT drug, route, count(*) FROM prescriptions GROUP BY 1, 2": [],
     "SELECT count(*), avg(age) FROM admissions": [],
     "SELECT title FROM diagnoses": [],
@@ -50,6 +66,13 @@ def charts(hospital_on):
 def test_which_chart(charts, sql):
     assert [chart.kind for chart in charts(sql)] == KINDS[sql]
     assert charts(sql, cut=True) == []
+
+
+def test_a_unit_that_all_rows_share_is_in_the_title(charts):
+    doses = "SELECT starttime, dose, 'Heparin' AS drug, 'IU' AS unit FROM prescriptions"
+    rows = [[f"2024-01-0{day}", 1000 * day, "Heparin", "IU"] for day in (1, 2, 3)]
+    (chart,) = charts(doses, rows=rows, query="SELECT starttime, dose, drug, unit FROM doses")
+    assert chart.title == "dose (IU) by starttime"
 
 
 def test_bars_start_at_zero(charts):

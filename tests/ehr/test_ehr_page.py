@@ -74,6 +74,14 @@ def test_what_one_confirms_answers_another(serve, engine):
     ]
 
 
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
+def test_a_yes_is_not_taken_for_a_count(serve, engine):
+    ward = User(serve(engine), WARD)
+    for shown, expected in {"count(*) > 0": "Yes", "(count(*) > 9) AS x": "No", "1": "1"}.items():
+        page = ward.get(ward.sql(f"SELECT {shown} FROM admissions LIMIT 1"))
+        assert re.search(r'class="single[^>]*>(.*?)<', page.html)[1] == expected
+
+
 def test_links(serve):
     with serve() as first:
         ward = User(first, WARD)
@@ -107,7 +115,8 @@ def test_bad_input_is_explained_kept_and_not_in_the_servers_log(serve, caplog, m
         page = ward.send(path, **form)
         if place := page.headers["location"]:
             assert re.fullmatch(r"/answers/[0-9a-f]+", place)
-            assert "SECRET" in (page := ward.get(place)).html
+            page = ward.get(place)
+            assert "SECRET" in page.html
         assert cause in page.text
     assert ward.send(f"{answer}/right", question=" ").status == 400
     assert ward.send("/confirmed/7/forget").status == 400
@@ -123,7 +132,7 @@ def test_export_and_a_cut_result(serve):
     ward = User(serving, WARD)
     answer = ward.sql(f"SELECT '0389' AS code, '=1+1' AS x, {quoted(HOSTILE)} AS y, 1.5 AS z")
     assert "<script>document" not in ward.get(answer).html
-    assert "Excel would change the codes in code" in ward.get(answer).text
+    assert "Excel would change some text in code" in ward.get(answer).text
     expected = f'\ufeff"code","x","y","z"\n"0389","\'=1+1","{HOSTILE}",1.5\n'
     assert ward.send(f"{answer}/csv").html == expected
     cut = ward.sql(ROWS)

@@ -149,6 +149,8 @@ def _print(result: "AskResult", session: "Session", as_json: bool) -> None:
     from medschool.clinic.ehr.asking.terminal import Display
 
     if as_json:
+        if result.cut:
+            print(f"Note: the result is cut at {len(result.rows):,} rows.", file=sys.stderr)
         return print_json(result.to_dict())
     display = Display(plain_console())
     display.answer(result, "--csv FILE")

@@ -7,6 +7,10 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
 from medschool.clinic.ehr.answers import Answer, Step
 from medschool.report.numbers import counted, listed
 from medschool.report.sheets import Cell
@@ -31,9 +35,9 @@ def compared(answer: Answer, before: Answer | None) -> list[Line]:
     old, new = list(before.steps if before else ()), list(answer.steps)
     # Adding or removing a step renumbers those that others refer to, which changes none of them.
     masked = "" if len(old) == len(new) else "#"
-    texts = ([_OTHER_STEP.sub(masked or r"\g<0>", s.text) for s in steps] for steps in (old, new))
+    left, right = ([_OTHER_STEP.sub(masked or r"\g<0>", s.text) for s in v] for v in (old, new))
     lines, number = [], 0
-    for kind, a, b, c, d in SequenceMatcher(None, *texts, autojunk=False).get_opcodes():
+    for kind, a, b, c, d in SequenceMatcher(None, left, right, autojunk=False).get_opcodes():
         for was, step in zip_longest(old[a:b], new[c:d]):
             number += step is not None
             lines.append(Line(number, step, was, bool(old) and kind != "equal"))
@@ -58,6 +62,21 @@ def number_columns(answer: Answer) -> list[bool]:
     return [all(row[p] is None or is_number(row[p]) for row in answer.rows) for p in places]
 
 
+def yes_or_no(answer: Answer) -> str | None:
+    """SQLite gives the result of a test as 1 or 0, which would pass for a count."""
+    if answer.cut or list(answer.rows) not in ([[0]], [[1]]):
+        return None
+    if not isinstance(cell := answer.rows[0][0], bool):
+        try:
+            tree = sqlglot.parse_one(answer.query or "", "sqlite")
+        except (SqlglotError, RecursionError):
+            return None
+        shown = tree.selects[0].unalias().unnest() if isinstance(tree, exp.Select) else None
+        if not isinstance(shown, exp.Predicate | exp.Connector | exp.Not):
+            return None
+    return "Yes" if cell else "No"
+
+
 def size_of(answer: Answer) -> str:
     rows = counted(len(answer.rows), "row")
     if answer.cut:
@@ -74,7 +93,7 @@ def basis_of(answer: Answer) -> str:
     estimate = f"Its estimated chance of being right is {chance}%."
     if answer.source == "model":
         return f"A model wrote this {'code' if answer.code else 'query'}. {estimate}"
-    follows = f"This follows the confirmed question “{answer.follows}”."
+    follows = f"This follows the confirmed question: “{answer.follows}”"
     return follows if answer.confidence == 1 else f"{follows} The wording differs. {estimate}"
 
 
@@ -88,8 +107,8 @@ def sheet_warning(answer: Answer) -> str | None:
     if not fragile:
         return None
     return (
-        f"Opened with a double click, Excel would change the codes in {listed(fragile)}, as 0389 "
-        "to 389. Import the file with Data > From Text/CSV, and choose text as their type."
+        f"Opened with a double click, Excel would change some text in {listed(fragile)}, as it "
+        "does 0389 to 389. Import the file with Data > From Text/CSV, and set the type to text."
     )
 
 

@@ -17,6 +17,7 @@ QUESTION            Ask it. Each question stands alone.
 step 3 should be …  Change that step of the last answer.
 this is right       Confirm the last answer, so that questions like it are answered. Also /right.
 /sql QUERY;         Answer the last question with your own query. It ends at ; or an empty line.
+/tables             List the tables and their columns.
 /unanswerable       Confirm that the record can't answer the last question.
 /reword QUESTION    Reword the last question to fit a corrected answer, before confirming it.
 /undo               Go back to the answer before the last change.
@@ -25,18 +26,22 @@ this is right       Confirm the last answer, so that questions like it are answe
 /quit               End. So does Ctrl-D."""
 _IT_IS = r"(?:(?:yes|no),? )?(?:this|that|it)(?: is|['’]s)"
 _PHRASES = {
-    "/right": rf"{_IT_IS} (?:right|correct)",
-    "/wrong": rf"{_IT_IS} (?:wrong|incorrect|not right|not correct)",
+    "/right": rf"{_IT_IS} (?:right|correct)|confirm",
+    # Taken for a question, any of these would put the answer out of reach.
+    "/advice": rf"(?:{_IT_IS} )?(?:wrong|incorrect|not right|not correct)"
+    r"|y|yes|n|no|ok|okay|right|correct|good|thanks|thank you",
+    "/undo": r"undo",
     "/unanswerable": r"(?:the|this) (?:record|database) can(?:['’]t|not) answer(?: this| it)?",
     "/quit": r"/?(?:quit|exit)",
-    "/help": r"help|",
+    "/help": r"help|\?|",
 }
 # Not by its first word alone, as a question may begin "Select the patients" or "With which drug".
 _QUERY = re.compile(r"(?:SELECT|WITH)\b|(?i:select\b(?=.*\bfrom\b).*[*_=;]|with \w+ as ?\()")
-_AFTER_AN_ANSWER = "Check the steps. Then say “this is right”, or “step N should be …”."
+_AFTER_AN_ANSWER = "Check the steps. Then say “this is right”, “step N should be …” or /sql QUERY."
 _AFTER_A_CHANGE = "If it now answers another question, /reword that first. /undo goes back."
 _WITHOUT_AN_ANSWER = (
-    "Reword it, or give its query with /sql. If the record can't answer it, say /unanswerable."
+    "Reword it, or give its query with /sql (see /tables). "
+    "If the record can't answer it, say /unanswerable."
 )
 _TO_START = """\
 Nothing is confirmed yet and no model is named, so it can't answer a question by itself. To start:
@@ -52,8 +57,9 @@ class Conversation:
         """Of the answer to the last question."""
         self._commands: dict[str, Callable[[str], None]] = {
             "/right": self._confirm,
-            "/wrong": self._advise,
+            "/advice": self._advise,
             "/sql": self._own_query,
+            "/tables": self._list_tables,
             "/unanswerable": self._unanswerable,
             "/reword": self._reword,
             "/undo": self._undo,
@@ -127,13 +133,17 @@ class Conversation:
         )
 
     def _advise(self, _: str) -> None:
-        self._display.say("Say what should change, as “step 2 should be …”, or give /sql QUERY.")
+        self._display.say(_WITHOUT_AN_ANSWER if self._last.abstained else _AFTER_AN_ANSWER)
+
+    def _list_tables(self, _: str) -> None:
+        for table in self._session.desk.database.schema.tables:
+            self._display.say(f"{table.sql}: {', '.join(c.name for c in table.columns)}")
 
     def _own_query(self, first: str) -> None:
         # All of it is read before any error, or the rest of a paste would be taken for questions.
         lines = [first or self._read("sql> ")]
         while lines[-1].strip() and not lines[-1].rstrip().endswith(";"):
-            lines.append(self._read("...> "))
+            lines.append(self._read("(end with ; or an empty line) "))
         self._show(self._session.run(self._last.question, "\n".join(lines)))
 
     def _reword(self, question: str) -> None:
@@ -160,6 +170,6 @@ class Conversation:
 
 
 def _as_command(line: str) -> str:
-    words = " ".join(line.lower().split()).rstrip(".!")
+    words = " ".join(line.lower().split()).strip(".!\"'“”")
     said = (command for command, phrase in _PHRASES.items() if re.fullmatch(phrase, words))
     return next(said, f"/sql {line}" if _QUERY.match(line) else line)

@@ -27,9 +27,10 @@ class Session:
     ) -> None:
         self._reporter = reporter
         with ExitStack() as held:
-            self.desk = held.enter_context(open_desk(database, options, reporter, fitted=fitted))
-            # One loop for all questions, as a model server's connections belong to it.
+            # One loop for all questions, as a model server's connections belong to it. It ends
+            # last, as it waits for a query that Ctrl-C left running, which the desk's end stops.
             self._portal = held.enter_context(start_blocking_portal())
+            self.desk = held.enter_context(open_desk(database, options, reporter, fitted=fitted))
             held.enter_context(self._portal.wrap_async_context_manager(self.desk.connected()))
             self._held = held.pop_all()
 

@@ -6,7 +6,14 @@ from rich.console import Console
 from rich.table import Table
 
 from medschool.clinic.ehr.answers import Answer
-from medschool.clinic.ehr.showing import basis_of, cell_text, compared, number_columns, size_of
+from medschool.clinic.ehr.showing import (
+    basis_of,
+    cell_text,
+    compared,
+    number_columns,
+    size_of,
+    yes_or_no,
+)
 from medschool.report.numbers import counted
 from medschool.report.text import printable
 
@@ -26,7 +33,7 @@ class Display:
         if answer.abstained:
             self.say(f"No answer. {answer.reason}", "bold")
             if answer.follows and answer.follows != answer.question:
-                self.say(f"The nearest confirmed question is “{answer.follows}”.")
+                self.say(f"The nearest confirmed question: “{answer.follows}”")
             return
         self.rows(answer, saving)
         self._steps(answer, before)
@@ -36,6 +43,8 @@ class Display:
 
     def rows(self, answer: Answer, saving: str) -> None:
         self._table(answer)
+        if verdict := yes_or_no(answer):
+            self.say(f"That means {verdict.lower()}. It is not a count.", "bold")
         more = len(answer.rows) > ROWS_SHOWN
         if len(answer.rows) != 1 or answer.cut:
             shown = f" These are the first {ROWS_SHOWN}; {saving} saves all {len(answer.rows):,}."

@@ -44,7 +44,7 @@ class Request:
     sql: str | None = None
     outcome: str = "done"
     rows: int | None = None
-    writes: list[Future[None]] = field(default_factory=list)
+    writes: list[Future[int]] = field(default_factory=list)
 
     def wait(self) -> None:
         """Raises `StoreError` unless all of its entries are on disk."""
@@ -53,6 +53,7 @@ class Request:
 
 
 _current: ContextVar[Request | None] = ContextVar("request", default=None)
+_running: ContextVar[int] = ContextVar("the entry of the query that is running")
 
 
 @cache
@@ -72,14 +73,21 @@ class AuditLog:
     def __init__(self, file: Database, writer: Writer, identity: str) -> None:
         self._file, self._writer, self._identity = file, writer, identity
 
-    def query(self, sql: str, outcome: str, rows: int | None) -> None:
+    def begin_query(self, sql: str) -> None:
+        """It is on disk before it runs, so a process that is killed meanwhile can't hide it."""
+        about = _current.get() or Request(QUERY, user_name(), None)
+        begun = Request(QUERY, about.who, about.question, sql, "unfinished")
+        _running.set(self._write(begun).result())
+
+    def end_query(self, sql: str, outcome: str, rows: int | None) -> None:
         """Within a request it doesn't wait for the disk, as the request does that once for all."""
+        update = "UPDATE log SET sql = ?, outcome = ?, rows = ? WHERE id = ?"
+        values = storable(sql), outcome, rows, _running.get()
+        write = self._writer.submit(lambda connection: connection.execute(update, values).rowcount)
         if request := _current.get():
-            request.writes.append(
-                self._write(Request(QUERY, request.who, request.question, sql, outcome, rows))
-            )
+            request.writes.append(write)
         else:
-            self._write(Request(QUERY, user_name(), None, sql, outcome, rows)).result()
+            write.result()
 
     @contextmanager
     def about(
@@ -123,7 +131,7 @@ class AuditLog:
             )
             return [Entry(*row) for row in rows][::-1]
 
-    def _write(self, request: Request) -> Future[None]:
+    def _write(self, request: Request) -> Future[int]:
         return self._writer.submit(partial(_insert, self._entry(request)))
 
     def _entry(self, r: Request) -> Entry:
@@ -131,6 +139,6 @@ class AuditLog:
         return Entry._make(storable(v) if isinstance(v, str) else v for v in values)
 
 
-def _insert(entry: Entry, connection: Connection) -> None:
-    marks = ", ".join("?" * len(entry))
-    connection.execute(f"INSERT INTO log ({', '.join(Entry._fields)}) VALUES ({marks})", entry)
+def _insert(entry: Entry, connection: Connection) -> int:
+    names, marks = ", ".join(Entry._fields), ", ".join("?" * len(entry))
+    return connection.execute(f"INSERT INTO log ({names}) VALUES ({marks})", entry).lastrowid or 0

@@ -68,7 +68,10 @@ def open_file(folder: Path, *, create: bool) -> Iterator[tuple[Database, Writer]
                     f"Nothing has been asked of this database: there is no {path}. "
                     "If its home is elsewhere, give --home."
                 )
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # `parents=True` would let others list the names of the databases.
+            for part in (*reversed(folder.parents), folder):
+                if not part.is_dir():
+                    part.mkdir(mode=0o700, exist_ok=True)
             with turn:
                 if not path.exists():
                     create_database(path, FORMAT, lambda _: None)

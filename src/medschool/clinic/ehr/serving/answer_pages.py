@@ -22,6 +22,7 @@ ROLE = "user"
 _SECONDS_BEFORE_SAYING_WAIT = 3
 _SECONDS_A_POLL = 2
 _LISTED = 8
+_EXAMPLES = 4
 
 
 class AnswerPages:
@@ -43,9 +44,7 @@ class AnswerPages:
         own = self._turns.of(visit.person)
         latest = {turn.question: turn for turn in own if not turn.trouble}
         recent = [turn for turn in reversed(own) if latest.get(turn.question) is turn]
-        examples = [case.question for case in self._desk.cases if case.sql][
-            : -_LISTED // 2 - 1 : -1
-        ]
+        examples = [case.question for case in reversed(self._desk.cases) if case.sql][:_EXAMPLES]
         return self._page(visit, "start.html", recent=recent[:_LISTED], examples=examples)
 
     async def _ask(self, visit: Visit) -> Response:
@@ -96,8 +95,9 @@ class AnswerPages:
         if shown is None or shown.answer is None:
             return self._page(visit, "failed.html", turn=turn)
         before = self._turns.find(visit.person, shown.before)
+        earlier = before.answer if before else None
         view = await asyncio.to_thread(
-            view_of, shown.answer, before and before.answer, self._desk, page_number(visit)
+            view_of, shown.answer, earlier, self._desk, page_number(visit)
         )
         failed = None if turn is shown else turn
         return self._page(visit, "answer.html", turn=shown, before=before, failed=failed, **view)

@@ -8,7 +8,9 @@ from functools import partial
 
 from starlette.responses import Response
 
+from medschool.clinic.ehr.answers import Case
 from medschool.clinic.ehr.audited import AuditedDesk
+from medschool.clinic.ehr.home.cases import Confirmed
 from medschool.clinic.ehr.serving.answer_pages import ROLE, answer_at
 from medschool.clinic.ehr.serving.turns import Turns
 from medschool.clinic.ehr.serving.viewing import page_number, page_of
@@ -69,11 +71,8 @@ class MemoryPages:
         search = visit.form.get("search", "")
         words = search.casefold().split()
         own = await asyncio.to_thread(self._desk.home.cases.all)
-        found = [
-            case
-            for case in (*reversed(own), *self._desk.given)
-            if all(word in case.question.casefold() for word in words)
-        ]
+        cases: list[Confirmed | Case] = [*reversed(own), *self._desk.given]
+        found = [case for case in cases if all(word in case.question.casefold() for word in words)]
         return visit.page(
             "confirmed.html",
             own=len(own),

@@ -24,7 +24,13 @@ _NO_QUANTITY = re.compile(
 )
 _YEAR = re.compile(r"year|%Y", re.IGNORECASE)
 _UNIT = re.compile(r"(?:\b|_)units?(?:\b|_)|uom", re.IGNORECASE)
-_IN_UNITS = re.compile(r"dos[ea]|value|result|quantity", re.IGNORECASE)
+_IN_UNITS = re.compile(r"dos[ea]|value|result|quantity|amount", re.IGNORECASE)
+_WHAT_IS_MEASURED = re.compile(
+    r"drug|medic|label|item|test|concept|loinc|display|description|^code", re.IGNORECASE
+)
+# Their rows may be of different kinds, or the total of others.
+_STACKED = (exp.SetOperation, exp.Rollup, exp.Cube, exp.GroupingSets)
+_PLACES = (exp.Rank, exp.DenseRank, exp.RowNumber, exp.Ntile)
 
 Grain = Literal["year", "month", "day", "moment"]
 
@@ -44,7 +50,7 @@ class Series(NamedTuple):
 class _Output(NamedTuple):
     name: str
     cells: list[Any]
-    formula: exp.Expression
+    formula: exp.Expr
 
     @property
     def is_summary(self) -> bool:
@@ -61,7 +67,7 @@ class _Output(NamedTuple):
         values = [cell for cell in self.cells if cell is not None]
         if len(values) < 2 or not all(is_number(v) and abs(v) < _LARGEST for v in values):
             return False
-        return self.is_count or not self.reads(_NO_QUANTITY)
+        return not self.formula.find(*_PLACES) and (self.is_count or not self.reads(_NO_QUANTITY))
 
     def reads(self, names: re.Pattern[str]) -> bool:
         return any(names.search(column.name) for column in self.formula.find_all(exp.Column))
@@ -75,8 +81,11 @@ def series_of(answer: Answer, database: Database) -> list[Series]:
         tree = sqlglot.parse_one(answer.query, database.dialect)
     except (SqlglotError, RecursionError):
         return []
+    if tree.find(*_STACKED):
+        return []
+    shown = _outputs(answer, tree)
     # A column that says the same on every row, such as a unit or a patient, tells none apart.
-    outputs = [o for o in _outputs(answer, tree) if o.is_summary or _distinct(o.cells) > 1]
+    outputs = [o for o in shown if o.is_summary or _distinct(o.cells) > 1]
     measures = [o for o in outputs if o.is_quantity and o.is_summary]
     measures = measures or [o for o in outputs if o.is_quantity and not _times(o)]
     labels = [o for o in outputs if not any(o is measure for measure in measures)]
@@ -86,23 +95,46 @@ def series_of(answer: Answer, database: Database) -> list[Series]:
     if _distinct(label.cells) < len(label.cells):  # several series are mixed
         return []
     names = [cell_text(cell) for cell in label.cells]
-    if timed := _times(label):
-        enough = len(names) > 2 or all(m.is_summary for m in measures)
-        found = (Series(label.name, m.name, names, m.cells, *timed, m.is_summary) for m in measures)
-        return list(found) if enough else []
     # Doses of two drugs, or results of two tests, are in different units.
-    has_units = _has_units(tree, database)
-    comparable = [
-        m
-        for m in measures
-        if m.is_count or (m.is_summary and not (has_units or m.reads(_IN_UNITS)))
-    ]
-    return [
-        Series(label.name, m.name, names, m.cells) for m in comparable if len(names) <= MOST_BARS
-    ]
+    if not _is_of_one_thing(tree, shown):
+        has_units = _has_units(tree, database)
+        measures = [m for m in measures if m.is_count or not (has_units or m.reads(_IN_UNITS))]
+    units = [o.cells[0] for o in shown if o.reads(_UNIT) and _distinct(o.cells) == 1]
+    if len(units) == len(measures) == 1 and units[0] and not measures[0].is_count:
+        measures = [measures[0]._replace(name=f"{measures[0].name} ({units[0]})")]
+    if timed := _times(label):
+        enough = [m for m in measures if m.is_summary or len(names) > 2]
+        return [Series(label.name, m.name, names, m.cells, *timed, m.is_summary) for m in enough]
+    summaries = [m for m in measures if m.is_summary and len(names) <= MOST_BARS]
+    return [Series(label.name, m.name, names, m.cells) for m in summaries]
 
 
-def _outputs(answer: Answer, tree: exp.Expression) -> list[_Output]:
+def _is_of_one_thing(tree: exp.Expr, shown: Sequence[_Output]) -> bool:
+    """The rows all name one drug or test, or the query keeps only one."""
+    same = (o for o in shown if not o.is_summary and _distinct(o.cells) == 1)
+    if any(o.reads(_WHAT_IS_MEASURED) and o.cells[0] is not None for o in same):
+        return True
+    for test in tree.find_all(exp.EQ, exp.In):
+        values = test.expressions if isinstance(test, exp.In) else [test.expression]
+        column = test.this.find(exp.Column)
+        is_one = len(values) == 1 and isinstance(values[0], exp.Literal)
+        if is_one and column and _WHAT_IS_MEASURED.search(column.name) and _binds(test):
+            return True
+    return False
+
+
+def _binds(test: exp.Expr) -> bool:
+    """It holds for each row, and does not just pick the patients, as "took heparin" does."""
+    if not test.find_ancestor(exp.Where, exp.Join) or test.find_ancestor(exp.Or, exp.Not, exp.Case):
+        return False
+    outer = test.find_ancestor(exp.In, exp.EQ, exp.Exists)
+    if outer is None:
+        return True
+    looked_up = isinstance(outer.this, exp.Column) and _WHAT_IS_MEASURED.search(outer.this.name)
+    return bool(looked_up) and _binds(outer)
+
+
+def _outputs(answer: Answer, tree: exp.Expr) -> list[_Output]:
     selected = tree.selects if isinstance(tree, exp.Query) else []
     if len(selected) != len(answer.columns) or any(one.is_star for one in selected):
         selected = [exp.column(name) for name in answer.columns]
@@ -124,7 +156,7 @@ def _distinct(cells: Sequence[Any]) -> int:
     return len(set(map(cell_text, cells)))
 
 
-def _has_units(tree: exp.Expression, database: Database) -> bool:
+def _has_units(tree: exp.Expr, database: Database) -> bool:
     tables = filter(None, (database.schema.table(t.name) for t in tree.find_all(exp.Table)))
     return any(_UNIT.search(column.name) for table in tables for column in table.columns)
 

@@ -15,6 +15,7 @@ from medschool.clinic.ehr.showing import (
     number_columns,
     sheet_warning,
     size_of,
+    yes_or_no,
 )
 from medschool.clinic.ehr.suitable import ENGINES
 from medschool.report.numbers import counted
@@ -54,6 +55,7 @@ def view_of(
         "answer": answer,
         "page": page._replace(entries=texts),
         "single": _is_single(answer),
+        "verdict": yes_or_no(answer),
         "numeric": number_columns(answer),
         "size": size_of(answer),
         "basis": basis_of(answer),
@@ -72,7 +74,7 @@ def _is_single(answer: Answer) -> bool:
 
 def _in_brief(answer: Answer) -> str:
     if _is_single(answer) and len(text := cell_text(answer.rows[0][0])) < 100:
-        return text
+        return yes_or_no(answer) or text
     return "more than " * answer.cut + counted(len(answer.rows), "row")
 
 
