@@ -24,8 +24,8 @@ def learn(
     out: Annotated[str, Option(metavar="DIR", help="The folder for the tuned model.")],
     memory: MemoryFolder = None,
     home: Home = None,
-    layers: Annotated[int, Option(metavar="N", help="Keep MODEL's first N layers.")] = 6,
-    epochs: Annotated[float, Option(metavar="N", help="Passes over the questions.")] = 10,
+    layers: Annotated[int, Option(metavar="N", help="Keep MODEL's first N layers.")] = 4,
+    epochs: Annotated[float, Option(metavar="N", help="Passes over the questions.")] = 8,
     learning_rate: Annotated[
         float | None, Option(metavar="RATE", help="By default, one that suits MODEL's weights.")
     ] = None,
@@ -55,7 +55,9 @@ def learn(
 
 
 def _lines(learned: "Learned") -> list[str]:
-    lines = [f"Tuned on {learned.cases - learned.unfit:,} of {learned.cases:,} confirmed questions."]
+    lines = [
+        f"Tuned on {learned.cases - learned.unfit:,} of {learned.cases:,} confirmed questions."
+    ]
     if learned.calibrated:
         for kind, tally in (("known", learned.known_kinds), ("new", learned.new_kinds)):
             lines.append(

@@ -67,8 +67,12 @@ class Course:
         self.reporter.say(f"2 of 3: asking the {len(syllabus.held_out):,} held-out questions")
         outcomes = self._outcomes()
         self.reporter.say("3 of 3: tuning on those too")
-        shares = {first: 1 - _LATER_LESSONS} | ({later: _LATER_LESSONS} if syllabus.later_lessons else {})
-        last = self._tune(_DRAFT, MODEL, shares, math.ceil(_LATER_STEPS * steps), _LATER_RATE * rate)
+        shares = {first: 1 - _LATER_LESSONS} | (
+            {later: _LATER_LESSONS} if syllabus.later_lessons else {}
+        )
+        last = self._tune(
+            _DRAFT, MODEL, shares, math.ceil(_LATER_STEPS * steps), _LATER_RATE * rate
+        )
 
         confidence = Confidence(outcomes)
         return Learned(

@@ -89,7 +89,9 @@ def _meanings(syllabus: Syllabus) -> dict[str, str]:
     phrases = {name: _terms("".join(words)) for name, words in syllabus.phrasebook.phrases.items()}
     spread = Counter(term for terms in phrases.values() for term in terms)
     for name, terms in phrases.items():
-        meanings[name] = " ".join(sorted(terms, key=spread.__getitem__)[:_TERMS_OF_A_PHRASE]) or name
+        meanings[name] = (
+            " ".join(sorted(terms, key=spread.__getitem__)[:_TERMS_OF_A_PHRASE]) or name
+        )
     return meanings | {letter: letter for letter in LETTERS}
 
 

@@ -59,7 +59,10 @@ def learn(
     refuse_a_file(folder_path(out))
     given = None if memory is None else read_folder(memory)
     with open_logged(database, options.home, given and given.now) as (record, kept):
-        cases = [*(suited(given, record, reporter) if given else ()), *usable_cases(kept, record, reporter)]
+        cases = [
+            *(suited(given, record, reporter) if given else ()),
+            *usable_cases(kept, record, reporter),
+        ]
         cases = _distinct(cases)
         base = _base(model)
         with kept.log.about("learn"):
@@ -119,7 +122,9 @@ def _learn(
             except MedschoolError as error:
                 error.result = None
                 raise
-            folder.record["result"] = learned.model_dump(mode="json", exclude={"folder", "identity"})
+            folder.record["result"] = learned.model_dump(
+                mode="json", exclude={"folder", "identity"}
+            )
             folder.save_record()
         shutil.rmtree(path / STAGES, ignore_errors=True)
     found = find_learned(path)

@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 from medschool.clinic.ehr.answers import Case
 from medschool.clinic.ehr.learning.familiarity import terms_of
-from medschool.clinic.ehr.learning.notation import LETTERS, Words, prompt_of, sql_of, value_word, words_of
+from medschool.clinic.ehr.learning.notation import (
+    LETTERS,
+    Words,
+    prompt_of,
+    sql_of,
+    value_word,
+    words_of,
+)
 from medschool.clinic.ehr.learning.phrasebook import NO_QUERY, Phrasebook, abbreviated
 from medschool.clinic.ehr.memory.features import family_of
 from medschool.clinic.ehr.memory.reading import Reader, Solved, read_cases

@@ -69,7 +69,9 @@ def words_of(solved: Solved, mentions: Sequence[Mention], dialect: Dialect) -> W
             slot = slots[int(hole[1])]
             kind = json.dumps([*slot.variable[:2], *slot[1:]])
             words += [f"{space}{SLOT}{kind}", LETTERS[places[slot.variable]]]
-        elif outline.kinds[place + 1 : place + 2] == [T.DOT] and text == _only_table(outline, place):
+        elif outline.kinds[place + 1 : place + 2] == [T.DOT] and text == _only_table(
+            outline, place
+        ):
             words.append(space + _OWN)
         else:
             # A word that is no letter must not look like one, as the alias in "(A.x" would.

@@ -5,8 +5,8 @@ from pydantic import Field
 from medschool.clinic.ehr.options import DeskOptions
 from medschool.school.exam.options import Name
 
-LAYERS = 6
-EPOCHS = 10
+LAYERS = 4
+EPOCHS = 8
 
 
 class Options(DeskOptions):

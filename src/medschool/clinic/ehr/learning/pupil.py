@@ -17,6 +17,7 @@ from medschool.clinic.ehr.learning.results import CASES, JOB, LESSONS, MODEL, PH
 from medschool.clinic.ehr.memory.features import stems_of
 from medschool.clinic.ehr.memory.reading import Reader, read_cases
 from medschool.clinic.ehr.memory.recall import Recalled
+from medschool.clinic.ehr.opening import suited
 from medschool.clinic.ehr.records import Database, Dialect
 from medschool.clinic.ehr.values import Values
 from medschool.errors import InputError, TooLongError
@@ -24,6 +25,7 @@ from medschool.models.locate import ModelSpec, locate
 from medschool.models.opening import OpenModels, Resources, Wanted
 from medschool.models.protocol import Model, Sampling
 from medschool.runs.folder import StoredRun
+from medschool.runs.progress import Reporter
 
 _UNSURE = "The tuned model is not sure enough of its query."
 _NO_QUERY = "The tuned model wrote no query for this."
@@ -123,7 +125,8 @@ def open_pupil(
         lessons = [Lesson(**row) for _, row in run.rows(LESSONS)]
         if (len(lessons), len(outcomes)) != (learned.lessons, learned.held_out):
             raise ValueError(LESSONS)
-    reader, _ = read_cases(read_folder(folder / CASES).cases, database, values)
+    cases = suited(read_folder(folder / CASES), database, Reporter(False))
+    reader, _ = read_cases(cases, database, values)
     with open_model(folder / MODEL, dtype, device) as model:
         yield Pupil(Writer(model, reader, book, lessons, database.dialect), Confidence(outcomes))
 
