@@ -7,9 +7,13 @@ from sqlglot import exp
 from medschool.clinic.ehr.steps.names import listed, participle
 from medschool.clinic.ehr.steps.periods import Periods
 from medschool.clinic.ehr.steps.phrases import Phrases, quoted_text
+from medschool.clinic.ehr.steps.scopes import TIMES
+from medschool.clinic.ehr.steps.summaries import counts_rows
 from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, call_of, only, text_of, whole_of
 
-SIGNS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+SIGNS: dict[type[Node], str] = {
+    exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">=",
+}  # fmt: skip
 OPPOSITE = {"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _WORDS = {
@@ -20,6 +24,8 @@ _TEXT_TESTS = {"contains": "contain", "starts_with": "start with", "ends_with": 
 _WHEN = re.compile("is ((?:in|on|before|after|from|no (?:earlier|later)) .*)", re.DOTALL)
 _NOT_ITS_OWN = re.compile("’| from | where | among |(?<!number)(?<!length) of ")
 _MISSING_TOO = "(a missing value is compared too)"
+_AS_TEXT = " (compared as text)"
+_AS_NUMBER = " (text is compared with a number here, and every text counts as greater)"
 _DENIAL = re.compile("is not |is none of |does not ")
 
 Test = tuple[Node | None, str]
@@ -45,9 +51,12 @@ class Conditions:
             return f"where {said}"
         words = phrases.operand(subject)
         field = phrases.field(subject)
-        verb = participle(field.label) if field and words == f"the {field.label}" else None
-        if verb and phrases.scope.own(subject) and (when := _WHEN.fullmatch(said)):
-            return f"{verb} {when[1]}"
+        if field and words == f"the {field.label}" and phrases.scope.own(subject):
+            verb, when = participle(field.label), _WHEN.fullmatch(said)
+            if verb and when and field.sort in TIMES:
+                return f"{verb} {when[1]}"
+            if said.startswith(f"is {words} of that ") and _equates_columns(node):
+                return f"with the same {field.label} as {said.removeprefix(f'is {words} of ')}"
         if words.startswith("the ") and not _NOT_ITS_OWN.search(words):
             return f"whose {words[4:]} {said}"
         return f"where {words} {said}"
@@ -68,7 +77,11 @@ class Conditions:
         if isinstance(node, exp.And | exp.Or):
             return None, self._joined(node, negated)
         if sign := SIGNS.get(type(node)):
-            return self._compared(node.this, OPPOSITE[sign] if negated else sign, node.expression)
+            sign, other = OPPOSITE[sign] if negated else sign, node.expression
+            if isinstance(other, exp.Any | exp.All):
+                every = isinstance(other, exp.All) != negated
+                return node.this, self._quantified(sign, other.this, every)
+            return self._compared(node.this, sign, other)
         if isinstance(node, exp.Exists) and (found := phrases.relation(node.this)):
             return None, f"step {found.step} leaves {'no' if negated else 'at least one'} row"
         if isinstance(node, exp.Between):
@@ -108,13 +121,12 @@ class Conditions:
 
     def _compared(self, left: Node, sign: str, right: Node) -> Test:
         phrases = self._phrases
-        if isinstance(right, exp.Any | exp.All):
-            return left, self._quantified(sign, right)
         if _is_constant(left) and not _is_constant(right):
             left, sign, right = right, _MIRRORED.get(sign, sign), left
-        name, arguments = call_of(left)
-        rows = name == "count" and all(isinstance(one, exp.Star) for one in arguments)
-        if rows and whole_of(right) == 0 and sign in (">", "=") and not phrases.scope.keys:
+        if isinstance(right, exp.Null):
+            return left, "is compared with NULL (which holds for no row, even if it is missing)"
+        overall = counts_rows(left) and "GROUP BY" not in phrases.scope.clauses
+        if overall and whole_of(right) == 0 and sign in (">", "="):
             return None, "there are any" if sign == ">" else "there are none"
         if timed := self._periods.compared(left, sign, right):
             return timed[0], f"is {timed[1]}"
@@ -122,18 +134,29 @@ class Conditions:
 
     def _mismatch(self, left: Node, right: Node) -> str:
         """SQLite compares what the others would convert or refuse."""
-        part, sorts = self._phrases.part(left), list(map(self._phrases.sort, (left, right)))
-        if self._phrases.syntax.dialect != "sqlite":
+        phrases = self._phrases
+        if phrases.syntax.dialect != "sqlite":
             return ""
-        if part and isinstance(right, exp.Literal) and part.textual != right.is_string:
-            return " (text is compared with a number here, and every text counts as greater)"
-        textual = sorts[0] == "text" and isinstance(right, exp.Literal) and not right.is_string
-        return " (compared as text)" * (textual or sorts == ["day", "time"])
+        part, sorts = phrases.part(left), list(map(phrases.sort, (left, right)))
+        if not isinstance(right, exp.Literal):
+            return _AS_TEXT * (sorts == ["day", "time"])
+        if part:
+            # CAST lends its type to the other side, as a column does.
+            return _AS_NUMBER * (part.textual and not right.is_string)
+        if sorts[0] in TIMES:
+            field = phrases.field(left)
+            declared = field.column.type.lower() if field and field.column else ""
+            if re.search("char|clob|text", declared):
+                return _AS_TEXT
+            # A column of any other type makes a number of '2024'.
+            numeric = not right.is_string or (declared and re.fullmatch(r"[\d.]+", right.name))
+            return _AS_NUMBER if numeric else _AS_TEXT
+        return _AS_TEXT * (sorts[0] == "text" and not right.is_string)
 
-    def _quantified(self, sign: str, node: exp.Any | exp.All) -> str:
-        if not (found := self._phrases.relation(node.this)):
+    def _quantified(self, sign: str, query: Node, every: bool) -> str:
+        if not (found := self._phrases.relation(query)):
             raise NoWordsError
-        some = "every one" if isinstance(node, exp.All) else "at least one"
+        some = "every one" if every else "at least one"
         words = "differs from" if sign == "<>" else _WORDS[sign]
         return f"{words} {found.labels} of {some} of {found.rows}"
 
@@ -186,6 +209,11 @@ class Conditions:
 
 def _verb(verb: str, negated: bool) -> str:
     return f"does not {verb}" if negated else re.sub(r"^\w+", r"\g<0>s", verb)
+
+
+def _equates_columns(node: Node) -> bool:
+    sides = node.iter_expressions()
+    return isinstance(node, exp.EQ) and all(isinstance(one, exp.Column) for one in sides)
 
 
 def _is_constant(node: Node) -> bool:

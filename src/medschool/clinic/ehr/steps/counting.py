@@ -36,7 +36,8 @@ def _scans(tallies: Sequence[Tally]) -> list[list[Tally]]:
 
 
 def _counted(scans: list[list[Tally]], database: Database, seconds: float) -> dict[Tally, int]:
-    end, found = monotonic() + seconds, {}
+    end = monotonic() + seconds
+    found: dict[Tally, int] = {}
 
     def run(batch: list[list[Tally]], limit: float) -> bool:
         sources = [f"({_query(scan)}) AS scan{number}" for number, scan in enumerate(batch)]

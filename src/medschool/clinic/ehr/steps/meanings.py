@@ -63,7 +63,7 @@ class Meanings:
             return "other"
         if time := self.time(node):
             return "day" if time.dated else "time"
-        if isinstance(node, exp.Window | exp.Filter):
+        if isinstance(node, exp.Window | exp.Filter | exp.Neg):
             return self.sort(node.this)
         if name in ("min", "max", "least", "greatest", "coalesce", "ifnull") and arguments:
             sorts = set(map(self.sort, arguments))
@@ -88,7 +88,7 @@ class Meanings:
         if isinstance(node, exp.Case):
             results = [one.args["true"] for one in node.args["ifs"]] + [node.args.get("default")]
             return all(self.sort(one) == "whole" for one in results if one)
-        if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div):
+        if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Mod):
             sides = [bare(node.this), bare(node.expression)]
             if dialect == "sqlite":
                 return all(_is_whole_text(one) or self.sort(one) == "whole" for one in sides)

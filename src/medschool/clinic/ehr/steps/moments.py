@@ -20,7 +20,7 @@ def of_times(phrases: "Phrases", node: Node) -> str | None:
     if text_of(node) is None and (time := phrases.time(node)):
         return time_words(phrases, time)
     if part := phrases.part(node):
-        return f"the {part.name} of {phrases.operand(part.of)}"
+        return f"the {part.name} of {phrases.moment(part.of)}"
     if name == "age" and (aged := _aged(phrases, node)):
         return f"the time {aged}"
     if taken := times.field_of(node):
@@ -86,7 +86,8 @@ def time_words(phrases: "Phrases", time: Time) -> str:
             words = f"the start of this {unit}"
         else:
             words = f"the {unit} of {words}"
-            words = words if unit == "day" and time.dated else f"the start of {words}"
+            if not (time.dated and unit == "day"):
+                words = f"the {'first day' if time.dated else 'start'} of {words}"
     if exact and moves:
         return f"{exact} ({words})"
     return f"{words} ({exact})" if exact else words

@@ -3,13 +3,14 @@
 import re
 from functools import cache
 
+# Not "min" or "med", which may be minutes or a median.
 _SHORT = {
     "abbr": "abbreviation", "adm": "admission", "admit": "admission", "amt": "amount",
     "avg": "average", "cnt": "count", "desc": "description", "diag": "diagnosis",
     "disch": "discharge", "dob": "birth date", "dod": "death date", "dt": "date",
     "dttm": "time", "datetime": "time", "dx": "diagnosis", "enc": "encounter",
     "hadm": "admission", "hosp": "hospital", "los": "length of stay", "max": "maximum",
-    "med": "medication", "meds": "medications", "min": "minimum", "num": "number",
+    "meds": "medications", "num": "number",
     "pct": "percentage", "proc": "procedure", "qty": "quantity", "rx": "prescription",
     "seq": "sequence", "spec": "specimen", "uom": "unit", "val": "value",
 }  # fmt: skip
@@ -91,7 +92,7 @@ def listed(items: list[str], last: str = "and") -> str:
     """Items that hold the joining word themselves are set apart, so that each is seen whole."""
     if len(items) < 2:
         return "".join(items)
-    if any(f" {last} " in bare or "," in bare for bare in map(_unquoted, items)):
+    if any(re.search(f" {last} | where |,", _unquoted(item)) for item in items):
         return f"{'; '.join(items[:-1])}; {last} {items[-1]}"
     return f"{', '.join(items[:-1])} {last} {items[-1]}"
 

@@ -1,21 +1,24 @@
 """Arithmetic, CASE, CAST and the other operators in words."""
 
+import re
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from medschool.clinic.ehr.steps.scopes import TIMES
-from medschool.clinic.ehr.steps.summaries import OTHER_SUMMARIES
+from medschool.clinic.ehr.steps.summaries import OTHER_SUMMARIES, counts_rows
 from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, call_of
+from medschool.clinic.ehr.steps.times import amount_words, tally_of
 
 if TYPE_CHECKING:
     from medschool.clinic.ehr.steps.phrases import Phrases
 
-_SIGNS = {exp.Add: "+", exp.Sub: "−", exp.Mul: "×", exp.Div: "÷"}
-_OPERATIONS = {
+_SIGNS: dict[type[Node], str] = {exp.Add: "+", exp.Sub: "−", exp.Mul: "×", exp.Div: "÷"}
+_WHOLLY = " (whole numbers divide without a remainder)"
+_OPERATIONS: dict[type[Node], str] = {
     exp.Mod: "the remainder of {0} ÷ {1}",
     exp.DPipe: "{0} followed by {1}",
-    exp.IntDiv: "{0} ÷ {1} (whole numbers divide without a remainder)",
+    exp.IntDiv: "{0} ÷ {1}" + _WHOLLY,
 }
 
 
@@ -34,7 +37,8 @@ def operation_words(phrases: "Phrases", node: Node) -> str:
         return phrases.window(node)
     if isinstance(node, exp.Filter):
         kept = phrases.condition(node.expression.this)
-        return f"{phrases.value(node.this)}, of only those where {kept}"
+        words = phrases.value(node.this)
+        return f"{words}{'' if counts_rows(node.this) else ', of only those'} where {kept}"
     if isinstance(node, exp.WithinGroup):
         name, arguments = call_of(node.this)
         (key, *more) = node.expression.expressions
@@ -55,7 +59,26 @@ def _arithmetic(phrases: "Phrases", node: Node) -> str:
     words = f"{first} {_SIGNS[type(node)]} {phrases.operand(right)}"
     if not isinstance(node, exp.Div) or phrases.syntax.dialect == "duckdb":
         return words
-    return words + " (dropping the remainder)" * (phrases.sort(node) == "whole")
+    if phrases.sort(node) == "whole":
+        return f"{words} (dropping the remainder)"
+    # In SQLite any column but a REAL one may hold whole numbers.
+    return words + _WHOLLY * (phrases.syntax.dialect == "sqlite" and not _is_real(phrases, node))
+
+
+def _is_real(phrases: "Phrases", node: Node) -> bool:
+    node = phrases.meant(node)
+    name, arguments = call_of(node)
+    if field := phrases.field(node):
+        return bool(field.column and re.search("real|floa|doub", field.column.type.lower()))
+    if isinstance(node, exp.Literal):
+        return not node.is_string and not node.name.isdigit()
+    if isinstance(node, exp.Cast):
+        return node.to.is_type("float", "double")
+    if type(node) in _SIGNS:
+        return _is_real(phrases, node.this) or _is_real(phrases, node.expression)
+    if name in ("sum", "min", "max", "abs", "nullif") and arguments:
+        return _is_real(phrases, arguments[0])
+    return name in ("avg", "total", "round") or (tally_of(node) or ("",))[0] == "day"
 
 
 def _cases(phrases: "Phrases", node: exp.Case) -> str:
@@ -76,12 +99,14 @@ def _converted(phrases: "Phrases", node: exp.Cast) -> str:
         "a number": exp.DataType.REAL_TYPES,
         "text": exp.DataType.TEXT_TYPES,
     }
+    sizes, sqlite = node.to.expressions, phrases.syntax.dialect == "sqlite"
+    if node.to.is_type("decimal") and len(sizes) == 2 and type(node) is exp.Cast and not sqlite:
+        places = amount_words(int(sizes[1].name), "decimal place")
+        return f"{phrases.argument(node.this)} as a number with {places}"
     for kind, types in kinds.items():
-        if node.to.is_type(*types) and not node.to.expressions:
+        if node.to.is_type(*types) and not sizes:
             if kind == "a whole number":
-                kind += (
-                    " (fraction dropped)" if phrases.syntax.dialect == "sqlite" else " (rounded)"
-                )
+                kind += " (fraction dropped)" if sqlite else " (rounded)"
             failing = " (missing if it is none)" * isinstance(node, exp.TryCast)
             return f"{phrases.argument(node.this)} as {kind}{failing}"
     raise NoWordsError

@@ -7,6 +7,7 @@ from sqlglot import exp
 from medschool.clinic.ehr.steps.names import listed, ordinal, plural
 from medschool.clinic.ehr.steps.phrases import Phrases
 from medschool.clinic.ehr.steps.scopes import TIMES
+from medschool.clinic.ehr.steps.summaries import counts_rows
 from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, call_of, only, whole_of
 
 RANKS = {
@@ -64,10 +65,13 @@ class Orders:
             key = self.key(order[0].this)
             end = self.end(key, bool(order[0].args.get("desc")))
             place = f"{ordinal(skipped + 1)} " * bool(skipped)
-            which = f"{place}{end} one" if count == 1 else f"{count} {end}"
             gaps = f"a missing one counts as {end}; " * self.puts_gaps_first(order[0], key)
             by = self._phrases.value(key).removeprefix("the ")
-            return f"Keep the {which}, by {by} ({gaps}{_TIES})"
+            if end in ("highest", "lowest"):
+                which = f"{'one' if count == 1 else count} with the {place}{end} {by}"
+            else:
+                which = f"{place}{end} one, by {by}" if count == 1 else f"{count} {end}, by {by}"
+            return f"Keep the {which} ({gaps}{_TIES})"
         if order:
             return f"Sort them {self.sorted_by(order)}, and {self.kept(count, skipped)} ({_TIES})"
         return f"In no set order, {self.kept(count, skipped)}"
@@ -89,7 +93,7 @@ class Orders:
             f", sorted {self.sorted_by(order, listing=False)}" if order else ", in no set order"
         )
         if name in RANKS and not arguments:
-            return f"the {RANKS[name][0]} among {peers}{sorted_by} ({RANKS[name][1]})"
+            return _noted(f"the {RANKS[name][0]} among {peers}{sorted_by}", RANKS[name][1])
         if name == "ntile" and len(arguments) == 1:
             parts = f"{phrases.value(arguments[0])} equal parts"
             return f"which of {parts} it is in, among {peers}{sorted_by}"
@@ -102,16 +106,22 @@ class Orders:
         frame = _frame(node.args.get("spec"), bool(order))
         if name in ("first_value", "last_value") and len(arguments) == 1:
             what = f"{phrases.operand(arguments[0])} of the {name.removesuffix('_value')} one"
-        elif name == "count" and all(isinstance(one, exp.Star) for one in arguments):
+        elif counts_rows(node.this):
             what = "the count"
         else:
             what = phrases.value(node.this)
-        return f"{what}, over {peers}{sorted_by * bool(order or frame)}{frame}"
+        return _noted(f"{what}, over {peers}{sorted_by * bool(order or frame)}", frame)
+
+
+def _noted(words: str, note: str) -> str:
+    if note and words.endswith(_GAPS):
+        return f"{words[:-1]}; {note})"
+    return f"{words} ({note})" if note else words
 
 
 def _frame(spec: exp.WindowSpec | None, ordered: bool) -> str:
     if spec is None:
-        return " (from the first up to this one and its ties)" * ordered
+        return "from the first up to this one and its ties" * ordered
     only(spec, "kind", "start", "start_side", "end", "end_side")
     if spec.text("kind").lower() != "rows":
         raise NoWordsError
@@ -126,4 +136,4 @@ def _frame(spec: exp.WindowSpec | None, ordered: bool) -> str:
             return "this one"
         raise NoWordsError
 
-    return f" (from {edge('start')} up to {edge('end')})"
+    return f"from {edge('start')} up to {edge('end')}"

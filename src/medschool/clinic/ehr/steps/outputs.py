@@ -14,6 +14,7 @@ from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, bare, call_of
 from medschool.clinic.ehr.steps.track import MARK, Track
 
 _WORDS_IN_A_LABEL = 7
+_KINDS = {"count": "count", "sum": "total", "avg": "average"}
 
 
 class Outputs:
@@ -147,7 +148,7 @@ class Outputs:
         labels += [words[4:]] * (short and not {*words} & {MARK, "`", "(", "“"})
         taken = [one.field.label for one in self._items if one.field]
         taken += [field.label for one in self._scope.sources for field in one.relation.fields]
-        labels = labels or ["result"]
+        labels = labels or [_KINDS.get(call_of(item.node)[0] if item.node else "", "result")]
         labels += [f"{labels[0]} {number}" for number in range(2, len(taken) + 3)]
         return next(one for one in labels if one not in taken)
 

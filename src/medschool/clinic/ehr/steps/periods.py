@@ -25,6 +25,7 @@ _ALIKE = {
     "=": "in the same {0} as", "<>": "not in the same {0} as", "<": "in an earlier {0} than",
     "<=": "in no later a {0} than", ">": "in a later {0} than", ">=": "in no earlier a {0} than",
 }  # fmt: skip
+_MIDNIGHT = " (compared as text, so 00:00 on that day counts as later)"
 _A_LEAP_YEAR = 2000
 
 
@@ -102,7 +103,9 @@ class Periods:
         """A date stands for its first moment, which surprises as an upper bound."""
         words = self._phrases.moment(node)
         hidden = self._phrases.sort(node) == "day" and self._phrases.sort(left) == "time"
-        return f"the start of {words}" if hidden and not obvious else words
+        if obvious or not hidden:
+            return words
+        return f"the start of {words}" + _MIDNIGHT * self._sqlite
 
     def _form(self, time: Time) -> str:
         return "date" if self._sqlite and time.dated else "time"

@@ -14,6 +14,7 @@ from medschool.clinic.ehr.steps.scopes import Relation
 from medschool.clinic.ehr.steps.summaries import (
     OTHER_SUMMARIES,
     SUMMARIES,
+    counted_test,
     summary_words,
 )
 from medschool.clinic.ehr.steps.syntax import (
@@ -31,7 +32,7 @@ _FUNCTIONS = {
     ("length", 1): "the length of {0}",
     ("abs", 1): "{0} without its sign",
     ("round", 1): "{0} rounded to a whole number",
-    ("round", 2): "{0} rounded to {1} decimal place(s)",
+    ("round", 2): "{0} rounded to {1} decimal places",
     ("floor", 1): "{0} rounded down",
     ("ceil", 1): "{0} rounded up",
     ("ceiling", 1): "{0} rounded up",
@@ -103,7 +104,8 @@ class Phrases(Meanings, ABC):
         """In brackets if the words around it could be taken for its own."""
         words, node = self.value(node), self.meant(node)
         tally = isinstance(node, exp.Sub) and times.tally_of(node.this)
-        loose = isinstance(node, _LOOSE) and not (tally or self.field(node) or self.time(node))
+        open_ended = isinstance(node, _LOOSE) or counted_test(node)
+        loose = open_ended and not (tally or self.field(node) or self.time(node))
         return f"({words})" if loose else words
 
     def argument(self, node: Node) -> str:
@@ -144,11 +146,13 @@ class Phrases(Meanings, ABC):
         name, arguments = call_of(node)
         only(node, "this", "expressions")
         if name in SUMMARIES and len(arguments) < 2:
-            return summary_words(self, name, arguments[0] if arguments else exp.Star())
+            return summary_words(self, node)
         if name in ("if", "iif") and len(arguments) == 3:
             yes, no = map(self.operand, arguments[1:])
             return f"({yes} if {self.condition(arguments[0])}, otherwise {no})"
         words = [self.argument(one) for one in arguments]
+        if name == "round" and words[1:] == ["1"]:
+            return f"{words[0]} rounded to 1 decimal place"
         if form := (_FUNCTIONS | OTHER_SUMMARIES).get((name, len(words))):
             return form.format(*words)
         if name in ("min", "least", "max", "greatest"):

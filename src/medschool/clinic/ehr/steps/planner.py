@@ -99,6 +99,8 @@ class Planner:
             if syntax.kinds[place] != T.COMMA:
                 break
             place += 1
+        if syntax.word(place) in ("cycle", "search"):
+            raise NoWordsError
         named = dict(setting.named)
         inner = Setting(setting.parent, (*setting.withs, syntax.text(span[: place - span.start])))
         for number, (head, body) in enumerate(found):
@@ -156,10 +158,16 @@ class Planner:
         left = self._set(track, range(span.start, place))
         right = self._set(track, range(operator.stop, span.stop))
         form = _SETS[syntax.words(operator).removesuffix(" distinct")]
-        text = form.format(*(f"{one.labels} from step {one.step}" for one in (left, right)))
+        text = form.format(_side(left), _side(right))
         track.add("set", text, operator, track.tally(syntax.text(span)), continues=False)
         merged = list(map(_merged, left.fields, right.fields)) * (syntax.kinds[place] == T.UNION)
         return Relation("row", merged or left.fields, track.scope.step)
+
+
+def _side(relation: Relation) -> str:
+    if len(relation.fields) > 1:
+        return f"the rows from step {relation.step} ({relation.labels})"
+    return f"{relation.labels} from step {relation.step}"
 
 
 def _merged(left: Field, right: Field) -> Field:

@@ -172,9 +172,11 @@ class Scope:
         telling = label.startswith(noun) or label.endswith(" ID") or not found.column
         if self.is_clear(found, bare) and (telling or source.relation.step or bare):
             return label
+        if label == f"{noun} ID":
+            label = "own ID"
         awkward = "’" in label or label.startswith(noun) or noun.endswith("s")
         if self.letter(source) or awkward or source.relation.paired:
-            return f"{label} of {'the ' * (not self.letter(source))}{self.title(source)}"
+            return f"{found.label} of {'the ' * (not self.letter(source))}{self.title(source)}"
         return f"{noun}’s {label}"
 
     def lasting_label(self, source: Source, found: Field, bare: bool = False) -> str:

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 from medschool.clinic.ehr.outline import Clause, T
 from medschool.clinic.ehr.steps.names import listed
@@ -30,6 +31,9 @@ class _Select:
         clauses = track.syntax.clauses(span)
         self._clauses = track.scope.clauses = {clause.keyword: clause for clause in clauses}
         if not clauses or clauses[0].span.start != span.start or len(clauses) > len(self._clauses):
+            raise NoWordsError
+        words = [track.syntax.word(place) for place in track.syntax.outside_brackets(span)]
+        if ("using", "sample") in pairwise(words):  # it stands last, but takes effect first
             raise NoWordsError
 
     def drafted(self) -> Drafted:
@@ -134,9 +138,10 @@ class _Select:
         early = outputs.distinct or whole or (unknown and picks) or not self._scope.step
         if role == "shown" and not early:
             add_order(track, self._span)
-        each = "For each group, " if "GROUP BY" in self._clauses else ""
+        each = "For each group, " if "GROUP BY" in self._clauses and not self._scope.single else ""
         if role == "shown" or outputs.distinct:
-            verb = "show" if role == "shown" and not (early and picks) else "take just"
+            verb = "work out" if whole else "take just"
+            verb = "show" if role == "shown" and not (early and picks) else verb
             text = (
                 each
                 + f"{verb} {outputs.shown(needed=early and tail)}"

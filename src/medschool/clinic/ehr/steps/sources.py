@@ -13,6 +13,7 @@ from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, Syntax, bare
 from medschool.clinic.ehr.steps.track import Track
 
 _JOIN_WORDS = "natural inner cross left right full outer semi anti asof positional"
+_NO_ALIASES = (T.PIVOT, T.UNPIVOT, T.TABLE_SAMPLE)
 _MATCH = "Match each {one} to every {other}{on} (one row for each match; "
 _JOINS = {
     "": _MATCH + "those without one are dropped)",
@@ -45,7 +46,7 @@ def add_sources(track: Track, clause: Clause) -> Tally | None:
         while syntax.kinds[place] != T.COMMA and _is_join_word(syntax, place - 1):
             place -= 1
         starts.append(place)
-    parts = []
+    parts: list[_Part] = []
     for start, stop in pairwise([*starts, span.stop]):
         parts.append(_part(track, range(start, stop), bool(parts)))
         scope.sources.append(parts[-1].source)
@@ -122,6 +123,8 @@ def _source(track: Track, span: range) -> tuple[Source, str, bool]:
     elif table := schema.table(name) or schema.table(syntax.word(end - 1)):
         relation = table_relation(table)
     else:
+        raise NoWordsError
+    if end < span.stop and syntax.kinds[end] in _NO_ALIASES:
         raise NoWordsError
     rest = range(end + (syntax.kinds[end : end + 1] == [T.ALIAS]), span.stop)
     alias = syntax.text(rest[:1]) if rest else alias

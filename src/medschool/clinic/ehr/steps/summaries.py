@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from medschool.clinic.ehr.steps.phrases import Phrases
 
 SUMMARIES = {
-    "count": "number", "sum": "total", "total": "total", "avg": "average", "mean": "average",
-    "min": "lowest", "max": "highest", "median": "median",
+    "count": "number", "sum": "total", "avg": "average", "mean": "average", "min": "lowest",
+    "max": "highest", "median": "median",
 }  # fmt: skip
 OTHER_SUMMARIES = {
+    ("total", 1): "the total of {0} (0 if there is none)",
     ("stddev", 1): "the sample standard deviation of {0}",
     ("stddev_samp", 1): "the sample standard deviation of {0}",
     ("stddev_pop", 1): "the population standard deviation of {0}",
@@ -57,23 +58,48 @@ def summarises(node: Node) -> bool:
     return any(map(is_summary, node.walk()))
 
 
-def summary_words(phrases: "Phrases", name: str, of: Node) -> str:
+def counts_rows(node: Node) -> bool:
+    name, arguments = call_of(node)
+    return name == "count" and all(isinstance(one, exp.Star) or whole_of(one) for one in arguments)
+
+
+def counted_test(node: Node) -> Node | None:
+    """The test of a CASE by which a summary gives the number or the share of rows that pass it."""
+    name, arguments = call_of(node)
+    case = arguments[0] if len(arguments) == 1 else None
+    if not isinstance(case, exp.Case) or case.this or len(case.args["ifs"]) != 1:
+        return None
+    (branch,), default = case.args["ifs"], case.args.get("default")
+    results = branch.args["true"].sql(), default.sql() if default else "NULL"
+    ones_and_noughts = results[0] in ("1", "1.0") and results[1] in ("0", "0.0")
+    counts = {"count": results == ("1", "NULL"), "sum": results == ("1", "0")}
+    test: Node = branch.this
+    return test if (counts | {"avg": ones_and_noughts}).get(name) else None
+
+
+def summary_words(phrases: "Phrases", node: Node) -> str:
+    (name, arguments), rows = call_of(node), plural(phrases.scope.counted)
+    if counts_rows(node):
+        return f"the number of {rows}"
+    if test := counted_test(node):
+        what = "share (from 0 to 1)" if name == "avg" else "number"
+        return f"the {what} of {rows} where {phrases.condition(test)}"
+    of = arguments[0]
     distinct = isinstance(of, exp.Distinct)
     if distinct and len(of.expressions) != 1:
         raise NoWordsError
     of = of.expressions[0] if distinct else of
-    if name == "count" and not distinct and (isinstance(of, exp.Star) or whole_of(of)):
-        return f"the number of {plural(phrases.scope.counted)}"
     words, word, field = phrases.operand(of), SUMMARIES[name], phrases.field(of)
     label = words.removeprefix("the ") if field and words == f"the {field.label}" else None
-    label = None if label and re.search(" from step |’| of (?!stay)", label) else label
+    if label and re.search(" from step |’|(?<!^number) of (?!stay)", label):
+        label = None
     if not field and not phrases.time(of) and (call_of(of)[0] or isinstance(of, exp.Cast)):
         words = f"({words})"  # or its last words might be said of the summary
     if distinct:
-        values = plural(label) if label else f"values of {words}"
+        values = plural(label) if label and " of " not in label else f"values of {words}"
         return f"the {word} of {'the ' * (name != 'count')}different {values}"
     if name == "count":
-        return f"the number of {plural(phrases.scope.counted)} where {words} is not missing"
+        return f"the number of {rows} where {words} is not missing"
     if name in ("min", "max") and phrases.sort(of) in TIMES:
         word = "earliest" if name == "min" else "latest"
     return f"the {word} {label}" if label else f"the {word} of {words}"

@@ -6,7 +6,7 @@ from itertools import pairwise
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect as Grammar
 from sqlglot.errors import ParseError
-from sqlglot.tokens import Token
+from sqlglot.tokenizer_core import Token
 
 from medschool.clinic.ehr.outline import SET_OPERATIONS, Outline, T
 from medschool.clinic.ehr.records import Dialect
@@ -16,6 +16,7 @@ Node = exp.Expr
 _OWN_SYNTAX = {"cast", "try_cast", "extract", "group", "zone", "position", "overlay", "varying"}
 _KEYWORD_FUNCTIONS = (T.DATE, T.DATETIME, T.TIME, T.LEFT, T.RIGHT, T.REPLACE, T.FIRST, T.YEAR)
 _QUERY_TAILS = (*SET_OPERATIONS, T.ORDER_BY, T.LIMIT, T.OFFSET, T.FETCH)
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.DPipe)
 _MOST_LOOKS = 50_000
 
 
@@ -104,7 +105,8 @@ class Syntax(Outline):
     def expression(self, span: range) -> Node:
         """A subquery stays a stand-in for `subquery`. A call keeps its name and its arguments'
         order, which sqlglot would otherwise turn into those of a function that it knows."""
-        return self._parsed([], span).expressions[0]
+        node: Node = self._parsed([], span).expressions[0]
+        return node
 
     def ordering(self, span: range) -> exp.Ordered:
         order = self._parsed([Token.number(1), Token(T.ORDER_BY, "ORDER BY")], span).args["order"]
@@ -128,7 +130,21 @@ class Syntax(Outline):
         if not isinstance(tree, exp.Select) or len(tree.expressions) != 1:
             raise NoWordsError
         only(tree, "expressions", *["order"] * bool(opening))
+        if any(map(self._binds_otherwise, tree.walk())):
+            raise NoWordsError
         return tree
+
+    def _binds_otherwise(self, node: Node) -> bool:
+        """Without brackets, the engine may not group these operators as sqlglot does."""
+        outer = node.parent
+        if isinstance(node, exp.SubqueryPredicate):
+            return False
+        if isinstance(node, exp.Predicate | exp.Not):
+            return isinstance(outer, exp.Predicate)
+        if isinstance(node, _ARITHMETIC) and isinstance(outer, _ARITHMETIC):
+            kinds = {type(node), type(outer)}
+            return len(kinds) > 1 and exp.DPipe in kinds and self.dialect == "sqlite"
+        return False
 
     def _masked(self, span: range) -> Iterable[Token]:
         for place in self.own(span):

@@ -16,7 +16,8 @@ UNITS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _SPAN = re.compile(rf" ?([+-]?\d+) ({'|'.join(UNITS)})s?", re.IGNORECASE)
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
-_PRESENT = {
+_AS_STORED = re.compile(r"[\d-]{10}(?: [\d:]{8})?")
+_PRESENT: dict[type[Node], str] = {
     exp.CurrentTime: "CURRENT_TIME",
     exp.CurrentDate: "CURRENT_DATE",
     exp.CurrentTimestamp: "CURRENT_TIMESTAMP",
@@ -44,6 +45,8 @@ _FIELDS = {
     "dayofweek": "day of the week (0 is Sunday)",
     "isodow": "day of the week (1 is Monday)",
 }
+_TIME_PLACES = {"date": 0, "datetime": 0, "julianday": 0, "unixepoch": 0, "strftime": 1}
+"""SQLite's functions that read a time, and which argument that is."""
 _PREFIXES = {4: "year", 7: "month", 10: "day"}
 
 Move = tuple[int | None, str]
@@ -133,6 +136,8 @@ class Clock:
                 found = _STAMP.search(self._database.pinned(f"SELECT {spelling}"))
                 self._pinned[spelling] = found[0] if found else ""
             text = self._pinned[spelling]
+        elif self._dialect == "sqlite" and not (_is_argument(node) or _AS_STORED.fullmatch(text)):
+            return None  # it is compared as text, in which "T" comes after every time of day
         with suppress(ValueError):
             if _STAMP.fullmatch(text):
                 origin, dated = datetime.fromisoformat(text), ":" not in text
@@ -143,7 +148,7 @@ class Clock:
 
 def part_of(node: Node) -> Part | None:
     node = bare(node)
-    name, arguments = call_of(node)
+    name, arguments = _unmoved(node)
     if isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.INTEGER_TYPES):
         part = part_of(node.this)
         whole = part and "-" not in FORMATS.get(part.name, "")
@@ -179,7 +184,7 @@ def field_of(node: Node) -> tuple[str, Node] | None:
 
 def tally_of(node: Node) -> tuple[str, Node] | None:
     """The unit and the time, where SQLite gives one as a running number of days or seconds."""
-    name, arguments = call_of(bare(node))
+    name, arguments = _unmoved(bare(node))
     if name in ("julianday", "unixepoch") and len(arguments) == 1:
         return "day" if name == "julianday" else "second", arguments[0]
     if name == "strftime" and len(arguments) == 2 and text_of(arguments[0]) in ("%J", "%s"):
@@ -223,7 +228,19 @@ def amount_words(count: int, unit: str) -> str:
 
 
 def _is_argument(node: Node) -> bool:
-    return bool(node.parent and call_of(node.parent)[0])
+    return node.parent is not None and call_of(node.parent)[0] in _TIME_PLACES
+
+
+def _unmoved(node: Node) -> tuple[str, list[Node]]:
+    """As `call_of`, with a time and SQLite's modifiers after it made one call of `datetime`."""
+    name, arguments = call_of(node)
+    place = _TIME_PLACES.get(name, len(arguments))
+    modifiers = arguments[place + 1 :]
+    if not (modifiers and all(map(_modifier, modifiers))):
+        return name, arguments
+    moved = exp.Anonymous(this=node.name.replace(name, "datetime"))
+    moved.args["expressions"] = arguments[place:]  # `set` would take them from their parent
+    return name, [*arguments[:place], moved]
 
 
 def _day_of(time: Time) -> Time:

@@ -14,7 +14,9 @@ from medschool.clinic.ehr.steps.wording import Wording
 
 MARK = "\0"
 """No query that runs holds it."""
-_ROLES: dict[T, Role] = {T.EXISTS: "test"} | dict.fromkeys((T.IN, T.ANY, T.ALL, T.SOME), "list")
+_ROLES: dict[T, Role] = {
+    T.EXISTS: "test", T.IN: "list", T.ANY: "list", T.ALL: "list", T.SOME: "list",
+}  # fmt: skip
 
 
 @dataclass
