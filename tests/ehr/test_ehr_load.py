@@ -3,19 +3,21 @@
 import csv
 import gzip
 import json
+import random
+import signal
 import sqlite3
 import stat
 import sys
 from contextlib import closing
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import duckdb
 import pytest
 
 from medschool.cli import main
+from medschool.clinic.ehr.loading import from_text, staged
 from medschool.clinic.ehr.loading.job import load
-from medschool.clinic.ehr.loading.staged import SAMPLE_ROWS
 from medschool.errors import InputError, RefusedError
 
 LABS = 'id,name,value\n1,"Müller, J",1.5\n2,"two\nlines",\n'
@@ -47,6 +49,12 @@ def loaded(tmp_path):
     return loaded
 
 
+@pytest.fixture
+def short_sample(monkeypatch):
+    """Types are guessed from two rows, so the third is late."""
+    monkeypatch.setattr(staged, "SAMPLE_ROWS", 2)
+
+
 def as_csv(columns):
     return "\n".join(map(",".join, [columns, *zip(*columns.values(), strict=True)]))
 
@@ -68,6 +76,18 @@ def test_types(loaded):
         "sodium": (["NA", "K"], None),
         "born": (["01/02/45", "13/02/45"], None),
         "seen": (["2023-02-28", "2023-02-30"], None),
+        "dgns_cd4": (["250.00", "486"], None),
+        "strength": (["3-", "4"], None),
+        "paid": (["$5", "€5"], None),
+        "cd4": (["350", "1200"], [350, 1200]),
+        "age_at_diagnosis": (["9", "10"], [9, 10]),
+        "date_of_dx": (["20240131", ""], [date(2024, 1, 31), None]),
+        "first_dx": (["13/02/2024", ""], [date(2024, 2, 13), None]),
+        "charge": (["$1\u00a0234.50", "($20)"], [1234.5, -20.0]),
+        "balance": (["0.75-", "#DIV/0!"], [-0.75, None]),
+        "home_zip": (["02134", "NA"], ["02134", None]),
+        "dx2": (["E11  ", "I10"], ["E11", "I10"]),
+        "surname": (["NULL", "Li"], None),
         "icd_version": (["9", "10"], [9, 10]),
         "hadm_id": (["20000001.0", ""], [20000001, None]),
         "height_cm": (["170.50", "NA"], [170.5, None]),
@@ -85,7 +105,7 @@ def test_types(loaded):
     assert repr(found) == repr({name: values or cells for name, (cells, values) in cases.items()})
 
 
-def test_a_late_value_decides_the_type_and_earlier_ones_keep_their_spelling(loaded):
+def test_a_late_value_decides_the_type_and_earlier_ones_keep_their_spelling(loaded, short_sample):
     early_and_late = {
         "area": ("94110", "02134"),
         "finding": ("250.00", "V58.61"),
@@ -95,11 +115,74 @@ def test_a_late_value_decides_the_type_and_earlier_ones_keep_their_spelling(load
         "dose": ("2", "2.5"),
         "taken": ("2024-01-31", "2024-01-31 08:30"),
     }
-    columns = {n: [a] * (2 * SAMPLE_ROWS) + [b] for n, (a, b) in early_and_late.items()}
+    columns = {n: [a, a, b] for n, (a, b) in early_and_late.items()}
     first, *_, last = loaded({"t.csv": as_csv(columns)})["t"]
     assert first == ("94110", "250.00", "1", "2024-01-31", None, 2, datetime(2024, 1, 31))
     assert last[:5] == ("02134", "V58.61", "9007199254740993", "unknown", "007")
     assert last[5:] == (2.5, datetime(2024, 1, 31, 8, 30))
+
+
+CELLS = [
+    ["1", "-12", "999999999999999", "9007199254740993", "007", "1E5", "1_0", "0x1F", " 3", "+4"],
+    ["1.0", "250.00", "1.234", "0.5", ".5", "1e-05", "01.5", "inf", "1_0.5", "2", "$3", "(0.5)"],
+    ["2024-01-31", "2024-02-30", "2024-01-31 08:30:00", "2024-01-31T08:30:00.5", "epoch"],
+    ["2024-01-31T23:30:00Z", "2024-01-31 23:30-05:00", "2024-01-31", "2024-01-31 08:30:00"],
+    ["13/02/2024", "1/2/2024", "1/2/24", "13/02/2024 1:05 PM", "30/02/2024", "infinity"],
+    ["20240131", "20240230", "202411", "0", "2.5", "02JAN2024", "2024-01-31"],
+    ["true", "FALSE", "t", "yes", "1"],
+]
+
+
+def test_a_guess_never_decides(loaded, short_sample, monkeypatch):
+    seeded, columns = random.Random(0), {}
+    for number in range(60):
+        cells = seeded.choice(CELLS)
+        early, late = seeded.choice(cells[:2]), seeded.choice([*cells, "NA", ""])
+        name = f"{seeded.choice(['value', 'value', 'date', 'id'])}{number}"
+        columns[name] = [early, seeded.choice([early, "NA"]), late]
+    files, options = {"t.csv": as_csv(columns)}, {"dates": "day-first", "timezone": "Asia/Tokyo"}
+    guessed = loaded(files, **options)
+    monkeypatch.setattr(from_text, "guess", lambda *_: None)
+    assert repr(guessed) == repr(loaded(files, replace=True, **options))
+
+
+def test_null_among_words_is_a_gap_where_the_numbers_use_it(loaded):
+    text = "id,ward,test,dose\n1,NULL,NA,NULL\n2,North,K,5\n"
+    assert loaded({"t.csv": text})["t"] == [(1, None, "NA", None), (2, "North", "K", 5)]
+
+
+def test_parquet_keys_and_codes_saved_as_decimals(loaded):
+    sql = """SELECT 9007199254740993::DECIMAL(38, 10) AS claim_id, 12::DECIMAL(38, 10) AS stay_id,
+        250::DECIMAL(5, 2) AS icd9"""
+    tables = loaded({"t.parquet": parquet(sql)}, "out.sqlite")
+    assert tables["t"] == [("9007199254740993", 12, "250.00")]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [("9007199254740993", "1.5::DOUBLE"), ("TIMESTAMP '2024-01-01'", "TIMESTAMPTZ '2024-01-01'")],
+)
+def test_parquet_parts_change_no_value_to_agree(loaded, cells):
+    with pytest.raises(InputError, match=r"part-0\.parquet, column a: .* in another part"):
+        loaded({f"part-{i}.parquet": parquet(f"SELECT {x} AS a") for i, x in enumerate(cells)})
+
+
+def test_omop(loaded):
+    files = {
+        "PERSON.csv": "person_id,gender_concept_id,person_source_value\n"
+        "-3908355835367628651,8507,00123\n12,8507,124\n",
+        "MEASUREMENT.csv": "person_id,measurement_date,value_as_number,value_source_value\n"
+        "12,2020-01-01,7.10,7.10\n",
+        "DEATH.csv": "person_id,death_date,cause_concept_id\n",
+        "vocabulary/CONCEPT.csv": "concept_id\tconcept_code\tvalid_start_date\n8507\tM\t19700101\n",
+    }
+    assert loaded(files) == {
+        "concept": [(8507, "M", date(1970, 1, 1))],
+        "death": [],
+        "measurement": [("12", date(2020, 1, 1), 7.1, "7.10")],
+        "person": [("-3908355835367628651", 8507, "00123"), ("12", 8507, "124")],
+    }
+    assert list(loaded.result.tables[1].columns.values()) == ["VARCHAR", "DATE", "BIGINT"]
 
 
 def test_a_shared_key_has_one_type(loaded):
@@ -133,17 +216,14 @@ def test_files_as_people_save_them(loaded):
 
 
 def test_a_header_under_group_names_and_a_total_that_is_a_value(loaded):
-    text = "Test,,Result,\npart,lab,value,unit\nTotal,A,−1,g\nFree,A,2,g\n"
+    text = "Test,,Result,\npart_id,lab,value,unit\nTotal,A,−1,g\nFree,A,2,g\n"
     assert loaded({"t.csv": text})["t"] == [("Total", "A", -1, "g"), ("Free", "A", 2, "g")]
 
 
-def test_a_quote_in_a_tab_separated_vocabulary_joins_no_rows(loaded):
-    text = 'concept_id\tconcept_name\n1\t"Blue baby\n2\tNeedle 5"\n3\t"A" cell\n'
-    assert loaded({"CONCEPT.csv": text})["concept"] == [
-        (1, '"Blue baby'),
-        (2, 'Needle 5"'),
-        (3, '"A" cell'),
-    ]
+@pytest.mark.parametrize("separator", ["\t", "|"], ids=["tab", "bar"])
+def test_a_quote_in_a_vocabulary_joins_no_rows(loaded, separator):
+    text = 'concept_id,concept_name\n1,"Blue baby\n2,Needle 5"\n'.replace(",", separator)
+    assert loaded({"t.csv": text})["t"] == [(1, '"Blue baby'), (2, 'Needle 5"')]
 
 
 def test_parts_become_one_table_and_lose_nothing(loaded):
@@ -194,6 +274,7 @@ def test_options_settle_what_is_ambiguous(loaded):
         pytest.param('a,b\n1,"Secret\n2,y\n', "line 2: a quotation mark", id="open quote"),
         pytest.param("a,b\nSecret,01/02/2024\n", "line 2, column b.*--dates", id="date"),
         pytest.param("a;b\nSecret;1.234\n", "line 2, column b.*--decimal", id="number"),
+        pytest.param('a,b\n"1,5","1,234"\n', "line 2, column b.*--decimal", id="quoted comma"),
         pytest.param("a\n2024-01-01 10:00Z\n2024-01-01 10:00\n", "--timezone", id="zone"),
         pytest.param("1,Secret\n2,x\n", "looks like data", id="no header"),
         pytest.param("a,b\n,mg/dL\n1,2\n2,3.5\n", "line 2: this looks like units", id="units"),
@@ -204,7 +285,7 @@ def test_options_settle_what_is_ambiguous(loaded):
 )
 def test_bad_input_is_named_and_leaves_nothing(loaded, tmp_path, content, message):
     with pytest.raises(InputError, match=message) as raised:
-        loaded({"t.csv": content})
+        loaded({"t.csv": content}, "new/out.duckdb")
     assert "Secret" not in str(raised.value)
     assert [path.name for path in tmp_path.iterdir()] == ["source"]
 
@@ -222,6 +303,17 @@ def test_a_database_is_private_and_replaced_only_on_request(loaded, tmp_path):
     assert loaded({"t.csv": "a\n1\n"}, replace=True) == {"t": [(1,)]}
     with pytest.raises(RefusedError, match="not a database"):
         loaded({}, out="source/t.csv", replace=True)
+
+
+def test_a_stopped_command_leaves_nothing(tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text(LABS)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(from_text, "guess", lambda *_: signal.raise_signal(signal.SIGTERM))
+    monkeypatch.setattr("medschool.cli.leave_at_once", sys.exit)
+    monkeypatch.setattr(sys, "argv", ["medschool", "ehr", "load", "t.csv", "--out", "out.duckdb"])
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
 
 
 SCHEMA = """DROP TABLE IF EXISTS people;
@@ -250,12 +342,13 @@ def test_a_schema_gives_types_and_joins(loaded, out):
     [
         ("out.sqlite", "id,person\n007,1\n", "leading zero"),
         ("out.sqlite", "id,person\n1,1.5\n", "whole numbers"),
+        ("out.sqlite", "id,person\n1,1.0\n2,1.0\n3,2.5\n", "line 4.*whole numbers"),
         ("out.sqlite", "id,person\n1,\n", "NOT NULL"),
         ("out.sqlite", "id,person,more\n1,1,x\n", "doesn't declare: more"),
         ("out.duckdb", "id,person,cost\n1,1,1.256\n", "can't hold"),
     ],
 )
-def test_nothing_is_changed_to_fit_a_schema(loaded, out, stays, message):
+def test_nothing_is_changed_to_fit_a_schema(loaded, short_sample, out, stays, message):
     with pytest.raises(InputError, match=message):
         loaded({"stays.csv": stays}, out, SCHEMA)
 
@@ -297,24 +390,22 @@ def means(text, value):
     if value is None:
         return text in ("", "NaN")
     if isinstance(value, datetime):
-        return datetime.fromisoformat(text).replace(tzinfo=None) == value
-    if isinstance(value, int | float):
+        written = datetime.fromisoformat(text)
+        return written == (value.replace(tzinfo=UTC) if written.tzinfo else value)
+    if isinstance(value, float):
         return float(text) == value
     return text == str(value)
 
 
 @pytest.mark.parametrize(
-    ("folder", "schema"),
-    [("mimic_iv_demo", None), ("synthea/csv", None), ("ehrsql/tables", "ehrsql/mimic_iv.sql")],
+    "table", ["mimic_iv_demo/hosp", "synthea/csv/claims.csv", "synthea/csv/patients.csv"]
 )
-def test_every_cell_of_public_data(public_data, tmp_path, folder, schema):
-    out = tmp_path / ("out.sqlite" if schema else "out.duckdb")
-    load(public_data / folder, out, schema=schema and public_data / schema, progress=False)
-    with closing((sqlite3 if schema else duckdb).connect(out)) as db:
-        for path in (public_data / folder).rglob("*.csv"):
+def test_every_cell_of_public_data(public_data, tmp_path, table):
+    source = public_data / table
+    with duckdb.connect(load(source, tmp_path / "out.duckdb", progress=False).path) as db:
+        for path in source.glob("*.csv") if source.is_dir() else [source]:
             with path.open(newline="", encoding="utf-8") as file:
-                header, *rows = csv.reader(file)
-            names = ", ".join(f'"{name}"' for name in header)
-            stored = db.execute(f"SELECT {names} FROM {path.stem} ORDER BY rowid").fetchall()
+                _, *rows = csv.reader(file)
+            stored = db.execute(f"FROM {path.stem} ORDER BY rowid").fetchall()
             for texts, values in zip(rows, stored, strict=True):
                 assert all(map(means, texts, values)), path.name

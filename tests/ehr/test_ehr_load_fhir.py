@@ -86,6 +86,7 @@ def record(tmp_path_factory):
         resource("Immunization", str(i), patient={"reference": r}) for i, r in enumerate(REFERENCES)
     )
     low = {"value": 5, "comparator": "<"}
+    ranges = [{"type": code("", "therapeutic", ""), "low": {"value": 2}}, {"high": {"value": 10}}]
     files = {
         "a.json": bundle(
             PATIENT,
@@ -102,7 +103,7 @@ def record(tmp_path_factory):
         "b.json": bundle(PATIENT, PRESSURE, version(9, 9.9)).encode("utf-16"),
         "Immunization.ndjson.gz": gzip.compress(lines(*shots).encode()),
         "more.ndjson": lines(
-            resource("Observation", "crp", subject=ANN, valueQuantity=low),
+            resource("Observation", "crp", subject=ANN, valueQuantity=low, referenceRange=ranges),
             resource("Medication", "m", code=metformin),
             resource(
                 "MedicationRequest",
@@ -151,6 +152,9 @@ def test_results(record):
     assert record("SELECT json ->> 'valueQuantity' FROM fhir_earlier_version") == [
         ('{"value":9.9}',)
     ]
+    assert record("SELECT normal_low, normal_high FROM observation WHERE id = 'crp'") == [
+        (None, 10)
+    ]
     time = datetime(2024, 2, 1, 4, 30)
     columns = "observation_id, patient_id, description, value, effective_time"
     assert record(f"SELECT {columns} FROM observation_component") == [
@@ -187,6 +191,7 @@ def test_sqlite_in_local_time(tmp_path):
         pytest.param(bundle(PATIENT)[:-9], "the JSON is damaged", id="cut bundle"),
         pytest.param(lines(PATIENT, {"id": "1"}), "line 2: this has no resourceType", id="stray"),
         pytest.param(lines(PATIENT | {"birthDate": "1950-02-30"}), "not valid FHIR", id="date"),
+        pytest.param(lines(resource("Immunization", "i", notGiven=True)), "release", id="STU3"),
         pytest.param(bundle(PATIENT | {"name": "Müller"}), "entry 1: .* patient.name", id="shape"),
         pytest.param(
             lines(PRESSURE, PRESSURE | {"subject": {"reference": "Patient/8"}}),

@@ -1,5 +1,6 @@
 """`medschool ehr load`."""
 
+import signal
 from collections import defaultdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,7 +43,12 @@ def load(
     from medschool.clinic.ehr.loading import job
 
     options = {name: value for name, value in context.params.items() if name != "as_json"}
-    run_job(lambda: job.load(**options), _show, as_json)
+    # A scheduler's stop, like Ctrl-C, must not leave half a copy of the record on the disk.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        run_job(lambda: job.load(**options), _show, as_json)
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _show(loaded: "Loaded", _: bool) -> None:

@@ -14,6 +14,8 @@ from medschool.data.grids import HEADER_SEARCH_ROWS, SEPARATORS
 from medschool.errors import InputError
 
 LONGEST_LINE = 2**26
+OFTEN_UNQUOTED = "\t|"
+"""With these separators, as in OMOP's vocabularies, `"` may be a character like any other."""
 _VALUE = re.compile(r"-?[\d.,]*\d|\d{4}-\d\d-\d\d.*|[0-9a-f]{8}(-[0-9a-f]{4,12}){4}")
 Record = tuple[int, list[str]]
 """The line that it starts on, and its cells."""
@@ -44,7 +46,7 @@ class Delimited:
     def rows(self) -> Iterator[Record]:
         """Each has the header's width."""
         width = len(self.header)
-        quotes = self.delimiter != "\t" or self._has_quoted_cells()
+        quotes = self.delimiter not in OFTEN_UNQUOTED or self._has_quoted_cells()
         for line, cells in _records(self.path, self.delimiter, quotes=quotes, padded=self.padded):
             if line <= self.header_line or not cells:
                 continue
@@ -62,14 +64,13 @@ class Delimited:
             yield line, cells
 
     def _has_quoted_cells(self) -> bool:
-        """Many tab-separated files, OMOP's vocabularies among them, use `"` only as a character."""
         whole = re.compile(r'"([^"]|"")*"')
         stray = False
         for line in islice(text_files.lines(self.path), self.header_line, None):
-            if line.strip() and line.count("\t") != len(self.header) - 1:
+            if line.strip() and line.count(self.delimiter) != len(self.header) - 1:
                 return True
             if not stray and '"' in line:
-                cells = line.rstrip("\n").split("\t")
+                cells = line.rstrip("\n").split(self.delimiter)
                 stray = any(cell[:1] == '"' and not whole.fullmatch(cell) for cell in cells)
         return not stray
 

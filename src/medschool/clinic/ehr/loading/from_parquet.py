@@ -10,14 +10,15 @@ from medschool.clinic.ehr.loading.parts import SOURCE_FILE, TableFiles
 from medschool.clinic.ehr.loading.readings import Kind, zone_note
 from medschool.clinic.ehr.loading.shapes import S
 from medschool.clinic.ehr.loading.staged import (
-    SAMPLE_ROWS,
     Column,
     Staged,
-    observe,
+    observe_sample,
     observe_the_undecided,
 )
 from medschool.clinic.ehr.loading.work import INTEGER_TYPES, Work, quoted
 from medschool.errors import InputError
+
+_ZONED = "TIMESTAMP WITH TIME ZONE"
 
 
 def stage_parquet(work: Work, files: TableFiles, declared: Mapping[str, Kind | None]) -> Staged:
@@ -40,10 +41,12 @@ def _stage(work: Work, files: TableFiles, declared: Mapping[str, Kind | None]) -
     if files.numbered and not declared and SOURCE_FILE not in work.types(scan):
         scan = f"(SELECT *, parse_filename(filename) AS {SOURCE_FILE} FROM {scan})"
     types = work.types(scan)
+    if len(files.paths) > 1:
+        _refuse_merged_types(work, files, types)
     table = Staged(files, [Column(n, declared.get(n.lower())) for n in names.distinct(types)])
     pairs = list(zip(types, table.columns, strict=True))
     texts = {quoted(name): column for name, column in pairs if types[name] == "VARCHAR"}
-    observe(work, f"(FROM {scan} LIMIT {SAMPLE_ROWS})", texts)
+    observe_sample(work, scan, texts)
     cells = (
         f"{_parquet_cell(work, quoted(name), types[name], column)} AS {quoted(column.name)}"
         for name, column in pairs
@@ -56,6 +59,23 @@ def _stage(work: Work, files: TableFiles, declared: Mapping[str, Kind | None]) -
     return table
 
 
+def _refuse_merged_types(work: Work, files: TableFiles, merged: dict[str, str]) -> None:
+    """One type for all parts could round a long id, or take a local time for UTC."""
+    for path in files.paths:
+        part = f"read_parquet({file_literal(path)}, hive_partitioning = false)"
+        for name, own in work.types(part).items():
+            cell, type_ = quoted(name), merged.get(name, own)
+            if type_ == own:
+                continue
+            back = f"try_cast({cell}::{type_} AS {own})"
+            lost = f"{cell} IS NOT NULL" if type_ == _ZONED else f"{back} IS DISTINCT FROM {cell}"
+            if work.one(f"SELECT 1 FROM {part} WHERE {lost} LIMIT 1"):
+                raise InputError(
+                    f"{path}, column {name}: it is {own} here and {type_} in another part, "
+                    "which would change its values. Export all parts with one type."
+                )
+
+
 def _parquet_cell(work: Work, cell: str, type_: str, column: Column) -> str:
     """Parquet's types stand, but for codes, keys and dates that were saved as something else."""
     name, floating = column.name, type_ in ("FLOAT", "DOUBLE")
@@ -63,7 +83,7 @@ def _parquet_cell(work: Work, cell: str, type_: str, column: Column) -> str:
         if not column.declared and column.shapes not in shapes.ISO | S.COMPACT_DATE:
             column.typed = type_
         return f"nullif({cell}, '')"
-    if type_ == "TIMESTAMP WITH TIME ZONE":
+    if type_ == _ZONED:
         cell, type_ = shapes.in_zone(cell, work.conventions.zone), "TIMESTAMP"
         column.note = zone_note(work.conventions)
     elif type_.startswith("TIMESTAMP_"):
@@ -73,6 +93,9 @@ def _parquet_cell(work: Work, cell: str, type_: str, column: Column) -> str:
     number = floating or type_ in INTEGER_TYPES
     if floating and names.is_code(name):
         return rf"regexp_replace(({cell})::VARCHAR, '\.0$', '')"
+    if type_.startswith("DECIMAL") and (names.is_code(name) or names.is_key(name)):
+        # Spark gives Oracle's whole numbers ten decimals. 250.00 is a code as it stands.
+        return rf"regexp_replace({cell}::VARCHAR, '\.0{{3,}}$', '')"
     if column.declared or type_ == "UUID" or (number and names.is_code(name)):
         return f"({cell})::VARCHAR"
     if (type_ in INTEGER_TYPES and names.is_dated(name)) or (floating and names.is_key(name)):

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import duckdb
 
-from medschool.clinic.ehr.loading import names, shapes, text_files
-from medschool.clinic.ehr.loading.delimited import Delimited, read_layout
+from medschool.clinic.ehr.loading import names, text_files
+from medschool.clinic.ehr.loading.delimited import OFTEN_UNQUOTED, Delimited, read_layout
 from medschool.clinic.ehr.loading.guesses import guess
 from medschool.clinic.ehr.loading.parts import SOURCE_FILE, TableFiles
 from medschool.clinic.ehr.loading.readings import Kind
 from medschool.clinic.ehr.loading.shapes import S
 from medschool.clinic.ehr.loading.staged import (
-    SAMPLE_ROWS,
     Column,
     Staged,
     observe,
+    observe_sample,
     observe_the_undecided,
 )
 from medschool.clinic.ehr.loading.work import Work, counted, literal, quoted
@@ -85,19 +85,15 @@ def _rewritten(work: Work, layout: Delimited) -> Delimited:
 
 def _stage(work: Work, table: Staged) -> dict[str, int]:
     cells = {f"c{i}": column for i, column in enumerate(table.columns)}
-    sample = f"(FROM {_scan(table)} WHERE skip IS NULL LIMIT {SAMPLE_ROWS})"
     for column in table.columns:
         column.shapes, column.unfit = S.NONE, None
-    observe(work, sample, cells)
+    observe_sample(work, f"{_scan(table)} WHERE skip IS NULL", cells)
     leading = table.columns[0]
     wordless = leading.shapes and S.WORD not in leading.shapes
-    table.may_have_totals = bool(wordless or names.is_key(leading.name))
-    decimal = work.conventions.decimal
-    sure = decimal == "point" or table.layouts[0].delimiter == ","
+    ids = names.is_key(leading.name) and leading.seems_numbered
+    table.may_have_totals = bool(wordless or ids)
     for cell, column in cells.items():
-        points = decimal != "comma" and bool(sure or column.shapes & shapes.POINTED)
-        found = guess(column.name, column.shapes, cell, f"v{cell}", work.conventions.zone, points)
-        column.guess = None if column.declared == "text" else found
+        column.guess = guess(column, cell, work.conventions, table.layouts[0].delimiter)
     skipped = read_rows(work, table)
     unfit = {column.unfit: column for column in table.columns if column.unfit}
     observe(work, f"(FROM {table.sql} WHERE {UNFIT} IS NOT NULL)", unfit)
@@ -142,8 +138,8 @@ def read_rows(work: Work, table: Staged) -> dict[str, int]:
             column.unfit = None
             if any(layout.crlf for layout in table.readable):
                 cell = f"replace({cell}, '\r\n', '\n')"
-            if any(layout.delimiter == "\t" for layout in table.readable):
-                cell = f"if(contains({cell}, '\t'), error('a quote may have joined rows'), {cell})"
+            for mark in {layout.delimiter for layout in table.readable} & set(OFTEN_UNQUOTED):
+                cell = f"if(contains({cell}, '{mark}'), error('a quote may join rows'), {cell})"
         selected.append(f"{cell} AS {quoted(column.name)}")
     work.db.execute(f"""
         CREATE OR REPLACE TABLE {table.sql} AS SELECT {", ".join(selected)},

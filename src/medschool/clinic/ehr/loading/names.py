@@ -4,12 +4,18 @@ import re
 from collections.abc import Iterable
 
 _CODES = re.compile(
-    r".*codes?|cd|icd(cm|pcs)?|cm|ndc|zip|postal|plz|cpt|hcpcs|loinc|snomed(ct)?|rxnorm|rxcui|cvx"
-    r"|(ms|apr)?drg|gsn|npi|mrn|ssn|nhs|(tele)?phone|fax|fips|dx|diag|diagnosis|udi|gtin|upc"
-    r"|diagnoses|proc(edure)?|condition|problem"
+    r".*codes?|cd|icd(cm|pcs|o)?|cm|ndc|zip|postal|plz|cpt|hcpcs|loinc|snomed(ct)?|rxnorm|rxcui|cvx"
+    r"|(ms|apr)?drg|gsn|npi|mrn|ssn|nhs|(tele)?phone|fax|fips|udi|gtin|atc|opcs"
+)
+_EVENTS = re.compile(r"(icd|p|s)?dx|diag(nos[ie]s)?|dgns|proc(edure)?|prcdr|condition|problem")
+"""Named alone, these have codes. Beside one of the next, they say when something was measured."""
+_MEASURES = re.compile(
+    r"at|to|since|from|after|before|per|age|date|dt|time|(year|yr|month|week|day|hour|minute)s?"
+    r"|cost|charges?|length|duration|num(ber)?|no|nbr|seq"
 )
 _QUALIFIERS = re.compile(
     r"num(ber)?|no|nbr|prim(ary)?|sec(ondary)?|princ(ipal)?|main|other|admit(ting)?|final|home|work"
+    r"|value|list"
 )
 _COUNTING_WORDS = ("n", "num", "number", "count", "total", "has", "is")
 _WORDS_IN_ID = re.compile(r".*(aid|acid|oid|fluid|liquid|lipid|valid|covid|rapid|morbid|solid)|mid")
@@ -20,13 +26,17 @@ def words(name: str) -> list[str]:
 
 
 def is_code(name: str) -> bool:
-    """`icd_code`, `ZIP5` and `dx_primary` are, but not `icd_version` or `n_codes`."""
+    """`icd_code`, `ZIP5` and `dx_primary` are, but not `icd_version`, `n_codes` or `age_at_dx`."""
     parts = words(name)
-    if len(parts) > 1 and _QUALIFIERS.fullmatch(parts[-1]):
-        parts.pop()
-    if parts[0] in _COUNTING_WORDS or (parts[-1] == "cm" and "icd" not in parts):
+    last = parts[-2] if len(parts) > 1 and _QUALIFIERS.fullmatch(parts[-1]) else parts[-1]
+    if parts[0] in _COUNTING_WORDS:
         return False
-    return bool(_CODES.fullmatch(parts[-1])) or parts[-2:] == ["source", "value"]
+    # `height_cm` and `cd4` are measured, unlike `icd9_cm` and `dgns_cd4`.
+    if last == "cm" or re.search(r"(?i)(?<!i)cd\d+$", name):
+        return "icd" in parts or (last == "cd" and any(map(_EVENTS.fullmatch, parts)))
+    if _EVENTS.fullmatch(last):
+        return not any(map(_MEASURES.fullmatch, parts))
+    return bool(_CODES.fullmatch(last)) or parts[-2:] == ["source", "value"]
 
 
 def is_key(name: str) -> bool:

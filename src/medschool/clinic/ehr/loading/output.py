@@ -30,9 +30,9 @@ def check_free(out: Path, *, replace: bool) -> None:
 def private_folder(out: Path) -> Iterator[Path]:
     """Beside `out`: on its disk, and where the user chose to keep patients' data."""
     with writing_to(out):
-        out.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=f".{out.name}.", suffix=".partial", dir=out.parent) as name:
-            yield Path(name).absolute()
+        beside = next(folder for folder in out.absolute().parents if folder.exists())
+        with TemporaryDirectory(prefix=f".{out.name}.", suffix=".partial", dir=beside) as name:
+            yield Path(name)
 
 
 def publish(file: Path, out: Path, *, replace: bool) -> None:
@@ -40,4 +40,5 @@ def publish(file: Path, out: Path, *, replace: bool) -> None:
     with file.open("rb+") as opened:
         os.fsync(opened.fileno())
     check_free(out, replace=replace)
+    out.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     file.replace(out)

@@ -68,7 +68,7 @@ def decide(name: str, found: Shape, evidence: Evidence, declared: Kind | None = 
     if S.MISSING in found and not (declared or filled):
         return TEXT
     if S.MISSING in found and reading.type != "VARCHAR":
-        said = filter(None, [reading.note, "markers such as NA read as NULL"])
+        said = filter(None, [reading.note, shapes.MARKERS_NOTE])
         return replace(reading, note="; ".join(said))
     return reading
 
@@ -78,10 +78,10 @@ def _inferred(name: str, found: Shape, evidence: Evidence) -> Reading:
         if names.words(name)[-1].endswith(("datetime", "timestamp")):
             return Reading("TIMESTAMP", lambda _: "NULL")
         return Reading("DATE", lambda _: "NULL") if names.is_dated(name) else TEXT
-    if names.is_code(name):
-        return _text("it holds codes") if found in NUMBERS | S.ZERO_LED | S.LONG else TEXT
     if found in TIMES:
         return _time(found, evidence)
+    if names.is_code(name):
+        return _text("it holds codes") if found in NUMBERS | S.ZERO_LED | S.LONG else TEXT
     if found == S.BOOLEAN:
         return _BOOLEAN
     if found in S.INTEGER | S.COMPACT_DATE:
@@ -95,7 +95,9 @@ def _inferred(name: str, found: Shape, evidence: Evidence) -> Reading:
     if found in NUMBERS:
         if names.is_key(name) or found in S.INTEGER | S.DOUBTFUL:
             return _text("some values may be codes, such as 1E5")
-        return _number(found, evidence) or _text("its commas or points have no one meaning")
+        return _number(found, evidence) or _text(
+            "its commas or points have no one meaning, unless --decimal gives one"
+        )
     if S.SHORT_YEAR in found and S.WORD not in found:
         return _text("its dates have two-digit years, so their century is unknown")
     if found & TIMES:
@@ -136,11 +138,13 @@ def _number(found: Shape, evidence: Evidence) -> Reading | None:
         return _WITH_POINT
     mark = evidence.conventions.decimal
     if mark is None and evidence.delimiter == ",":
-        # There, "1,2" is as likely a list as a number.
-        mark = "point"
-    for seen in (found, evidence.in_file):
-        if mark is None and bool(seen & POINTED) != bool(seen & COMMAED):
-            mark = "point" if seen & POINTED else "comma"
+        # There, "1,2" is as likely a list as a number. Still, it casts doubt on "1,234".
+        doubted = evidence.in_file & COMMAED and S.COMMA_OR_GROUP in found
+        mark = None if doubted and not found & (POINTED | COMMAED) else "point"
+    else:
+        for seen in (found, evidence.in_file):
+            if mark is None and bool(seen & POINTED) != bool(seen & COMMAED):
+                mark = "point" if seen & POINTED else "comma"
     if found & POINTED and found & COMMAED:
         return None
     if mark is None:

@@ -61,8 +61,8 @@ def read_schema(path: Path, engine: str) -> SchemaFile:
 
 
 def _statements(path: Path, engine: str) -> Iterator[tuple[int, str, exp.Expr]]:
-    # OMOP's published schemas put this before each name.
-    text = read_text(path).replace("@cdmDatabaseSchema.", "")
+    # OMOP's published schemas put this before each name, and web pages indent with hard spaces.
+    text = read_text(path).replace("@cdmDatabaseSchema.", "").replace("\u00a0", " ")
     start, line = None, 1
     try:
         for token in sqlglot.tokenize(text + "\n;", read=engine):

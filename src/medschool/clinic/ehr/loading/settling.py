@@ -16,6 +16,7 @@ from medschool.clinic.ehr.loading.readings import (
 from medschool.clinic.ehr.loading.results import LoadedTable
 from medschool.clinic.ehr.loading.shapes import S
 from medschool.clinic.ehr.loading.staged import Column, Staged, may_be_compact
+from medschool.clinic.ehr.loading.tidying import tidy_text
 from medschool.clinic.ehr.loading.work import Work, quoted
 from medschool.errors import InputError
 
@@ -57,9 +58,26 @@ def _choose(work: Work, table: Staged) -> Iterator[_Choice]:
             raise _refusal(
                 work, table, column, f"({shape}) & {error.shapes.value} > 0", str(error)
             ) from None
+        reading = _with_currency(table, column, reading)
         if column.declared and (reading.type == "BOOLEAN" or column.shapes & (S.LONG | S.ZERO_LED)):
             _refuse_losses(work, table, column, reading)
         yield _Choice(table, column, reading)
+
+
+def _with_currency(table: Staged, column: Column, reading: Reading) -> Reading:
+    """A sign that all amounts share can go. Two that differ are part of the values."""
+    signs = set(shapes.CURRENCIES) & set("".join(column.marks))
+    if not signs or not reading.convert:
+        return reading
+    if len(signs) == 1:
+        column.add_note(f"amounts in {signs.pop()}")
+        return reading
+    if column.declared:
+        raise InputError(
+            f"{table.files.paths[0]}, column {column.name}: its amounts are in several "
+            "currencies. Declare the column as TEXT."
+        )
+    return Reading("VARCHAR", note="kept as text: its amounts are in several currencies")
 
 
 def _refuse_losses(work: Work, table: Staged, column: Column, reading: Reading) -> None:
@@ -83,7 +101,7 @@ def _first(work: Work, table: Staged, column: Column, test: str) -> tuple[Any, .
     cell = quoted(column.name)
     return work.db.execute(f"""
         SELECT cell, number FROM (
-            SELECT *, {shapes.trimmed("cell")} AS x
+            SELECT *, {shapes.undressed(shapes.trimmed("cell"))} AS x
             FROM (SELECT {cell}, min(rowid) FROM {table.sql} GROUP BY 1) cells(cell, number))
         WHERE {test.replace("{x}", "x")} ORDER BY number LIMIT 1""").fetchone()
 
@@ -143,23 +161,28 @@ def _digits(cell: str) -> str:
     )
 
 
+def _needs_its_text(choice: _Choice) -> bool:
+    """1.50 can't be had back from 1.5, nor the number 20240131 from a date."""
+    guess, reading = choice.column.guess, choice.reading
+    if not guess or guess.exact:
+        return False
+    return not reading.convert or (guess.type == "DATE" and reading.type in ("BIGINT", "DOUBLE"))
+
+
 def _apply(work: Work, table: Staged, choices: list[_Choice]) -> LoadedTable:
-    lost = [
-        c.column
-        for c in choices
-        if c.column.guess and not c.column.guess.exact and not c.reading.convert
-    ]
-    if lost:
-        # 1.50 can't be had back from 1.5.
+    if lost := [choice.column for choice in choices if _needs_its_text(choice)]:
         for column in lost:
             column.guess = None
         read_rows(work, table)
     for choice in choices:
         _convert(work, table, choice.column, choice.reading)
+        choice.column.add_note(choice.reading.note)
+    if table.layouts:
+        tidy_text(work, table, [c.column for c in choices if c.reading.type == "VARCHAR"])
     spare = [quoted(column.name) for column in table.columns if column.spare]
     for name in spare + [UNFIT] * bool(table.layouts):
         work.db.execute(f"ALTER TABLE {table.sql} DROP {name}")
-    notes = {c.column.name: note for c in choices if (note := c.reading.note or c.column.note)}
+    notes = {column.name: column.note for column in table.columns if column.note}
     rows = work.one(f"SELECT count(*) FROM {table.sql}")
     return LoadedTable(table.files.name, rows, work.types(table.sql), decisions=notes)
 
@@ -169,6 +192,8 @@ def _convert(work: Work, table: Staged, column: Column, reading: Reading) -> Non
         if not reading.convert:
             return text
         cell = shapes.trimmed(text)
+        if column.is_dressed:
+            cell = shapes.undressed(cell)
         return f"CASE WHEN {cell} NOT IN {shapes.MARKERS} THEN {reading.convert(cell)} END"
 
     name, is_text = quoted(column.name), column.stored == "VARCHAR"

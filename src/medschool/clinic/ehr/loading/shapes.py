@@ -48,7 +48,13 @@ ORDERED = S.DAY_FIRST | S.MONTH_FIRST | S.EITHER_FIRST | S.DAY_IS_MONTH
 ISO = S.DATE | S.TIMESTAMP | S.ZONED
 TIMES = ISO | ORDERED | S.COMPACT_DATE | S.NAMED_MONTH | S.CLOCK
 
-MARKERS = "('NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NaN', 'nan', 'NaT', 'NULL', 'null', '\\N', '.')"
+NULLS = ("NULL", "\\N")
+"""As databases write a gap."""
+_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#NULL!", "#REF!")
+GAPS = ("NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "null", ".", *NULLS, *_SPREADSHEET_ERRORS)
+MARKERS = f"({', '.join(map(literal, GAPS))})"
+MARKERS_NOTE = "markers such as NA read as NULL"
+CURRENCIES = "$€£"
 DIGITS = r"(0|[1-9]\d{0,14})"
 _DAY = r"\d{4}(-\d\d?-|/\d\d?/)\d\d?"
 TIMESTAMP = _DAY + r"[T ]\d\d?:\d\d(:\d\d(\.\d+)?)?"
@@ -69,12 +75,32 @@ _NUMERIC = {
     S.EXPONENT: rf"-?\d(\.\d+{_EXPONENT}|[eE][+-][012]?\d\d)",
     S.DOUBTFUL: rf"[+-]?{DIGITS}(\.\d*)?({_EXPONENT})?",
 }
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+# Plain spaces alone may as well part an id, and 3- is a grade of strength.
+_SPACED = r"[1-9]\d{0,2}(([\x{a0}\x{202f}'’]\d{3})+([.,]\d+)?|( \d{3})+[.,]\d+)"
+_AMOUNT = rf"({_SPACED}|\d[\d.,]*)"
+_MONEY = rf"([{CURRENCIES}] ?-?{_AMOUNT}|{_AMOUNT}[ \x{{a0}}]?[{CURRENCIES}])"
+_FRACTION = r"\d[\d.,]*[.,]\d+"
+DRESSED = rf"-?({_SPACED}|{_MONEY})|\(({_MONEY}|{_FRACTION})\)|{_FRACTION}-"
+"""A number as a spreadsheet or ledger shows it: `1 234,5`, `$20`, `(0.75)` or `0.75-`."""
+CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 
 def trimmed(cell: str) -> str:
     return f"replace(trim({cell}, ' \t\u00a0'), '\u2212', '-')"
+
+
+def undressed(cell: str) -> str:
+    """A trimmed cell, with any `DRESSED` number as its sign, digits and marks."""
+    sign = f"if(regexp_matches({cell}, '[(-]'), '-', '')"
+    digits = rf"regexp_replace({cell}, '[^\d.,]', '', 'g')"
+    return f"if({matches(cell, DRESSED)}, {sign} || {digits}, {cell})"
+
+
+def is_marker(cell: str) -> str:
+    """Most cells are ruled out before the slow look-up."""
+    may_be = f"strlen({cell}) <= {max(map(len, GAPS))} AND {cell} NOT BETWEEN '0' AND ':'"
+    return f"if({may_be}, {cell} IN {MARKERS}, false)"
 
 
 def matches(cell: str, pattern: str) -> str:
@@ -97,7 +123,7 @@ def compact_time(cell: str) -> str:
 
 
 def _parsed(cell: str, *days: str) -> str:
-    return f"try_strptime({cell}, {[day + clock for day in days for clock in _CLOCKS]})"
+    return f"try_strptime({cell}, {[day + clock for day in days for clock in CLOCKS]})"
 
 
 def shape_of(cell: str, dated: str) -> str:
@@ -105,12 +131,13 @@ def shape_of(cell: str, dated: str) -> str:
     x = cell
     day, month = (ordered_time(x, day_first=first) for first in (True, False))
     clock = f"if(contains({x}, ':'), {S.CLOCK.value}, 0)"
-    ordered = f"""{clock} + CASE
-        WHEN {day} = {month} THEN {S.DAY_IS_MONTH.value}
-        WHEN {day} <> {month} THEN {S.EITHER_FIRST.value}
-        WHEN {day} IS NOT NULL THEN {S.DAY_FIRST.value}
-        WHEN {month} IS NOT NULL THEN {S.MONTH_FIRST.value}
-        ELSE {S.WORD.value} END"""
+    one, two = (rf"regexp_extract({x}, '^(\d+)\D(\d+)', {n})::INT" for n in (1, 2))
+    ordered = f"""CASE WHEN if({one} > 12, {day}, {month}) IS NULL THEN {S.WORD.value}
+        ELSE {clock} + CASE
+            WHEN {one} > 12 THEN {S.DAY_FIRST.value}
+            WHEN {two} > 12 THEN {S.MONTH_FIRST.value}
+            WHEN {one} = {two} THEN {S.DAY_IS_MONTH.value}
+            ELSE {S.EITHER_FIRST.value} END END"""
 
     def valid(pattern: str, parsed: str) -> str:
         return f"CASE WHEN {matches(x, pattern)} THEN {parsed} IS NOT NULL END"

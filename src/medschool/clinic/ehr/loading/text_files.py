@@ -51,7 +51,10 @@ def lines(path: Path) -> Iterator[str]:
             text = io.TextIOWrapper(file, unicode_encoding(path), "surrogateescape")
             for number, line in enumerate(text, 1):
                 if "\0" in line:
-                    raise UnicodeError
+                    raise InputError(
+                        f"{path}, line {number:,} has a NUL character, which text doesn't. "
+                        'Remove it, or save the file as UTF-8 (in Excel, "CSV UTF-8").'
+                    )
                 if not line.isascii():
                     if _STRAY.search(line):
                         windows = windows or number

@@ -166,6 +166,17 @@ def worded_result(resource: Resource) -> str:
     return ""
 
 
+def normal_limit(end: str) -> Field:
+    """A range may also be a therapeutic one, or one of several for different people."""
+
+    def read(resource: Resource) -> Any:
+        ranges = every(resource, "referenceRange")
+        normal = [one for one in ranges if "type" not in one or "normal" in codes(one["type"])]
+        return first(normal[0], f"{end}.value") if len(normal) == 1 else None
+
+    return Field(read, "DOUBLE")
+
+
 def encounter_class(resource: Resource) -> Any:
     code = first(resource, "class.code")
     return _CLASSES.get(code) or first(resource, "class.display") or code

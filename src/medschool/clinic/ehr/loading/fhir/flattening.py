@@ -25,6 +25,16 @@ from medschool.errors import InputError
 
 RESOURCES, ALIASES = "resources", "aliases"
 _TYPE = re.compile("[A-Z][a-z][A-Za-z]+")
+_OTHER_RELEASES = {
+    "Condition": {"assertedDate", "dateRecorded", "context"},
+    "Encounter": {"actualPeriod", "admission"},
+    "MedicationAdministration": {"medication", "notGiven"},
+    "MedicationRequest": {"medication", "context"},
+    "MedicationStatement": {"medication", "taken"},
+    "Immunization": {"notGiven", "wasNotGiven"},
+    "Procedure": {"occurrenceDateTime", "occurrencePeriod", "notDone", "notPerformed"},
+}
+"""Fields of STU3, DSTU2 and R5. Passed over, they would leave gaps, or count what was not done."""
 _HEADERS = {
     RESOURCES: ["type", "id", "patient", "born", "updated", "version", "void", "place", "json"],
     ALIASES: ["alias", "target"],
@@ -68,6 +78,8 @@ def _rows(entry: Entry) -> Iterator[tuple[str, list[Any]]]:
     kind, id_ = resource["resourceType"], resource["id"]
     if not _TYPE.fullmatch(kind):
         raise malformed(entry.place, "its resourceType")
+    if other := _OTHER_RELEASES.get(kind, set()) & resource.keys():
+        raise malformed(entry.place, f"{kind}.{min(other)} belongs to another release, and")
     if len(text) > LONGEST_LINE // 4:
         raise InputError(
             f"{entry.place}: the resource has over {LONGEST_LINE // 4:,} characters. "

@@ -52,8 +52,8 @@ _RESULT = {
     "unit": plain("valueQuantity.unit", "valueQuantity.code"),
     "value_text": Field(fields.worded_result),
     "interpretation": named("interpretation"),
-    "normal_low": number("referenceRange.low.value"),
-    "normal_high": number("referenceRange.high.value"),
+    "normal_low": fields.normal_limit("low"),
+    "normal_high": fields.normal_limit("high"),
 }
 _DRUG = {
     **_OWNERS,
