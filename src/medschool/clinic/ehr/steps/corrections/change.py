@@ -126,6 +126,8 @@ def _change(draft: Draft, words: str, replaces: bool = False, old: str = "") -> 
         return shown.regroup(draft, words)
     if kind in ("source", "join") and re.search(r"\b(?:only|just)\b", words, re.IGNORECASE):
         return filters.add(draft, words)
+    if kind == "join":
+        return respan(draft, words)
     raise UnreadError
 
 
@@ -161,18 +163,19 @@ def _instead(draft: Draft, new: str, old: str, same_column: bool = False) -> str
             raise InputError(f"It has more than “{old}”. Say all that the step should keep.")
         return _change(draft, new, not same_column, old)
 
-    return first_of([partial(swap, draft, new, old), anew])
+    return first_of([lambda: swap(draft, new, old), anew])
 
 
 def _has_more(draft: Draft, old: str) -> bool:
     """Whether to say the step anew would lose an end or a value that `old` doesn't name."""
-    if draft.step.kind not in filters.FILTERS or _describes(draft, old):
+    if draft.step.kind not in filters.FILTERS:
         return False
-    test, parts = comparison_at(draft, draft.step.span), parts_of(draft, draft.step.span)
-    if len(parts) == 1 and "BETWEEN" not in test.sign and len(test.choices) < 2:
-        return False
-    values = re.findall(r"“[^”]*”|\d+", _NOTE.sub("", draft.step.text))
-    return len(parts) > 1 or not set(meaningful(" ".join(values))) <= set(meaningful(old))
+    if len(parts_of(draft, draft.step.span)) > 1:
+        return True
+    test = comparison_at(draft, draft.step.span)
+    values = meaningful(" ".join(re.findall(r"“[^”]*”|\d+", _NOTE.sub("", draft.step.text))))
+    several = "BETWEEN" in test.sign or len(test.choices) > 1
+    return several and not (set(values) <= set(meaningful(old)) or _describes(draft, old))
 
 
 def _describes(draft: Draft, words: str) -> bool:

@@ -14,11 +14,13 @@ from medschool.clinic.ehr.steps.corrections.words import ROW_NOUNS, alike, meani
 from medschool.clinic.ehr.steps.names import listed, participle
 from medschool.clinic.ehr.steps.plan import Plan, Planned
 from medschool.clinic.ehr.steps.scopes import TIMES, Field, Sort, Source
-from medschool.clinic.ehr.steps.syntax import Node, NoWordsError
+from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, call_of
 from medschool.clinic.ehr.values import Values
 from medschool.errors import InputError
 
 NUMBERS = ("whole", "number")
+_COUNT = re.compile(r"^number of|\bcount\b")
+_LENGTH = re.compile(r"\b(?:length|duration|minutes|hours|days|weeks|months|years)\b")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Term:
     is_rank: bool = False
     names: tuple[str, ...] = field(default=(), compare=False)
     """Besides the label. The first tells it from every other."""
+    counts: bool = field(default=False, compare=False)
+    """It is a COUNT, whatever its heading."""
 
     @property
     def is_id(self) -> bool:
@@ -48,12 +52,11 @@ class Term:
 
     @property
     def is_count(self) -> bool:
-        return self.is_measure and bool(re.search(r"^number of|\bcount\b", self.label))
+        return self.counts or (self.is_measure and bool(_COUNT.search(self.label)))
 
     @property
     def is_length(self) -> bool:
-        lengths = r"\b(?:length|duration|minutes|hours|days|weeks|months|years)\b"
-        return self.is_measure and bool(re.search(lengths, self.label))
+        return self.is_measure and bool(_LENGTH.search(self.label))
 
 
 class Draft:
@@ -111,7 +114,10 @@ class Draft:
             with suppress(NoWordsError):
                 label = self.wording.value(node).removeprefix("the ")
         sort = "other" if node.find(exp.Select) else self.wording.sort(node)
-        return Term(sql, label, sort, is_rank=bool(known and known.is_rank), names=(label, sql))
+        sort = "number" if sort == "other" and re.match("time in |number of ", label) else sort
+        item = self.scope.item(node)
+        counts = call_of(item.node if item and item.node else node)[0] == "count"
+        return Term(sql, label, sort, None, bool(known and known.is_rank), (label, sql), counts)
 
     def term_at(self, span: range) -> Term:
         return self.term_of(self.syntax.expression(span), self.syntax.text(span))
@@ -166,6 +172,8 @@ def _names(term: Term, loose: int) -> Iterator[list[str]]:
     words = meaningful(term.label)
     if loose and term.sort in TIMES and (verb := participle(term.label)):
         yield [verb]
+    if loose and term.label == "ID" and term.column:
+        yield meaningful(term.column.table)
     if loose and term.is_id and len(words) > 1:
         yield from (words[:-1], [*words[:-1], "number"])
     if loose > 1 and len(words) > 1 and not term.is_id:

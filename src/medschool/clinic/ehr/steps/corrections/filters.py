@@ -23,7 +23,7 @@ from medschool.errors import InputError
 
 FILTERS = ("filter", "having", "qualify")
 ANY = re.compile(r"(?:any|all|each|every|one)(?: one)? of (?:them|those|these)", re.IGNORECASE)
-_WHATEVER = re.compile(r"(?:all|any|every|both|either) (.+)", re.IGNORECASE)
+_WHATEVER = re.compile(r"(?:include )?(?:all|any|every|both|either) (.+)", re.IGNORECASE)
 
 
 def change(draft: Draft, text: str, replaces: bool, swaps: bool) -> str:

@@ -31,7 +31,7 @@ def number_test(draft: Draft, term: Term, text: str, old: Comparison) -> Compari
     """`old` is the test of `term` so far, if it has one."""
     if term.is_count:
         text = re.sub(r"(?i)\btwice\b", "2 times", re.sub(r"(?i)\bonce\b", "1 time", text))
-    form, found = marked(text)
+    form, found = marked(re.sub(r"(?i)\ban? (?=(?:hour|day|week|month|year)\b)", "1 ", text))
     if not found or not all("number" in one.forms and one.text != "twice" for one in found):
         raise UnreadError
     if re.search(r"\b(?:old|older|younger)\b", form) and not term.is_age:
@@ -68,10 +68,6 @@ def sign_of(form: str) -> str | None:
 
 def _bounded(term: Term, form: str, numbers: list[str], old: Comparison) -> Comparison:
     ends, form = _ENDS.search(form), _ENDS.sub("", form)
-    if form == "within #" and old.sign == "BETWEEN":  # its low end keeps earlier ones out
-        form, numbers = "#-#", [old.right.split()[0], *numbers]
-        if not re.fullmatch(r"[01](?:\.0)?", numbers[0]):
-            raise UnreadError
     if re.fullmatch(RANGE.format("#"), form):
         if float(numbers[0]) > float(numbers[1]):
             raise InputError("Give the lower number first.")
@@ -85,12 +81,26 @@ def _bounded(term: Term, form: str, numbers: list[str], old: Comparison) -> Comp
     if ends:
         signs = [sign[0] + "=" * bool(ends[1]) for sign in signs]
     tests = [Comparison(term.sql, *pair, term) for pair in zip(signs, numbers, strict=True)]
+    if len(tests) == 1 and term.is_length and tests[0].sign in ("<", "<=") and old.is_closed:
+        return _from_its_start(term, tests[0], old)
     if len(tests) == 1:
         return tests[0]
     low, high = sorted(tests, key=lambda test: float(test.right))
     if (low.sign[0], high.sign[0]) != (">", "<"):
         raise UnreadError
     return both(low, high)
+
+
+def _from_its_start(term: Term, high: Comparison, old: Comparison) -> Comparison:
+    """The low end of "0 to 30 days" stays, as it keeps out what came before."""
+    if not old.left or old.sign in ("=", "IN"):
+        return high
+    low = old.right.partition(" ")[0]
+    if not re.fullmatch(r"[01](?:\.0)?", low):
+        raise InputError("Give both ends, as in “between 0 and 30”.")
+    if high.sign == "<=":
+        return Comparison(term.sql, "BETWEEN", f"{low} AND {high.right}", term)
+    return both(Comparison(term.sql, ">=", low, term), high)
 
 
 def _in_own_unit(term: Term, form: str, numbers: list[str]) -> tuple[str, list[str]]:
@@ -102,6 +112,8 @@ def _in_own_unit(term: Term, form: str, numbers: list[str]) -> tuple[str, list[s
         if len(said) > 1 or not {unit, *said} <= _DAYS_IN.keys():
             raise UnreadError
         factor = _DAYS_IN[said.pop()] / _DAYS_IN[unit]
+        if factor < 1 and not term.label.startswith("time in"):  # 2 calendar days aren't 48 hours
+            raise UnreadError(f"It counts whole {unit}s.")
         numbers = [f"{float(number) * factor:.12g}" for number in numbers]
     units = r"(?<=#) ?(?:hour|day|week|month|year|time)s?(?: old| of age)?"
     return re.sub(units, "", form), numbers

@@ -29,7 +29,8 @@ _STATES = {
         "current|ongoing|open|active|unfinished|in progress|currently admitted"
         "|still (?:admitted|open|here|active|(?:in|on) (?:the )?(?:hospital|icu|ward))"
         "|(?:currently )?in (?:the )?hospital(?: now)?|not yet (?:discharged|finished|ended)": "IS",
-        "(?:already )?(?:finished|completed?|discharged|ended|closed|stopped|past)": "IS NOT",
+        "(?:already )?(?:finished|completed?|discharged|ended|closed|stopped|resolved)"
+        "|past": "IS NOT",
     },
     r"death|deceased": {"(?:still )?(?:alive|living)": "IS", "dead|died|deceased": "IS NOT"},
 }
@@ -79,8 +80,8 @@ def _by_sort(
 def _negative(draft: Draft, term: Term, text: str, old: Comparison) -> Comparison:
     if not (match := _NEGATION.match(text)):
         raise UnreadError
-    rest = text[match.end() :]
-    new = first_of([lambda: _null(term, rest), lambda: _by_sort(draft, term, rest, UNSET, True)])
+    rest, alike = text[match.end() :], old if "LIKE" in old.sign else UNSET
+    new = first_of([lambda: _null(term, rest), lambda: _by_sort(draft, term, rest, alike, True)])
     if len(old.choices) > 1 and old.is_closed and not match["any"]:
         left = tuple(one for one in old.choices if one not in new.choices)
         if left and match["out"] and new.choices and set(new.choices) < set(old.choices):

@@ -37,6 +37,7 @@ _FORMS: list[tuple[Action, str]] = [
     ("negate", rf"{_NEGATE} {_STEP}"),
     ("negate", rf"{_LEAD}(?:be |do )?(?:the opposite|negated|reversed|the other way(?: a?round)?)"),
     ("trim", rf"{_REMOVE} {_REST} from {_STEP}"),
+    ("trim", rf"(?:take|leave) {_REST} out of {_STEP}"),
     ("add", rf"{_LEAD}(?:be )?(?:also|add) {_REST}"),
     ("add", rf"{_STEP} also {_REST}"),
     ("add", rf"{_LEAD}{_REST},? (?:too|as well)"),
@@ -57,8 +58,8 @@ _FORMS: list[tuple[Action, str]] = [
 _PATTERNS = [(action, re.compile(_OPENING + form, re.I | re.DOTALL)) for action, form in _FORMS]
 _BEGINNING = re.compile(
     rf"{_OPENING}(?:(?:{_REMOVE}|{_NEEDLESS}|{_NEGATE}|{_CHANGE}|make|limit|restrict|in|for|at|on"
-    rf"|i want|i need|(?:add|use|i meant|{_CHANGE}|{_REMOVE})(?: .+)? (?:to|in|for|at|from)) )?"
-    + _STEP,
+    rf"|i want|i need|(?:add|use|i meant|{_CHANGE}|{_REMOVE})(?: .+)? (?:to|in|for|at|from|after)"
+    r"|(?:take|leave) .+ out of) )?" + _STEP,
     re.IGNORECASE,
 )
 _VERB = re.compile(

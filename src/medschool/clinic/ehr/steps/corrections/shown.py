@@ -17,11 +17,12 @@ _SUMMARIES = {
     "(?:total )?(?:number|count)(?: of)?|how many": ("COUNT", ()),
     "average|mean|avg": ("AVG", NUMBERS),
     "median": ("MEDIAN", NUMBERS),
-    "sum|total": ("SUM", NUMBERS),
+    "sum": ("SUM", NUMBERS),
     "min(?:imum)?|lowest|smallest": ("MIN", (*NUMBERS, *TIMES)),
     "max(?:imum)?|highest|largest|greatest|peak": ("MAX", (*NUMBERS, *TIMES)),
     "earliest|first": ("MIN", TIMES),
     "latest|last|most recent": ("MAX", TIMES),
+    "total": ("SUM", NUMBERS),  # last, as a column may be a "total cost"
 }
 _DISTINCT = {
     "not (?:distinct|unique)|(?:with|including|keep) (?:the )?(?:duplicates|repeats)": False,
@@ -128,6 +129,8 @@ def regroup(draft: Draft, text: str, adds: bool = False) -> str:
     for part in scope.clauses["ORDER BY"].parts if "ORDER BY" in scope.clauses else ():
         key = draft.wording.orders.key(syntax.ordering(part).this)
         if draft.wording.shape(key) in shapes:
+            if {"LIMIT", "FETCH"} & scope.clauses.keys():
+                raise InputError("A later step picks by what it groups by. Remove that first.")
             edits.append((part, keys + " DESC" * bool(syntax.ordering(part).args.get("desc"))))
     return draft.spliced(*edits)
 
@@ -175,8 +178,16 @@ def _summed(
     name = draft.syntax.word(call.start).upper()
     if not (summary or meaningful(text) or distinct is not None):
         raise UnreadError
-    if not summary and name != "COUNT" and draft.named(text) in (None, _argument(draft, call)):
-        raise UnreadError
+    if not summary:  # the step's own is kept, which must make sense of the column
+        term = draft.named(text)
+        if term and take(_SUMMARIES, text)[0]:
+            raise unclear(text, [f"“the {one} of the {term.label}”" for one in ("sum", "average")])
+        if name == "COUNT" and term and not (term.is_id or distinct):
+            raise UnreadError(
+                f"Say what to work out, as in “the number of different {term.label}s”."
+            )
+        if name != "COUNT" and term in (None, _argument(draft, call)):
+            raise UnreadError
     summary = summary or next(one for one in _SUMMARIES.values() if one[0] == name)
     if distinct is None and summary[0] == name and not meaningful(text):
         distinct = draft.syntax.kinds[call.start + 2] == T.DISTINCT
@@ -201,7 +212,8 @@ def _summary(
             if not draft.are_nouns(text) or (name == "COUNT" and repeated):
                 raise UnreadError
             term = None if name == "COUNT" else own
-    if name == "COUNT" and distinct is None and term and meaningful(text) and term.sort == "text":
+    of_texts = term and meaningful(text) and term.sort == "text" and not term.is_id
+    if name == "COUNT" and distinct is None and term and of_texts:
         raise unclear(text, [f"“different {term.label}s”", "“the number of rows”"])
     if name == "COUNT" and distinct is None:  # "the number of patients" counts each once
         distinct = bool(term and term.is_id)

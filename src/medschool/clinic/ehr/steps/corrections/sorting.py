@@ -95,7 +95,7 @@ def _limit(draft: Draft, text: str, wish: Wish, old: str) -> str | None:
         raise unclear(text, [f"“{text} one”", f"“{text.removeprefix('the ')} first”"])
     if not (wish.count or wish.place or wish.vague):
         return None
-    offset = f" OFFSET {wish.place - 1}" if (wish.place or 1) > 1 else ""
+    offset = f" OFFSET {wish.place - 1}" if wish.place and wish.place > 1 else ""
     limit = f"LIMIT {wish.count or 1}{offset}"
     return None if limit == " ".join(tail.split()) else limit
 
@@ -121,7 +121,7 @@ def _key_at(draft: Draft, span: range) -> Key:
 def _written(draft: Draft, key: Key) -> str:
     """A row without a value is never the lowest or the highest, whatever the engine's habit."""
     gaps_first = draft.dialect == ("postgres" if key.descending else "sqlite")
-    nulls = " NULLS LAST" * (gaps_first and not key.term.label.startswith("number of"))
+    nulls = " NULLS LAST" * (gaps_first and not key.term.counts)
     return key.text or f"{key.term.sql} {'DESC' if key.descending else 'ASC'}{nulls}"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from medschool.clinic.ehr.outline import T
 from medschool.clinic.ehr.steps.corrections.comparisons import among, comparison_at, parts_of
 from medschool.clinic.ehr.steps.corrections.dates import SPAN
-from medschool.clinic.ehr.steps.corrections.draft import Draft
+from medschool.clinic.ehr.steps.corrections.draft import Draft, Term
 from medschool.clinic.ehr.steps.corrections.stored import check_stored, spelt
 from medschool.clinic.ehr.steps.corrections.words import UnreadError, first_of, marked, unquoted
 from medschool.clinic.ehr.steps.names import says_nothing
@@ -29,7 +29,16 @@ def swap(draft: Draft, new: str, old: str) -> str:
 
 def respan(draft: Draft, new: str) -> str:
     """ "14 days", for the step's only span of time."""
+    if any(_ends_a_window(draft, span, match) for span, match in _spans(draft)):
+        new = re.sub(r"(?i)^(?:within|at most|up to) ", "", new)
     return draft.spliced(*_span(draft, new, ""))
+
+
+def _ends_a_window(draft: Draft, span: range, match: re.Match[str]) -> bool:
+    """As in `readmitted <= discharged + 30 days`."""
+    signs = (T.LTE, T.LT, T.GT, T.GTE, T.EQ, T.AND, T.OR, T.DASH)
+    before = [k for k in draft.syntax.kinds[draft.step.span.start : span.start] if k in signs]
+    return before[-1:] == [T.LTE] and match[2] != "-"
 
 
 def _value(draft: Draft, new: str, old: str) -> Edits:
@@ -58,7 +67,8 @@ def _value(draft: Draft, new: str, old: str) -> Edits:
 
 def _span(draft: Draft, new: str, old: str) -> Edits:
     (form, amounts), (old_form, old_amounts) = marked(new), marked(old)
-    asked, named = re.fullmatch(SPAN, form), re.fullmatch(rf"{SPAN}|#|", old_form)
+    asked = re.fullmatch(SPAN + "|#" * (old_form == "#"), form)
+    named = re.fullmatch(rf"{SPAN}|#|", old_form)
     found = [
         (span, match)
         for span, match in _spans(draft)
@@ -67,6 +77,7 @@ def _span(draft: Draft, new: str, old: str) -> Edits:
     if not (asked and named and amounts and "digits" in amounts[0].forms and len(found) == 1):
         raise UnreadError
     (span, match), count, unit = found[0], int(amounts[0].value), asked[2]
+    unit = unit or match[4].lower()
     # After "start of year", days would move the start off every year's.
     if re.search("start of|trunc", draft.syntax.text(draft.step.span).lower()) or count > 1000:
         raise UnreadError
@@ -96,7 +107,8 @@ def _figure(draft: Draft, new: str, old: str) -> Edits:
     numbers = "number" in news[0].forms and "decade" not in (news[0].shape, olds[0].shape)
     for place in syntax.own(draft.step.span):
         text, span = syntax.word(place), range(place, place + 1)
-        if syntax.kinds[place] == T.NUMBER and numbers and syntax.kinds[place - 1] != T.DASH:
+        signed = syntax.kinds[place - 1] == T.DASH
+        if syntax.kinds[place] == T.NUMBER and numbers and not signed:
             if re.fullmatch(rf"{re.escape(olds[0].value)}(\.0*)?", text):
                 point = ".0" * ("." in text and "." not in news[0].value)  # it may be a divisor
                 edits.append((span, news[0].value + point))
@@ -110,7 +122,8 @@ def _figure(draft: Draft, new: str, old: str) -> Edits:
 
 def _column(draft: Draft, new: str, old: str) -> Edits:
     """Of the same sort. A text column has values of its own, so its test must be said anew."""
-    syntax, own, places = draft.syntax, draft.syntax.own(draft.step.span), {}
+    syntax, own = draft.syntax, draft.syntax.own(draft.step.span)
+    places: dict[Term, list[range]] = {}
     for term in draft.terms:
         source, _, name = term.sql.replace('"', "").lower().rpartition(".")
         for place in own:

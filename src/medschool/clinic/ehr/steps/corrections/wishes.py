@@ -66,8 +66,12 @@ class Wish:
 
 def read_wish(draft: Draft, text: str, old: Key | None, of_ranks: bool = False) -> Wish:
     said = text = re.sub(r"(?<=\w)-(?=\w)", " ", _without_values(draft, text))
-    text = re.sub(r"penultimate|(?:next|second) to last|last but one", "second last", text)
-    text = re.sub(r"^limit (?:to )?", "", text)
+    text = re.sub(
+        r"penultimate|(?:next|second) to last|last but one|one before (?:the )?last",
+        "second last",
+        text,
+    )
+    text = re.sub(r"^limit (?:to )?|\bvery ", "", text)
     if nth := re.search(rf"\b{PLACE}\b", text):
         text = text.replace(nth[0], " ")
     place = (int(nth[2]) if nth[2] else ORDINALS.index(nth[1]) + 1) if nth else None
@@ -144,7 +148,7 @@ def _sorted_by(
     )
     rows = rows or any(meaningful(nouns) == meaningful(term.label) for term in shown)
     clauses = draft.scope.clauses
-    if by and not rows:
+    if not rows and (by or draft.are_nouns(nouns)):
         raise UnreadError
     term = None
     if by or not rows or measure == "size":

@@ -13,13 +13,20 @@ _FILLERS = (
     "been has have had keep only just take pick show give get got use from them"
 )
 FILLERS = frozenset(_FILLERS.split())
-SYNONYMS = {
-    "date": "time", "sex": "gender", "medication": "drug", "medicine": "drug", "med": "drug",
-    "stay": "admission", "visit": "admission", "encounter": "admission", "aged": "age",
-    "hospitalization": "admission", "hospitalisation": "admission", "admit": "admission",
-    "subject": "patient", "person": "patient", "people": "patient", "result": "value",
-    "level": "value", "reading": "value", "died": "death", "organism": "org", "ward": "unit",
-}  # fmt: skip
+_SAME = {
+    "time": "date",
+    "gender": "sex sexe",
+    "drug": "medication medicine med",
+    "admission": "stay visit encounter hospitalization hospitalisation admit",
+    "age": "aged",
+    "patient": "subject person people",
+    "value": "result level reading",
+    "death": "died",
+    "org": "organism",
+    "unit": "ward",
+}
+"""As `meaningful` gives them, without a closing "s"."""
+_SYNONYMS = {other: word for word, others in _SAME.items() for other in others.split()}
 _MEASURED = "measurement measured reading result value level time recorded taken done"
 ROW_NOUNS = {
     "admission|encounter|visit": "admission stay visit encounter hospital hospitalization "
@@ -67,7 +74,7 @@ def meaningful(text: str) -> list[str]:
 
 def alike(words: Iterable[str]) -> set[str]:
     """One word for all that mean the same."""
-    return {SYNONYMS.get(word, word) for word in words}
+    return {_SYNONYMS.get(word, word) for word in words}
 
 
 def take(meanings: Mapping[str, Result], text: str) -> tuple[Result | None, str]:

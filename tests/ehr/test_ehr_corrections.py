@@ -1,0 +1,274 @@
+"""Model-written corrections on the small hospital, against hand-written SQL."""
+
+import re
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from medschool.clinic.ehr.desk import Desk
+from medschool.clinic.ehr.steps import changed, is_correction
+from medschool.clinic.ehr.values import Values
+from medschool.errors import InputError
+
+values_of = cache(Values)
+
+STAY = "SELECT hadm_id FROM admissions WHERE subject_id = 1 ORDER BY admittime LIMIT 1"
+OLD = "SELECT hadm_id FROM admissions WHERE age >= 75 AND admission_type = 'URGENT'"
+AGE = "SELECT hadm_id FROM admissions WHERE age >= 75"
+BAND = "SELECT hadm_id FROM admissions WHERE age BETWEEN 30 AND 39"
+SINCE = "SELECT hadm_id FROM admissions WHERE admittime >= '2024-07-01'"
+YEAR = "SELECT hadm_id FROM admissions WHERE admittime >= '2023-01-01' AND admittime < '2024-01-01'"
+DRUGS = "SELECT dose FROM prescriptions WHERE drug IN ('Heparin', 'Furosemide')"
+OTHERS = "SELECT dose FROM prescriptions WHERE drug <> 'Heparin'"
+DOSE = "SELECT AVG(dose) AS mean_dose FROM prescriptions WHERE dose > 10"
+TITLE = "SELECT hadm_id FROM diagnoses WHERE title = 'Asthma'"
+CODE = "SELECT hadm_id FROM diagnoses WHERE icd_code LIKE 'I50%'"
+WOMEN = (
+    "SELECT COUNT(*) FROM admissions a JOIN patients p ON p.subject_id = a.subject_id "
+    "WHERE p.gender = 'F'"
+)
+TOP = (
+    "SELECT route, COUNT(*) AS total FROM prescriptions GROUP BY route HAVING COUNT(*) >= 1 "
+    "ORDER BY 2 DESC, route LIMIT 2"
+)
+LAST = (
+    "SELECT drug FROM prescriptions WHERE hadm_id = "
+    "(SELECT hadm_id FROM admissions WHERE subject_id = 1 ORDER BY admittime DESC LIMIT 1)"
+)
+TWICE = (
+    "SELECT hadm_id FROM admissions WHERE subject_id = 1 "
+    "AND admittime = (SELECT MIN(admittime) FROM admissions WHERE subject_id = 1)"
+)
+JOINED = "SELECT drug FROM prescriptions JOIN admissions USING (hadm_id) ORDER BY starttime LIMIT 1"
+EITHER = "SELECT hadm_id FROM admissions WHERE age < 18 OR admission_type = 'URGENT'"
+RANKED = (
+    "SELECT hadm_id FROM (SELECT hadm_id, ROW_NUMBER() OVER (PARTITION BY subject_id "
+    "ORDER BY admittime) AS place FROM admissions) AS t WHERE place = 1"
+)
+PAIRS = "SELECT b.hadm_id FROM admissions a JOIN admissions b ON a.subject_id = b.subject_id"
+GAP = f"{PAIRS} WHERE julianday(b.admittime) - julianday(a.dischtime) BETWEEN 0 AND 7"
+
+
+def stays(*numbers):
+    return [[number] for number in numbers]
+
+
+APPLIED = [
+    (STAY, "Step 3 should be the last stay", stays(103)),
+    (STAY, "no, step three: the second one, please", stays(102)),
+    (STAY, "step 3 should be the last 2 stays", stays(103, 102)),
+    (STAY, "step 3 should be Keep the latest one, by admission time", stays(103)),
+    (STAY, "step 3 should be the last stay, not the first", stays(103)),
+    (STAY, "step 3 should be all stays", stays(101, 102, 103)),
+    (STAY, "\ufeff STEP\u00a02  should be patient #2.\r\n", stays(104)),
+    (STAY, "step 2 should not be patient 1", stays(105)),
+    (STAY, "step 4 should be the age and the admission type", [[72, "EMERGENCY"]]),
+    (STAY + " OFFSET 2", "step 3 should be latest instead of earliest", stays(101)),
+    (STAY.replace("= 1", "> 0"), "step 3 should be the latest by discharge time", stays(103)),
+    (STAY.replace("= 1", "> 0"), "step 3 should be the oldest patient", stays(104)),
+    (AGE, "step 2 should be 74", stays(103, 104)),
+    (AGE, "change step 2 to under eighteen", stays(106)),
+    (AGE, "step 2 should be over 35 and under 74", stays(101, 102)),
+    (AGE, "step 2 should be elective instead", stays(103, 105)),
+    (AGE, "step 2 should be the opposite", stays(101, 102, 103, 105, 106)),
+    (BAND, "step 2 should also be 80s", stays(104, 105)),
+    (OLD, "remove step 2", stays(104)),
+    (OLD.replace("75", "73"), "step 3 should be any admission type", stays(103, 104)),
+    (OLD.replace("75", "73"), "step 3 should be non-urgent", stays(103)),
+    (SINCE, "step 2 should be in 2023", stays(101, 102)),
+    (SINCE, "step 2 should be on 20 February 2023", stays(102)),
+    (SINCE, "step 2 should be until 20/02/2023", stays(101, 102)),
+    (SINCE, "step 2 should be in this month", stays(106)),
+    (SINCE, "step 2 should be the past 48 hours", stays(106)),
+    (SINCE, "step 2 should also be elective", stays(103)),
+    (SINCE, "step 2 should be discharged before June 2024", stays(101, 102, 105)),
+    (SINCE, "step 1 should be only still in hospital", stays(106)),
+    (DRUGS, "step 2 should be vancomycin instead of heparin", [[40], [20], [1000]]),
+    (DRUGS, "take heparin out of step 2", [[40], [20]]),
+    (DRUGS, "step 2 should be anything but heparin", [[40], [20], [12.5], [1000], [2.5]]),
+    (DRUGS, "add salbutamol to step 2", [[40], [20], [5000], [5000], [2.5]]),
+    (OTHERS, "step 2 should also exclude furosemide", [[12.5], [1000], [2.5]]),
+    (DOSE, "step 3 should be the minimum", [[12.5]]),
+    (DOSE, "step 2 should be over 1,000", [[5000]]),
+    (TITLE, "step 2 should be Crohn’s disease", stays(105)),
+    (TITLE, "step 2 should be contains CROHN'S", stays(105)),
+    (CODE, "step 2 should be 03", stays(104)),
+    (CODE, "step 2 should be not I50", stays(103, 104, 105, 106)),
+    (WOMEN, "for step 3 I meant men", [[2]]),
+    (WOMEN, "step 4 should be the number of patients", [[2]]),
+    (WOMEN, "step 3 should also be born after 1980", [[1]]),
+    (TOP, "step 4 should be the top 3", [["IV", 2], ["PO", 2], ["SC", 2]]),
+    (TOP, "step 4 should be the least common one", [["NEB", 1]]),
+    (TOP, "step 5 should be the total dose", [["IV", 1040], ["PO", 32.5]]),
+    (TOP, "step 3 should be exactly once", [["NEB", 1]]),
+    (TOP.partition(" HAVING")[0], "step 2 should be by year", [["2023", 3], ["2024", 4]]),
+    (LAST, "step 3 should be the second stay", [["Metoprolol"]]),
+    (TWICE, "step 2 should be patient 2 everywhere", stays(104)),
+    (TWICE, "step 2 should be patient 2 here only", []),
+    (EITHER, "step 2 should be under 40", stays(104, 105, 106)),
+    (RANKED, "step 2 should be latest first", stays(103, 104, 105, 106)),
+    (RANKED, "step 3 should be the second", stays(102)),
+    (f"{PAIRS} WHERE b.admittime > a.dischtime", "step 3 should be within 30 days", stays(102)),
+]
+
+
+def result(database, sql, correction):
+    rows = database.run(changed(sql, correction, database, values_of(database))).rows
+    return Counter(map(tuple, rows))
+
+
+def test_what_a_clinician_types_is_applied(hospital_db):
+    for sql, correction, expected in APPLIED:
+        assert is_correction(correction), correction
+        assert result(hospital_db, sql, correction) == Counter(map(tuple, expected)), correction
+
+
+def test_a_window_after_discharge_is_widened(hospital_db):
+    sqlite = hospital_db.dialect == "sqlite"
+    end = "datetime(a.dischtime, '+7 days')" if sqlite else "a.dischtime + INTERVAL '7 days'"
+    sql = f"{PAIRS} AND b.admittime > a.dischtime AND b.admittime <= {end}"
+    assert not hospital_db.run(sql).rows
+    for words in ("within 30 days", "3 weeks", "15 instead of 7"):
+        assert result(hospital_db, sql, f"step 2 should be {words}") == {(102,): 1}
+
+
+@pytest.mark.parametrize("words", ["within 30 days", "under 30", "at most 3 weeks"])
+def test_a_gap_keeps_its_low_end(hospital_on, words):
+    assert result(hospital_on("sqlite"), GAP, f"step 3 should be {words}") == {(102,): 1}
+
+
+def test_the_last_by_year_and_month_is_last_by_both(hospital_on):
+    sql = (
+        "SELECT hadm_id FROM admissions "
+        "ORDER BY strftime('%Y', admittime), strftime('%m', admittime) LIMIT 1"
+    )
+    assert result(hospital_on("sqlite"), sql, "reverse step 2") == {(106,): 1}
+
+
+REFUSED = [
+    # Extra words, and two changes in one
+    (STAY, 3, "the last stay in 2023", "It can be “the first”"),
+    (STAY, 3, "the last and step 2 should be patient 2", "not understood"),
+    (STAY, 3, "the longest stay", "not understood"),
+    (STAY, 3, "the stay", "not understood"),
+    (STAY, 3, "patient 2", "would fit step 2"),
+    (STAY, 3, "the last 2023", "not understood"),
+    (STAY, 4, "the number of stays", "A summary takes one column"),
+    (JOINED, 3, "the last stay", "not understood"),
+    (AGE, 2, "70 and female", "not understood"),
+    (TITLE, 2, "asthma A", "The closest are “Asthma”"),
+    # Negations
+    (STAY, 3, "not the first", "not understood"),
+    (DRUGS, 2, "not heparin", "“anything but heparin”"),
+    (DRUGS, 2, "patients without heparin", "a patient with other rows"),
+    (OTHERS, 2, "furosemide", "“only furosemide” or “not furosemide”"),
+    (OTHERS.replace("<>", "="), 2, "IV not heparin", "“also IV” or “IV instead”"),
+    # Units
+    (DOSE, 2, "over 100 mg", "without a unit"),
+    (DOSE, 2, "over 5 times", "not understood"),
+    (DOSE, 2, "over 2.500", "thousands or a fraction"),
+    (DOSE, 2, "over 2,5", "not understood"),
+    (AGE, 2, "over 6 months", "not understood"),
+    (AGE, 2, "at least 2 admissions", "not understood"),
+    (TOP, 3, "at least 2 patients", "not understood"),
+    (DRUGS, 1, "only over 65", "Name the column"),
+    # Dates
+    (SINCE, 2, "since 01/02/2023", "no certain date"),
+    (SINCE, 2, "since 2023-02-30", "no certain date"),
+    (SINCE, 2, "since 2023-02-20 25:61", "no certain date"),
+    (SINCE, 2, "2023", "“in 2023”, “since 2023” or “before 2023”"),
+    (SINCE, 2, "from 2023", "“in 2023” or “since 2023”"),
+    (SINCE, 2, "the last year", "“the past year”"),
+    (SINCE, 2, "in the second year", "not understood"),
+    (YEAR, 2, "in 2024", "Step 3 already tests"),
+    (YEAR, 2, "2024 instead of 2023", "With step 3 that leaves no rows"),
+    (YEAR, 3, "inclusive", "not understood"),
+    # Values that are not stored, and words that would be SQL
+    (STAY, 2, "patient 99", "subject_id is 99"),
+    (DRUGS, 2, "heparin or aspirin", "is “aspirin”"),
+    (DRUGS, 2, "heparn", "The closest are “Heparin”"),
+    (DRUGS, 2, "heparin' OR '1'='1", "No prescriptions.drug"),
+    (DRUGS, 2, "contains ' OR 1=1 --", "No prescriptions.drug"),
+    (DRUGS, 2, "contains %", "Give the whole value"),
+    (DRUGS, 2, "`dose > 1`", "No prescriptions.drug"),
+    (AGE, 2, "70 OR 1=1", "not understood"),
+    # Two meanings, or an effect on another step
+    (STAY, 3, "the oldest", "“the earliest” or “the oldest patient”"),
+    (STAY, 3, "the last stays", "Say how many"),
+    (STAY, 3, "the first stay", "does already"),
+    (LAST, 3, "the second", "“second earliest” or “second latest”"),
+    (LAST, 3, "the last 2 stays", "step 5 should be any of them"),
+    (TOP, 4, "the least common", "could mean"),
+    (TOP, 5, "the dose", "Say what to work out"),
+    (TWICE, 2, "patient 2", "Steps 2 and 5 name the same ID"),
+    (AGE, 2, "70 instead of 60", "doesn't have “60”"),
+    (AGE, 2, "also under 18", "more rows or fewer"),
+    (BAND, 2, "70 instead of 30", "end before it starts"),
+    (BAND, 2, "under 60 instead of 39", "has more than"),
+    (EITHER, 2, "over 65 instead of 18", "has more than"),
+    (DOSE.replace("AVG(dose)", "SUM(dose) / 7"), 3, "the number of rows", "part of a formula"),
+    (STAY, 1, "removed", "Other steps need it"),
+]
+
+
+@pytest.mark.parametrize(
+    ("sql", "step", "words", "message"), REFUSED, ids=[f"{c[1]} {c[2]}" for c in REFUSED]
+)
+def test_what_is_not_fully_understood_is_refused(hospital_on, sql, step, words, message):
+    with pytest.raises(InputError, match=f"^Step {step} is unchanged. .*{re.escape(message)}"):
+        print(result(hospital_on("sqlite"), sql, f"step {step} should be {words}"))
+
+
+@pytest.mark.parametrize(
+    ("correction", "message"),
+    [
+        ("remove step 2 and 3", "Name one step"),
+        ("don't remove step 2", "Name one step"),
+        ("step 9 should be heparin", "The last is step 3"),
+        ("remove vancomycin from step 2", "not a part of its list"),
+        ("step 2 should be " + "not heparin, " * 70, "unchanged"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_other_requests_are_refused(hospital_on, correction, message):
+    with pytest.raises(InputError, match=message):
+        result(hospital_on("sqlite"), DRUGS, correction)
+
+
+def test_a_stored_value_that_looks_like_sql_stays_a_value(hospital_db, new_database):
+    from medschool.clinic.ehr.engines import open_database
+
+    odd = ["x' OR '1'='1", "a\\'; DROP TABLE t; --", "1/2 NS, not 5%", "current_timestamp"]
+    rows = ", ".join(f"({n}, '{text.replace(chr(39), chr(39) * 2)}')" for n, text in enumerate(odd))
+    script = f"CREATE TABLE t (n INTEGER, drug TEXT); INSERT INTO t VALUES (9, 'plain'), {rows};"
+    with open_database(new_database(hospital_db.dialect, script)) as database:
+        for number, text in enumerate(odd):
+            sql = "SELECT n FROM t WHERE drug = 'plain'"
+            assert result(database, sql, f"step 2 should be {text}") == {(number,): 1}
+
+
+def test_calendar_days_are_not_hours_and_a_total_is_not_counted(new_database):
+    from medschool.clinic.ehr.engines import open_database
+
+    script = "CREATE TABLE visits (start TIMESTAMP, stop TIMESTAMP, total_cost DOUBLE)"
+    sql = "SELECT COUNT(*) FROM visits WHERE date_diff('day', start, stop) > 3"
+    with open_database(new_database("duckdb", script)) as database:
+        with pytest.raises(InputError, match="whole days"):
+            result(database, sql, "step 2 should be under 48 hours")
+        with pytest.raises(InputError, match="the sum of the total cost"):
+            result(database, sql, "step 3 should be the total cost")
+
+
+def test_the_manuals_example_runs_through_the_desk(hospital_on):
+    database = hospital_on("sqlite")
+    page = (Path(__file__).parents[2] / "docs" / "ehr-corrections.md").read_text()
+    sql, correction = (re.search(f'--{name} "(.*?)"', page)[1] for name in ("sql", "correct"))
+    desk = Desk(database, values_of(database), [])
+    before = desk.run("When?", sql)
+    after = desk.correct(before, correction)
+    assert (before.rows, after.rows) == ([["EMERGENCY"]], [["ELECTIVE"]])
+    assert [a.text == b.text for a, b in zip(before.steps, after.steps, strict=True)].count(
+        False
+    ) == 1
