@@ -39,6 +39,7 @@ CELLS = {
         "ARRAY[DATE '2024-01-02', NULL]": ["2024-01-02", None],
         "ARRAY['NULL', NULL, 'a,\"b']": ["NULL", None, 'a,"b'],
         "ARRAY['NaN'::float8]": ["NaN"],
+        "ARRAY[ARRAY[98.6::real, NULL]]": [[98.6, None]],
     },
     ("duckdb",): {"{'on': DATE '2024-01-02', 'n': 1.5}": {"on": "2024-01-02", "n": 1.5}},
     ("postgres",): {
@@ -46,6 +47,9 @@ CELLS = {
         "ROW(1, NULL, 'a')": "(1,,a)",
         "'{\"a\": [1]}'::jsonb": {"a": [1]},
         "daterange('2024-01-01', NULL)": "[2024-01-01,)",
+        "ARRAY[daterange('2024-01-01', 'infinity')]": ["[2024-01-01,infinity)"],
+        "'[0:1]={1,2}'::int[]": [1, 2],
+        "'127.0.0.1/8'::inet": "127.0.0.1/8",
     },
 }
 PRESENT = {
@@ -222,6 +226,17 @@ def test_the_callers_own_lock_on_the_file_is_kept(new_database):
         with open_database(path):
             ended = subprocess.run([sys.executable, "-c", other, path], capture_output=True)
     assert b"database is locked" in ended.stderr
+
+
+def test_a_write_that_was_cut_short_is_named_and_left_alone(new_database, tmp_path):
+    path = new_database("sqlite", "CREATE TABLE t AS SELECT 1 AS n")
+    with closing(sqlite3.connect(path)) as writer:
+        writer.executescript("PRAGMA cache_size = 1; BEGIN; INSERT INTO t SELECT zeroblob(900000)")
+        copy = Path(shutil.copytree(Path(path).parent, tmp_path / "copy"))
+    before = {file: file.read_bytes() for file in copy.iterdir()}
+    with pytest.raises(InputError, match="cut short"):
+        open_database(copy / Path(path).name).__enter__()
+    assert {file: file.read_bytes() for file in copy.iterdir()} == before
 
 
 def test_a_locked_sqlite_file_is_not_the_fault_of_the_query(new_database, monkeypatch):

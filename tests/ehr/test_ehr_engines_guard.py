@@ -183,3 +183,16 @@ def test_a_model_is_told_the_cause_of_a_failure_and_no_stored_value(hospital_db)
         hospital_db.run(f"SELECT {failing} FROM diagnoses")
     assert "Heart" not in raised.value.for_model
     assert ("JSON" if sqlite else "could not be converted") in raised.value.for_model
+
+
+def test_nor_is_it_told_the_values_of_an_enum(new_database):
+    script = "CREATE TYPE who AS ENUM ('Ann'); CREATE TABLE t AS SELECT 'Ann'::who AS name"
+    with open_database(new_database("duckdb", script)) as database:
+        for sql in (
+            "SELECT name + 1 FROM t",
+            "FROM range(enum_first(NULL::who)::int)",
+            "SELECT an FROM t PIVOT (count(*) FOR name IN who)",
+        ):
+            with pytest.raises(InvalidQueryError) as raised:
+                database.run(sql)
+            assert "Ann" not in raised.value.for_model

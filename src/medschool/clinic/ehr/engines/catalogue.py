@@ -39,14 +39,15 @@ class Catalogue:
     """The schema and name of tables that may be read but aren't listed, such as partitions."""
 
     def tables(self) -> set[tuple[str, str]]:
-        return {(row[0].lower(), row[1].lower()) for row in [*self.fields, *self.parts]}
+        return {(s.lower(), t.lower()) for s, t in [*(f[:2] for f in self.fields), *self.parts]}
 
     def schema(self) -> Schema:
         grouped: dict[tuple[str, str, bool], list[Field]] = {}
         for found in map(Field._make, self.fields):
             grouped.setdefault(found[:3], []).append(found)
         namesakes = Counter(table.lower() for _, table, _ in grouped)
-        tables, columns = [], {}
+        tables = []
+        columns: dict[tuple[str, ...], Column] = {}
         for (schema, table, on_path), fields in grouped.items():
             name = table if on_path or namesakes[table.lower()] == 1 else f"{schema}.{table}"
             own = {_key(schema, table, f.name): Column(name, *f[3:]) for f in fields}

@@ -1,11 +1,11 @@
 """A `Database`: the parser's check, the present written in, the engine, and the log."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from pathlib import Path
 from time import perf_counter
 from typing import Literal
 
@@ -37,7 +37,7 @@ Log = Callable[[QueryRecord], None]
 
 @contextmanager
 def open_database(
-    where: str | Path,
+    where: str | os.PathLike[str],
     *,
     now: datetime | None = None,
     log: Log | None = None,

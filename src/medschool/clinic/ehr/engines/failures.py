@@ -8,6 +8,7 @@ import re
 from medschool.clinic.ehr.records import InvalidQueryError, QueryError
 from medschool.errors import RefusedError
 
+WITHHELD = "The engine's message is withheld, as it may quote the record."
 _ONLY_READS = "Only one query that reads the database's own tables is allowed."
 
 _CAUSES = {
@@ -18,9 +19,10 @@ _CAUSES = {
     r"(?:invalid|could not|field value)[^'\"]*(?:date|time|format specifier)|date/time|"
     r"according to format|invalid value": "A value could not be read as a date or time, or is not "
     "in the given format.",
-    r"conversion error|invalid input|could not convert|datatype mismatch|cannot cast": "A value "
-    "could not be converted to the type that a cast or comparison needs. A text column may hold "
-    "values that are not numbers: compare it with text, or leave those out.",
+    r"conversion error|invalid input (?!error)|could not convert|datatype mismatch|cannot cast": (
+        "A value could not be converted to the type that a cast or comparison needs. A text column "
+        "may hold values that are not numbers: compare it with text, or leave those out."
+    ),
     r"overflow|out of range": "A number is too large for its type, or outside a function's range.",
     r"regular expression|regex|pattern": "A pattern is not valid.",
 }
@@ -38,7 +40,7 @@ def invalid(message: str, hint: str = "") -> QueryError:
 def failed(message: str) -> QueryError:
     cause = next(
         (text for sign, text in _CAUSES.items() if re.search(sign, message, re.IGNORECASE)),
-        "The engine's message is withheld, as it may quote the record.",
+        WITHHELD,
     )
     return QueryError(f"The query failed: {shortened(message)}", f"The query failed. {cause}")
 

@@ -2,13 +2,21 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import duckdb
 
 from medschool.clinic.ehr.engines.catalogue import Catalogue, Field
-from medschool.clinic.ehr.engines.failures import failed, invalid, refusal, shortened, too_hungry
+from medschool.clinic.ehr.engines.failures import (
+    WITHHELD,
+    failed,
+    invalid,
+    refusal,
+    shortened,
+    too_hungry,
+)
 from medschool.clinic.ehr.engines.results import Collector
 from medschool.clinic.ehr.engines.words import words_in
 from medschool.clinic.ehr.records import Kind, QueryError
@@ -17,6 +25,7 @@ from medschool.errors import InputError
 # The rest is for what DuckDB doesn't count, and for the result.
 _SHARE_OF_MEMORY = 0.6
 _MOST_SPILT = "20GB"
+_ROWS_AT_ONCE = 64
 _FORBIDDEN = re.compile(
     r"(pg_|duckdb_|has_\w+_privilege|inet_|txid_|current_(?!date|local)|json_\w*serialize_|__)|("
     r"getenv|getvariable|nextval|currval|setval|setseed|sleep_ms|write_log|version|stats|user|"
@@ -113,16 +122,18 @@ class Session:
             bound = self._connection.sql(sql)
             names, types = bound.columns, [_ENUM_VALUES.sub("ENUM", str(t)) for t in bound.types]
         except duckdb.Error as error:
-            raise _explained(error, _invalid) from error
+            raise _explained(error, lambda message: _invalid(message, sql)) from error
         into.begin(names)
         casts = [_cast_for(type_) for type_ in types]
+
+        def decoded(row: Sequence[Any]) -> list[Any]:
+            pairs = zip(row, casts, strict=True)
+            return [json.loads(c) if c and cast == "::JSON" else c for c, cast in pairs]
+
         try:
             result = self._connection.execute(_with_casts(sql, casts) if any(casts) else sql)
-            while row := result.fetchone():
-                pairs = zip(row, casts, strict=True)
-                cells = [json.loads(c) if c and cast == "::JSON" else c for c, cast in pairs]
-                if not into.add(cells):
-                    break
+            rows = chain.from_iterable(iter(lambda: result.fetchmany(_ROWS_AT_ONCE), []))
+            all(map(into.add, map(decoded, rows) if "::JSON" in casts else rows))
         except duckdb.Error as error:
             raise _explained(error, failed) from error
         finally:
@@ -134,8 +145,8 @@ class Session:
 
 def _cast_for(type_: str) -> str:
     """Python's types would make a month 30 days, infinity the year 9999, and 98.6 98.599998."""
-    if type_ == "FLOAT":
-        return "::VARCHAR::DOUBLE"
+    if floats := re.fullmatch(r"FLOAT((?:\[\d*\])*)", type_):
+        return f"::VARCHAR{floats[1]}::DOUBLE{floats[1]}"
     if not re.search("INTERVAL|TIME|DATE", type_):
         return ""
     return "::JSON" if type_.endswith((")", "]")) else "::VARCHAR"
@@ -147,8 +158,12 @@ def _with_casts(sql: str, casts: list[str]) -> str:
     return f"SELECT {columns} FROM ({sql[:end]})"
 
 
-def _invalid(message: str) -> QueryError:
-    return invalid(_ENUM_VALUES.sub("ENUM", message))
+def _invalid(message: str, sql: str) -> QueryError:
+    """An enum's values are the record's, and DuckDB knows them before it reads a row."""
+    error = invalid(_ENUM_VALUES.sub("ENUM", message))
+    if re.search("enum_|pivot", sql, re.IGNORECASE):
+        error.for_model = f"The query is wrong. {WITHHELD}"
+    return error
 
 
 def _explained(error: duckdb.Error, otherwise: Callable[[str], QueryError]) -> Exception:
@@ -156,4 +171,5 @@ def _explained(error: duckdb.Error, otherwise: Callable[[str], QueryError]) -> E
         return refusal("DuckDB refused to reach outside the database.")
     if isinstance(error, duckdb.OutOfMemoryException):
         return too_hungry()
-    return otherwise(str(error).partition("\n\nLINE ")[0])
+    # An error that comes while rows are fetched is wrapped in another.
+    return otherwise(str(error).partition("\n\nLINE ")[0].rpartition("result\nError: ")[2])

@@ -9,13 +9,13 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from pg8000 import converters
 from pg8000.exceptions import DatabaseError, InterfaceError
 from pg8000.native import Connection
 
 from medschool.clinic.ehr.engines.catalogue import Catalogue
 from medschool.clinic.ehr.engines.failures import failed, invalid, refusal, too_slow
 from medschool.clinic.ehr.engines.postgres_catalogue import read_catalogue
+from medschool.clinic.ehr.engines.postgres_cells import Reader, readers_of
 from medschool.clinic.ehr.engines.results import Collector
 from medschool.clinic.ehr.records import InvalidQueryError, QueryError
 from medschool.errors import InputError, RefusedError
@@ -31,10 +31,6 @@ _CAN_STEP_DOWN = (
     "SELECT current_setting('is_superuser')::bool AND to_regrole('pg_read_all_data') IS NOT NULL "
     "AND NOT EXISTS (SELECT FROM pg_class WHERE relrowsecurity OR relkind = 'f')"
 )
-_TIMES = (1082, 1083, 1114, 1184, 1186, 1266)
-_RANGES = (3904, 3906, 3908, 3910, 3912, 3926, 4451, 4532, 4533, 4534, 4535, 4536)
-_RECORD = 2249
-_ARRAYS_OF_TIMES = (1115, 1182, 1183, 1185, 1187, 1270)
 _READ_ONLY, _NO_PRIVILEGE, _CANCELLED = "25006", "42501", "57014"
 
 
@@ -64,6 +60,7 @@ class _Connection(Connection):  # type: ignore[misc]
 class Session:
     def __init__(self, settings: dict[str, str]) -> None:
         self._settings = settings
+        self._readers: dict[int, Reader] = {}
         self._connection: _Connection | None = self._connect()
         self._begin = _BEGIN
         # The second has the server end a query whose client is gone. Not every server can.
@@ -145,11 +142,9 @@ class Session:
                 f"Can't connect to PostgreSQL at {host}, port {port}: {cause}.{hint}"
             ) from error
         connection.wait_without_limit()
-        # Python has no infinite date and no month, and pg8000 drops a record's nulls.
-        for type_ in (*_TIMES, *_RANGES, _RECORD):
-            connection.register_in_adapter(type_, str)
-        for type_ in _ARRAYS_OF_TIMES:
-            connection.register_in_adapter(type_, converters.string_array_in)
+        self._readers = self._readers or readers_of(connection.run)
+        for type_, read in self._readers.items():
+            connection.register_in_adapter(type_, read)
         return connection
 
 

@@ -21,6 +21,7 @@ _FORBIDDEN = re.compile(r"load_extension|fts3_tokenizer|optimize|sqlite_|fts5($|
 _ROW_SOURCES = ("json_each", "json_tree", "jsonb_each", "jsonb_tree")
 _CATALOGUES = ("sqlite_master", "sqlite_schema", "sqlite_temp_master", "sqlite_temp_schema")
 _SECONDS_FOR_A_WRITER = 5
+_UNFINISHED = "a write to it was cut short. Open it once with sqlite3, which undoes that write"
 _BUSY = "Another program is writing to the database. Try again."
 
 
@@ -90,7 +91,8 @@ class Session:
             self._connection = _connect(self._path, immutable)
             stored = self._names("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
         except sqlite3.Error as error:
-            raise InputError(f"Can't open {self._path}: {error}.") from error
+            cause = _UNFINISHED if error.sqlite_errorname == "SQLITE_READONLY_ROLLBACK" else error
+            raise InputError(f"Can't open {self._path}: {cause}.") from error
         self._is_open = True
         self._tables = sorted(name for name in stored if not name.lower().startswith("sqlite_"))
         self._readable = {name.lower() for name in (*self._tables, *_ROW_SOURCES)}

@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlglot
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from medschool.clinic.ehr.engines.failures import refusal, shortened
 from medschool.clinic.ehr.engines.words import Word, words_in

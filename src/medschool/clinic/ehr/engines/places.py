@@ -39,11 +39,11 @@ class Place:
     settings: dict[str, str] = field(repr=False)
 
 
-def locate(where: str | Path) -> Place:
+def locate(where: str | os.PathLike[str]) -> Place:
     return _address(where) or _file(os.fspath(where))
 
 
-def identity_of(where: str | Path) -> str:
+def identity_of(where: str | os.PathLike[str]) -> str:
     """`Database.identity`, without opening it. The file need not exist."""
     server = _address(where)
     return server.identity if server else str(_resolved(where))
@@ -60,11 +60,11 @@ def head_of(path: str) -> bytes:
         raise InputError(f"Can't read {path}: {error.strerror}.") from error
 
 
-def _resolved(where: str | Path) -> Path:
+def _resolved(where: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(os.path.expanduser(where)))  # noqa: PTH111 - Path's may raise
 
 
-def _address(where: str | Path) -> Place | None:
+def _address(where: str | os.PathLike[str]) -> Place | None:
     if not isinstance(where, str | os.PathLike) or not os.fspath(where):
         raise InputError(_WANTED)
     text = os.fspath(where)

@@ -13,6 +13,7 @@ MOST_BYTES = 200_000_000
 LARGEST_CELL = 10_000_000
 MOST_COLUMNS = 2000
 TOO_LARGE = f"A value is larger than {LARGEST_CELL // 10**6} MB. Select a part of it with substr."
+_FIT_ALREADY = frozenset([str, int, type(None)])
 
 
 class Collector:
@@ -31,11 +32,11 @@ class Collector:
     def add(self, row: Sequence[Any]) -> bool:
         """Whether there was room for it. A row is kept whole or not at all."""
         if len(self.rows) < self.most_rows:
-            cells = [fit(value) for value in row]
-            sizes = [_size(cell) for cell in cells]
-            if max(sizes, default=0) > LARGEST_CELL:
+            cells = [value if type(value) in _FIT_ALREADY else fit(value) for value in row]
+            size = sum(map(_size, cells))
+            if size > LARGEST_CELL and max(map(_size, cells)) > LARGEST_CELL:
                 raise QueryError(TOO_LARGE)
-            self._bytes += sum(sizes)
+            self._bytes += size
             if self._bytes <= MOST_BYTES:
                 self.rows.append(cells)
                 return True
@@ -48,7 +49,7 @@ class Collector:
 def _size(cell: Any) -> int:
     if isinstance(cell, str):
         return len(cell)
-    return len(json.dumps(cell)) if isinstance(cell, list | dict) else 16
+    return len(json.dumps(cell)) if isinstance(cell, (list, dict)) else 16
 
 
 def fit(value: Any) -> Any:
