@@ -264,6 +264,7 @@ def test_a_large_memory_answers_other_wordings_and_new_pairs_of_query_and_period
         "What is the last glucose of patient 70003",
         "What is the time of patient 70003's highest glucose",
         "What is the number of people",
+        "When was the last order's drug for patient 70003",
     ],
 )
 def test_a_large_memory_does_not_overlook_a_word(large, question):

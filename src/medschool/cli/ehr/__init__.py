@@ -10,7 +10,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(load.load)
-app.command()(sql.sql)
+app.command(context_settings=sql.SETTINGS)(sql.sql)
 app.command()(describe.describe)
 app.command()(ask.ask)
 app.command()(serve.serve)

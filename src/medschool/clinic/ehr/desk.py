@@ -5,8 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from medschool.clinic.ehr.answers import Answer, Case, Proposal, Proposer
-from medschool.clinic.ehr.memory.recall import Memory, Recalled
+from medschool.clinic.ehr.answers import Answer, Case, Proposal, Proposer, Step
+from medschool.clinic.ehr.memory.growing import Growing
+from medschool.clinic.ehr.memory.recall import Recalled
 from medschool.clinic.ehr.records import Database, Limits, QueryError
 from medschool.clinic.ehr.steps import changed, steps_of
 from medschool.clinic.ehr.unmatched import unmatched
@@ -38,11 +39,11 @@ class Desk:
         self.database, self._values, self._proposer = database, values, proposer
         self._threshold = 0.0 if "abstention" in without else confidence
         self._limits, self._explains, self._without = limits, explains, without
-        self.remember(cases)
+        self._memory = Growing.of(cases, database, values, None)
 
     def remember(self, cases: Sequence[Case]) -> None:
         """In place of the cases so far. Questions may be asked meanwhile."""
-        self._memory = Memory(cases, self.database, self._values)
+        self._memory = Growing.of(cases, self.database, self._values, self._memory)
 
     async def ask(self, question: str) -> Answer:
         """Raises `InputError` for a question that is empty or too long."""
@@ -57,11 +58,14 @@ class Desk:
             # A person has seen the very query, and may have confirmed that it finds nothing.
             seen = recalled.follows is not None and recalled.follows.sql == recalled.sql
             answer = await asyncio.to_thread(self._tried, answer, recalled.sql, seen)
-        if answer.abstained and self._proposer:
+        # Under a lowered threshold, a model may be surer than the memory.
+        if self._proposer and (answer.abstained or recalled.chance < CONFIDENCE):
             examples = () if "examples" in self._without else recalled.examples
             guess = None if "memory" in self._without else recalled
             proposal = await self._proposer.propose(question, examples, guess)
-            return await asyncio.to_thread(self._from_model, question, proposal)
+            if answer.abstained or proposal.chance >= recalled.chance:
+                proposed = await asyncio.to_thread(self._from_model, question, proposal)
+                return proposed if answer.abstained or not proposed.abstained else answer
         return answer
 
     def _trusts(self, recalled: Recalled) -> bool:
@@ -75,8 +79,9 @@ class Desk:
             return self._tried(answer, proposal.sql)
         if reason := next(filter(None, map(self._unmatched, proposal.queries)), None):
             return replace(answer, reason=reason)
-        queries = proposal.queries if self._explains else ()
-        steps = [step for query in queries for step in steps_of(query, self.database)]
+        steps: list[Step] = []
+        for query in proposal.queries if self._explains else ():
+            steps += steps_of(query, self.database, len(steps) + 1)
         found = replace(answer, columns=proposal.columns, rows=proposal.rows, steps=steps)
         return replace(found, abstained=False, reason="", code=proposal.code)
 

@@ -18,7 +18,7 @@ ENGINES = {"sqlite": "SQLite", "duckdb": "DuckDB", "postgres": "PostgreSQL"}
 FOR_SQLITE = "written for SQLite"
 _ONLY_IN_SQLITE = {"datetime", "julianday", "unixepoch"}
 # Most cases differ from another only in their values, and parsing is slow.
-_VALUE = re.compile(r"(?<== )(?:'[^'\\]*'|\d+)(?=[\s)]|$)")
+_VALUE = re.compile(r"'[^'\\]*'|(?<= )\d+(?=[\s)]|$)")
 _NAMED = 5
 
 
@@ -37,7 +37,7 @@ def faults_of(cases: Mapping[str, Case], database: Database) -> dict[str, list[s
 
     found: dict[str, list[str]] = {}
     for id, case in cases.items():
-        if case.sql and fault(_VALUE.sub("0", case.sql)) and (reason := fault(case.sql)):
+        if case.sql and fault(_VALUE.sub("'0'", case.sql)) and (reason := fault(case.sql)):
             found.setdefault(reason, []).append(id)
     return found
 

@@ -26,6 +26,8 @@ _DATES = [
         rf"{_MONTH}(?: {_DAY})?,? (?:of )?{_YEAR}",
     )
 ]
+_A_DATE = re.compile(r"\d/\d|(?<!\d)\d{4}(?!\d)")
+"""Each of those has this, which is quicker to look for."""
 _NUMBER = re.compile(
     rf"(?<![\w.])(?:(?P<decade>[1-9]0)'?s|twice|(?:(?<=\s)-)?(?:\d+(?:\.\d+)?(?!,\d{{3}})|{NUMBER}))"
     r"(?!\w|\.\d)",
@@ -68,7 +70,8 @@ def stored_mentions(question: str, finder: Finder) -> list[Mention]:
 
 def figures(question: str, day_first: bool | None) -> list[Mention]:
     """Dates and numbers. They may overlap."""
-    dates = (_date(match, day_first) for form in _DATES for match in form.finditer(question))
+    forms = _DATES if _A_DATE.search(question) else ()
+    dates = (_date(match, day_first) for form in forms for match in form.finditer(question))
     return [*dates, *map(_number, _NUMBER.finditer(question))]
 
 
@@ -137,6 +140,8 @@ def _period(year: int, month: int | None = None, day: int | None = None) -> dict
 
 def day_orders(question: str, sql: str) -> Iterator[bool]:
     """For each date whose query shows how it was meant: whether its day came first."""
+    if not re.search(r"\d[/.]\d", question):
+        return
     for by_day, by_month in zip(figures(question, True), figures(question, False), strict=True):
         for name in {"start", "month and day"} & by_day.forms.keys() & by_month.forms.keys():
             day, month = (f"'{m.forms[name]}" in sql for m in (by_day, by_month))

@@ -20,6 +20,7 @@ from medschool.errors import InputError
 
 MOST_CASES = 20_000
 EXAMPLES = 4
+DISAGREE = "Confirmed questions with this wording have different queries."
 _FRAMES_TRIED = 50
 _EMPTY = "No confirmed question has a query that can be used for it."
 _NOTHING_LIKE_IT = "No confirmed question is close enough to this one."
@@ -69,13 +70,17 @@ class Memory:
             or _unclear_date(possible)
             or self._reworded(question, possible, ranked)
         )
-        if guess and not (found and found.follows):
+        if guess and not (found and (found.follows or found.reason == DISAGREE)):
             sql = self._query(guess.pattern, guess.filling.values)
             chance = self._paraphrases.chance(guess) if sql else 0.0
             reason = found.reason if found else _uncovered(question, guess)
             found = Recalled(sql, chance, reason, self.cases[guess.follows])
         examples = [self.cases[number] for number in ranked[:EXAMPLES]]
         return replace(found or Recalled(None), examples=examples)
+
+    def case_of(self, question: str) -> Case | None:
+        number = self._numbers.get(wording_of(question))
+        return None if number is None else self.cases[number]
 
     def _repeated(self, question: str) -> Recalled | None:
         if (number := self._numbers.get(wording_of(question))) is None:
@@ -103,8 +108,7 @@ class Memory:
             ((sql, case),) = queries.items()
             return Recalled(sql, 1.0, follows=case)
         if queries:
-            reason = "Confirmed questions with this wording have different queries."
-            return Recalled(None, reason=reason)
+            return Recalled(None, reason=DISAGREE)
         missing = [(text, column) for text, column in dict.fromkeys(unknown) if column]
         if not missing:
             return None

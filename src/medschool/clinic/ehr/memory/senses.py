@@ -15,6 +15,11 @@ _ONE_OCCASION = re.compile(
     r"\bfor the \w+ time\b|^\W*(?:the )?(?:first|last) time\b", re.IGNORECASE
 )
 _TIME = re.compile(r"\b(?:when|time|timestamp|dates?|day|birth\w*|born|dob|death)\b", re.IGNORECASE)
+_WHEN = re.compile(
+    r"(?:^|[,:;]|\b(?:me|us|know))\W*when (?:was|were|is|are|did|do|does|has|have)\b"
+    r"|\b(?:what|which) (?:time|date|day)\b|^\W*when\b[^,]*$",
+    re.IGNORECASE,
+)
 _AMOUNT = re.compile(r"\b(?:how many|count|(?:the|total) number of)\b", re.IGNORECASE)
 
 
@@ -41,4 +46,6 @@ def asks_for(question: str, gives: Kind | None) -> bool:
     """Whether a query that gives one plain column of this kind may be what is asked for."""
     if gives == "time":
         return bool(_TIME.search(_ONE_OCCASION.sub("", question)))
+    if gives and _WHEN.search(question):
+        return False
     return gives != "text" or not _AMOUNT.search(question)

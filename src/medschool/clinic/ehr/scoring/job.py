@@ -88,7 +88,7 @@ def evaluate(
             desk = held.enter_context(opening)
             record, kept, entrant = desk.database, desk.home, _asking(desk, options)
             suited(paper, record, Reporter(False))
-            desk.refresh()
+            desk.freeze()
             remembered = desk.cases
             if options.model and not options.knowledge and kept.knowledge.exists():
                 options = options.model_copy(update={"knowledge": kept.knowledge})
