@@ -47,6 +47,10 @@ RANKED = (
     "SELECT hadm_id FROM (SELECT hadm_id, ROW_NUMBER() OVER (PARTITION BY subject_id "
     "ORDER BY admittime) AS place FROM admissions) AS t WHERE place = 1"
 )
+PER_PATIENT = (
+    "WITH c (id, n) AS (SELECT subject_id, COUNT(*) FROM admissions GROUP BY 1) "
+    "SELECT MAX(n) FROM c"
+)
 PAIRS = "SELECT b.hadm_id FROM admissions a JOIN admissions b ON a.subject_id = b.subject_id"
 GAP = f"{PAIRS} WHERE julianday(b.admittime) - julianday(a.dischtime) BETWEEN 0 AND 7"
 
@@ -94,6 +98,7 @@ APPLIED = [
     (DOSE, "step 2 should be over 1,000", [[5000]]),
     (TITLE, "step 2 should be Crohn’s disease", stays(105)),
     (TITLE, "step 2 should be contains CROHN'S", stays(105)),
+    ("SELECT drug FROM prescriptions", "step 2 should be the number of stays", [[5]]),
     (CODE, "step 2 should be 03", stays(104)),
     (CODE, "step 2 should be not I50", stays(103, 104, 105, 106)),
     (WOMEN, "for step 3 I meant men", [[2]]),
@@ -147,6 +152,10 @@ def test_the_last_by_year_and_month_is_last_by_both(hospital_on):
     assert result(hospital_on("sqlite"), sql, "reverse step 2") == {(106,): 1}
 
 
+def test_a_new_key_moves_no_column_that_is_named_by_its_place(hospital_on):
+    assert result(hospital_on("duckdb"), PER_PATIENT, "step 2 should also be by age") == {(2,): 1}
+
+
 REFUSED = [
     # Extra words, and two changes in one
     (STAY, 3, "the last stay in 2023", "It can be “the first”"),
@@ -157,6 +166,10 @@ REFUSED = [
     (STAY, 3, "the last 2023", "not understood"),
     (STAY, 4, "the number of stays", "A summary takes one column"),
     (JOINED, 3, "the last stay", "not understood"),
+    ("SELECT COUNT(*) FROM admissions", 2, "the last stay", "not understood"),
+    (DOSE, 3, "the total prescriptions", "not understood"),
+    (AGE, 2, "2023", "could mean the admission time"),
+    ("SELECT age, hadm_id FROM admissions ORDER BY 1", 2, "2 instead of 1", "doesn't have"),
     (AGE, 2, "70 and female", "not understood"),
     (TITLE, 2, "asthma A", "The closest are “Asthma”"),
     # Negations

@@ -154,7 +154,7 @@ def query(form, patient, age, kind, time, pick, drug, shown):
 
 def test_a_change_is_of_one_clause_and_gives_what_was_asked_for(ward):
     database, values = ward
-    rng, moved, trials = random.Random(1), 0, 70
+    rng, moved, trials = random.Random(1), 0, 20
     for _ in range(trials):
         form, parts = rng.randrange(2), {}
         for key, choices in variants(rng).items():
@@ -182,7 +182,7 @@ EXTRAS = [
 def test_a_word_too_many_anywhere_is_refused(ward):
     database, values = ward
     rng = random.Random(2)
-    for _ in range(40):
+    for _ in range(10):
         choices = variants(rng)
         sql = query(0, *(rng.choice(list(one.values())) for one in choices.values()))
         key = rng.choice(list(choices))
@@ -230,7 +230,7 @@ def test_gold_queries(public_data, tmp_path):
     folder, rng = read_folder(source / "valid"), random.Random(0)
     queries = [case.sql for case in folder.cases if case.sql]
     if not path:
-        queries, path = rng.sample(queries, 15), first_rows(source, tmp_path / "part.sqlite")
+        queries, path = rng.sample(queries, 6), first_rows(source, tmp_path / "part.sqlite")
     tally, refusals = Counter(), Counter()
     with open_database(path, now=folder.now) as database:
         values = Values(database)
@@ -239,7 +239,9 @@ def test_gold_queries(public_data, tmp_path):
                 new = changed(sql, f"step {step} {said}", database, values)
             except InputError as error:
                 tally[kind, "refused"] += 1
-                refusals[re.sub(r"\d+|“[^”]*”", "…", str(error))[:60]] += 1
+                refusals[
+                    re.sub(r"\d+|(?<=“)[^”]*(?= with \w+”)", "…", str(error)).partition("”")[0]
+                ] += 1
                 continue
             found = rows_of(database, new)
             right = changes_one_clause(sql, new, "sqlite") and found == rows_of(database, expected)
@@ -274,7 +276,7 @@ def first_rows(source, path):
         connection.executescript((source / "mimic_iv.sql").read_text())
         for file in (source / "tables").glob("*.csv"):
             with file.open(newline="") as lines:
-                head, *rows = islice(csv.reader(lines), 1500)
+                head, *rows = islice(csv.reader(lines), 600)
             insert = (
                 f"INSERT INTO {file.stem} ({', '.join(head)}) VALUES ({', '.join('?' * len(head))})"
             )

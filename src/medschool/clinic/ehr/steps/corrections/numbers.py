@@ -41,6 +41,8 @@ def number_test(draft: Draft, term: Term, text: str, old: Comparison) -> Compari
     if term.is_id and not all("digits" in one.forms for one in found):
         raise UnreadError
     form, numbers = _in_own_unit(term, form, [one.forms["number"] for one in found])
+    if term.is_age and not term.is_length and any(one.shape == "year" for one in found):
+        raise UnreadError
     if any(one.shape == "decade" for one in found):
         if form not in ("#", "in their #", "in the #") or not term.is_age:
             raise UnreadError

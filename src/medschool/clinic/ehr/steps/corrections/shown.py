@@ -8,7 +8,7 @@ from medschool.clinic.ehr.outline import T
 from medschool.clinic.ehr.steps.corrections.comparisons import tested_at
 from medschool.clinic.ehr.steps.corrections.dates import period_key
 from medschool.clinic.ehr.steps.corrections.draft import NUMBERS, Draft, Term, unclear
-from medschool.clinic.ehr.steps.corrections.words import UnreadError, meaningful, take
+from medschool.clinic.ehr.steps.corrections.words import UnreadError, alike, meaningful, take
 from medschool.clinic.ehr.steps.names import says_nothing
 from medschool.clinic.ehr.steps.scopes import TIMES, Item
 from medschool.errors import InputError
@@ -75,7 +75,7 @@ def change(draft: Draft, text: str, old: str = "") -> str:
             raise InputError("A summary takes one column, and no step before it may sort or pick.")
         if was_distinct and summary[0] != "COUNT":
             raise InputError("Remove the step that drops repeats first.")
-        distinct = was_distinct if distinct is None else distinct
+        distinct = (was_distinct or None) if distinct is None else distinct
         new = _summary(draft, draft.term_at(_body(draft, items[0])), summary, rest, distinct)
         body = range(head.start + 1, _body(draft, items[0]).stop)
         return draft.spliced((body, new), *_unnamed(draft, items[0]))
@@ -116,14 +116,14 @@ def regroup(draft: Draft, text: str, adds: bool = False) -> str:
     own = tested_at(draft, _body(draft, copies[0]) if copies else parts[0])
     pieces = re.split(r",? and |, ", re.sub(_GROUPING, "", text.lower()))
     keys = ", ".join(_group_key(draft, re.sub(_GROUPING, "", piece), own) for piece in pieces)
+    by_place = scope.role != "shown" or _by_place(draft)  # no column may then move
     if adds:
-        ends = [parts[-1], *(item.span for item in copies[-1:])]
+        after = scope.items if copies and by_place else copies
+        ends = [parts[-1], *(item.span for item in after[-1:])]
         return draft.spliced(*((span, f"{syntax.text(span)}, {keys}") for span in ends))
     edits = [(range(parts[0].start, parts[-1].stop), keys)]
     if copies:
-        if scope.items[: len(copies)] != copies or (
-            len(copies) != len(pieces) and _by_place(draft)
-        ):
+        if scope.items[: len(copies)] != copies or (len(copies) != len(pieces) and by_place):
             raise UnreadError
         edits.append((range(copies[0].span.start, copies[-1].span.stop), keys))
     for part in scope.clauses["ORDER BY"].parts if "ORDER BY" in scope.clauses else ():
@@ -204,14 +204,7 @@ def _summary(
     name, sorts = summary
     term = own
     if meaningful(text):
-        rows = meaningful(text) in (["row"], ["record"], ["all", "row"])
-        term = None if rows else draft.named(text, sorts, *([own] if own else []))
-        if not term and not rows:
-            sources = draft.scope.sources
-            repeated = len(sources) > 1 or any(source.relation.step for source in sources)
-            if not draft.are_nouns(text) or (name == "COUNT" and repeated):
-                raise UnreadError
-            term = None if name == "COUNT" else own
+        term = _summarised(draft, own, name, sorts, text)
     of_texts = term and meaningful(text) and term.sort == "text" and not term.is_id
     if name == "COUNT" and distinct is None and term and of_texts:
         raise unclear(text, [f"“different {term.label}s”", "“the number of rows”"])
@@ -229,6 +222,28 @@ def _summary(
     if draft.dialect == "sqlite":
         raise InputError("SQLite can't work out a median.")
     return f"percentile_cont(0.5) WITHIN GROUP (ORDER BY {argument})"
+
+
+def _summarised(
+    draft: Draft, own: Term | None, name: str, sorts: tuple[str, ...], text: str
+) -> Term | None:
+    """The column that the words name. None is for the rows themselves."""
+    words = meaningful(text)
+    if words in (["row"], ["record"], ["all", "row"]):
+        return None
+    term, of_rows = draft.named(text, sorts, *([own] if own else [])), draft.are_nouns(text)
+    if term and term.sort in TIMES and term != own and of_rows and "time" not in alike(words):
+        raise UnreadError  # "the last stay" is a row to pick, and not its time
+    if term:
+        return term
+    sources = draft.scope.sources
+    repeated = len(sources) > 1 or any(source.relation.step for source in sources)
+    if name == "COUNT" and of_rows and not repeated:
+        return None
+    # "The total prescriptions" is no sum of their doses.
+    if name != "COUNT" and of_rows and (sorts == TIMES or "value" in alike(words)):
+        return own
+    raise UnreadError
 
 
 def _columns(draft: Draft, text: str) -> list[Term]:

@@ -101,7 +101,7 @@ def _spans(draft: Draft) -> Iterator[tuple[range, re.Match[str]]]:
 
 def _figure(draft: Draft, new: str, old: str) -> Edits:
     (form, news), (old_form, olds) = marked(new), marked(old)
-    if (form, old_form) != ("#", "#") or draft.step.kind == "pick":
+    if (form, old_form) != ("#", "#") or draft.step.kind in ("pick", "order", "group", "sql"):
         raise UnreadError
     syntax, edits = draft.syntax, []
     numbers = "number" in news[0].forms and "decade" not in (news[0].shape, olds[0].shape)

@@ -97,7 +97,8 @@ def read_wish(draft: Draft, text: str, old: Key | None, of_ranks: bool = False) 
         ranked = old and old.term.sort not in TIMES and not way[1] and (count or of_ranks)
         way = None if ranked and not by else ("time", way[1])
     term = _sorted_by(draft, nouns, by, way, old, picks)
-    if term.sort in TIMES and count in _YEARS:
+    bare = count and not (way or top or of_ranks)
+    if (bare and draft.step.kind != "pick") or (count in _YEARS and (bare or term.sort in TIMES)):
         raise UnreadError
     descending = bool(way[1] if way else old and old.descending)
     if way and way[0] == "age" and term.sort in TIMES:
