@@ -14,7 +14,9 @@ PRIVATE = ("canary", "19770", "1931-", "2024-03-")
 """Each is in some patients' rows, and nowhere else."""
 WARD = """
 CREATE TABLE patients (patient_id INTEGER, name TEXT, sex TEXT, born DATE, mrn INTEGER, pet TEXT);
-CREATE TABLE stays (stay_id INTEGER, patient_id INTEGER, began TEXT, days INTEGER, letter_id INTEGER);
+CREATE TABLE stays (
+    stay_id INTEGER, patient_id INTEGER, began TEXT, days INTEGER, letter_id INTEGER
+);
 CREATE TABLE doses (stay_id INTEGER, drug TEXT, note TEXT, code TEXT);
 CREATE TABLE letters (letter_id INTEGER, title TEXT);
 CREATE TABLE d_codes (code TEXT, label TEXT);

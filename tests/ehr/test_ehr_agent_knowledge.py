@@ -43,7 +43,8 @@ def describe(ward, path, **options):
 
 def test_the_draft_has_joins_formats_and_shared_values(ward, tmp_path):
     ran = CliRunner().invoke(app, ["ehr", "describe", ward.identity, "--home", tmp_path, "--json"])
-    assert json.loads(ran.stdout)["path"] == str(path := tmp_path / "knowledge.toml")
+    path = tmp_path / "knowledge.toml"
+    assert json.loads(ran.stdout)["path"] == str(path)
     tables = tomllib.loads(path.read_text())["tables"]
     columns = {f"{t}.{c}": e for t in tables for c, e in tables[t]["columns"].items()}
     assert {name: entry["joins"] for name, entry in columns.items() if "joins" in entry} == {

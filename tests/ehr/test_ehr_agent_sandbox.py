@@ -70,7 +70,7 @@ def test_no_file_setting_or_network_is_in_reach(run, code, tmp_path, monkeypatch
         ("print('x' * 200)\nanswer = 1", "output"),
         ("for _ in range(6):\n    tool()\nanswer = 1", "calls"),
         ("answer = [0]\nfor _ in range(12):\n    answer = [answer, answer]", "result"),
-        ("answer = lambda: 1", "result"),
+        ("class Own: pass\nanswer = Own()", "result"),
     ],
 )
 def test_limits(run, code, fault):
@@ -81,7 +81,7 @@ def test_limits(run, code, fault):
 
 
 def test_an_endless_loop_ends_although_it_catches_everything():
-    code = "while True:\n    try:\n        while True:\n            pass\n    except BaseException:\n        pass"
+    code = "while True:\n  try:\n    while True: pass\n  except BaseException: pass"
     with Sandbox(Limits(seconds=0.05)) as sandbox, pytest.raises(CodeError, match="time limit"):
         sandbox.program(code).__enter__()
 

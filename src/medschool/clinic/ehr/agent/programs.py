@@ -2,13 +2,14 @@
 
 import math
 from datetime import date, datetime
+from time import monotonic
 from typing import Any
 
 from medschool.clinic.ehr.agent.running import Fault, Ran, Runner
 from medschool.clinic.ehr.engines.results import fit
 from medschool.clinic.ehr.engines.words import edited, words_in
 from medschool.clinic.ehr.outline import string_literal
-from medschool.clinic.ehr.records import Dialect, Rows
+from medschool.clinic.ehr.records import Rows
 from medschool.sandbox.limits import CodeError, Limits
 from medschool.sandbox.running import Sandbox
 
@@ -22,9 +23,14 @@ def run_program(code: str, runner: Runner) -> Ran:
     wording = runner.wording
     cut = wording("fault.cut", rows=f"{runner.limits.rows:,}")
 
+    # The sandbox's clock stops while a query runs.
+    end = monotonic() + LIMITS.seconds + runner.limits.seconds
+
     def query(sql: str, *values: object) -> list[dict[str, Any]]:
+        if monotonic() > end:
+            raise Fault(wording("fault.slow"))
         own_words = runner.show_rows or not queries or (not values and str(sql) in code)
-        sql = _filled(str(sql), values, runner.database.dialect)
+        sql = _filled(str(sql), values, runner)
         try:
             found = runner.run(sql)
         except Fault as fault:
@@ -37,7 +43,7 @@ def run_program(code: str, runner: Runner) -> Ran:
         if found.cut:
             raise Fault(cut)
         if len(set(found.columns)) < len(found.columns):
-            raise Fault("Two columns of a query have the same name. Name them with AS.")
+            raise Fault(wording("fault.same_name"))
         return [dict(zip(found.columns, row, strict=True)) for row in found.rows]
 
     ((present,),) = runner.run("SELECT current_timestamp").rows
@@ -66,26 +72,25 @@ def run_program(code: str, runner: Runner) -> Ran:
     return Ran(tuple(queries), result)
 
 
-def _filled(sql: str, values: tuple[object, ...], dialect: Dialect) -> str:
+def _filled(sql: str, values: tuple[object, ...], runner: Runner) -> str:
     if not values:
         return sql
     if len(values) == 1 and isinstance(values[0], list | tuple):  # as sqlite3 takes them
         values = tuple(values[0])
-    marks = [word for word in words_in(sql, dialect) if word.text == "?"]
-    if len(marks) != len(values):
-        raise Fault("A query needs one value for each ?.")
-    pairs = zip(marks, values, strict=True)
-    return edited(sql, [(mark.start, mark.end, _literal(value)) for mark, value in pairs])
+    marks = [word for word in words_in(sql, runner.database.dialect) if word.text == "?"]
+    literals = [text for text in map(_literal, values) if text]
+    if not len(marks) == len(literals) == len(values):
+        raise Fault(runner.wording("fault.values"))
+    pairs = zip(marks, literals, strict=True)
+    return edited(sql, [(mark.start, mark.end, text) for mark, text in pairs])
 
 
-def _literal(value: object) -> str:
+def _literal(value: object) -> str | None:
     if value is None:
         return "NULL"
     if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return f"({value})" if value < 0 else str(value)  # after a minus, it would be a comment
-    if isinstance(value, str | date):
-        return string_literal(fit(value))
-    raise Fault("A value for a ? must be a number, a text, a date or None.")
+    return string_literal(fit(value)) if isinstance(value, str | date) else None
 
 
 def _as_rows(answer: object) -> Rows | None:

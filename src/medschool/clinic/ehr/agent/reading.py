@@ -23,7 +23,7 @@ _CANNOT = re.compile(r"^\W*CANNOT\b|\A\W*(?i:cannot|null)\W*\Z", re.MULTILINE)
 _INVENTED_QUESTION = re.compile(r"\n\W*Question:")
 _WITH = r"WITH\s+(?:RECURSIVE\s+)?\S+\s*(?:\([^()]*\)\s*)?AS\b"
 _OPENING = rf"(?:\(\s*){{0,30}}\b(?:SELECT\b|{_WITH})"
-_QUERY = re.compile(rf"^[ \t]*(?!Select [a-z])(?i:{_OPENING})|{_OPENING}", re.MULTILINE)
+_QUERY = re.compile(rf"(?:^[ \t]*|(?<=`))(?!Select [a-z])(?i:{_OPENING})|{_OPENING}", re.MULTILINE)
 _STATEMENT = re.compile(
     r"\s*(?:select|with|insert|update|delete|drop|create|alter|attach|copy|pragma)\b", re.IGNORECASE
 )

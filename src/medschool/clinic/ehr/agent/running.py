@@ -8,6 +8,7 @@ from sqlglot.errors import TokenError
 from medschool.clinic.ehr.knowledge.matching import Matcher
 from medschool.clinic.ehr.knowledge.names import is_key, names_a_patient
 from medschool.clinic.ehr.knowledge.telling import listed, literal
+from medschool.clinic.ehr.literals import Literal, literals_of
 from medschool.clinic.ehr.outline import Outline
 from medschool.clinic.ehr.records import Database, Limits, QueryError, Rows
 from medschool.clinic.ehr.unmatched import Missing, missing_values, unmatched
@@ -51,7 +52,7 @@ class Runner:
             Outline(sql, self.database.dialect)
             self._check_values(sql)
         except TokenError:
-            raise Fault("Its comments or quotation marks can be read in two ways.") from None
+            raise Fault(self.wording("fault.ambiguous")) from None
         except QueryError as error:
             raise Fault(str(error) if self.show_rows else error.for_model, str(error)) from None
         except RefusedError as error:
@@ -63,6 +64,10 @@ class Runner:
         words = {token.text.lower() for outline in outlines for token in outline.tokens}
         names = (table.name.lower() for table in self.database.schema.tables)
         return {name for name in names if name.rpartition(".")[2] in words}
+
+    def literals_in(self, queries: Sequence[str]) -> list[Literal]:
+        outlines = (Outline(sql, self.database.dialect) for sql in queries)
+        return [one for outline in outlines for one in literals_of(outline, self.database.schema)]
 
     def _check_values(self, sql: str) -> None:
         if not self.values or not (

@@ -1,6 +1,5 @@
 """The candidates' commonest result, and the signs of whether it is right."""
 
-import re
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -8,15 +7,12 @@ from typing import Any, NamedTuple
 from medschool.clinic.ehr.agent.confidence import Signs
 from medschool.clinic.ehr.agent.running import Ran, Runner
 from medschool.clinic.ehr.agent.solving import Attempt
-from medschool.clinic.ehr.knowledge.matching import is_slip, stems
-from medschool.clinic.ehr.knowledge.names import names_a_patient
-from medschool.clinic.ehr.literals import Literal, literals_of
-from medschool.clinic.ehr.outline import Outline
+from medschool.clinic.ehr.agent.straying import straying
+from medschool.clinic.ehr.knowledge.matching import is_slip
 from medschool.clinic.ehr.records import QueryError, Rows
 from medschool.clinic.ehr.values import names_of
 from medschool.errors import RefusedError
 
-_NUMBER = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?")
 _CANNOT = "The model found that this record can't answer it."
 
 
@@ -41,7 +37,7 @@ def judge(question: str, attempts: Sequence[Attempt], guess: str | None, runner:
     best = min(agreeing, key=lambda a: (a.written.kind != "sql", bool(a.sought), a.doubt or 0))
     assert best.ran
     replaced = [text for one in agreeing for text in _replaced(one, runner)]
-    stray = _stray(question, best, runner)
+    stray = straying(question, best, runner)
     signs = Signs(
         candidates=len(attempts),
         agreeing=len(agreeing),
@@ -91,19 +87,14 @@ def _vote(ran: Ran, runner: Runner) -> Hashable:
     """Most wrong queries find nothing, so to agree on that they must have looked in one place."""
     if not _is_blank(ran.result):
         return _content(ran.result)
-    tested = frozenset(one.column.name for one in _literals(ran, runner) if one.column)
+    tested = frozenset(one.column.name for one in runner.literals_in(ran.queries) if one.column)
     return _content(ran.result), tested or frozenset(runner.tables_in(ran.queries))
-
-
-def _literals(ran: Ran, runner: Runner) -> list[Literal]:
-    dialect, schema = runner.database.dialect, runner.database.schema
-    return [one for sql in ran.queries for one in literals_of(Outline(sql, dialect), schema)]
 
 
 def _replaced(attempt: Attempt, runner: Runner) -> list[str]:
     """Values that weren't found, and that the query now has in no other spelling either."""
     assert attempt.ran
-    used = [name for one in _literals(attempt.ran, runner) for name in _names(one.text)]
+    used = [name for one in runner.literals_in(attempt.ran.queries) for name in _names(one.text)]
     return [
         text
         for text in attempt.sought
@@ -117,34 +108,6 @@ def _replaced(attempt: Attempt, runner: Runner) -> list[str]:
 
 def _names(text: str) -> list[tuple[str, ...]]:
     return names_of(text.strip("%"))
-
-
-def _stray(question: str, attempt: Attempt, runner: Runner) -> str | None:
-    """How the query and the question differ in what they name, as when an example was copied."""
-    assert attempt.ran
-    text, matcher = attempt.written.text, runner.matcher
-    numbers, words = set(_numbers(text.replace(",", " "))), set(stems(text))
-    ignored = [
-        found
-        for number, found in _numbers(question).items()
-        if number > 1 and number not in numbers
-    ]
-    if runner.values:
-        named = (match.words for match in matcher.named(question))
-        ignored += [
-            one for one in named if matcher.is_telling(one) and words.isdisjoint(stems(one))
-        ]
-    if ignored:
-        return f"The model's query may ignore “{ignored[0]}”."
-    for one in _literals(attempt.ran, runner):
-        of_patient = one.column and one.direct and names_a_patient(one.column) and one.text in text
-        if of_patient and one.text.casefold() not in question.casefold():
-            return "The model's query is about a patient whom the question doesn't name."
-    return None
-
-
-def _numbers(text: str) -> dict[float, str]:
-    return {float(found.replace(",", "")): found for found in _NUMBER.findall(text)}
 
 
 def _why_none(attempts: Sequence[Attempt]) -> str:

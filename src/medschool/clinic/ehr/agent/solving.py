@@ -1,11 +1,10 @@
 """Write several candidates, run them, and for those that fail find the cause and try again."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from statistics import fmean
+from statistics import fmean, mode
 
 from medschool.clinic.ehr.agent.briefing import Briefer
 from medschool.clinic.ehr.agent.options import Part
@@ -62,9 +61,7 @@ class Solver:
                 break
             # Those that are alike are mended together, and none uses up the others' turns.
             fewest = min(one.retries for one in failed)
-            ((written, _),) = Counter(a.written for a in failed if a.retries == fewest).most_common(
-                1
-            )
+            written = mode(one.written for one in failed if one.retries == fewest)
             alike = [one for one in failed if one.written == written]
             try:
                 mended = await self._mended(alike, brief, turn)

@@ -72,9 +72,10 @@ class Trials:
             )
             return Confidence()
         answered = [(trial.signs, trial.right) for trial in done if trial.signs]
+        right = sum(trial.right for trial in done)
         reporter.say(
             f"In {counted(len(done), 'trial')} on confirmed questions, the model gave "
-            f"{counted(len(answered), 'result')}, {sum(right for _, right in answered)} of them right."
+            f"{counted(len(answered), 'result')}, {right} of them right."
         )
         return Confidence(answered, len(done) - len(answered))
 
@@ -130,9 +131,7 @@ class Trials:
             self._failures += 1
             if self._failures <= _MOST_FAILURES:
                 return None
-            raise MedschoolError(
-                f"Calibrating failed. Run it again to continue. {error}"
-            ) from error
+            raise MedschoolError(f"Calibrating failed. Run it again to go on. {error}") from error
         right = bool(best and best.ran and same_result(best.ran.result, confirmed))
         return Trial(key=key, asked=True, signs=signs, right=right)
 

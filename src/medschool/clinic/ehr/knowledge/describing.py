@@ -18,7 +18,9 @@ WORDINGS = (
 """One file of the user's serves both `describe` and the agent."""
 _COLUMNS_AT_ONCE = 20
 _LONGEST_ABOUT, _LONGEST_NAMES = 200, 1500
-_LINE = re.compile(r"[\W\d]*?(?P<name>\w[^:]*?)[\"`*]*(?: \([^)]*\))?[\"`*]*:[\s*]*(?P<about>.+)")
+_LINE = re.compile(
+    r"\W*(?:\d+[.)] \W*)?(?P<name>\w[^:]*?)[\"`*]*(?: \([^)]*\))?[\"`*]*:[\s*]*(?P<about>.+)"
+)
 
 
 async def described(

@@ -1,13 +1,13 @@
 """Joins that a database doesn't declare: suggested by names, and then checked against the data."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cache
 
 from medschool.clinic.ehr.knowledge.description import Join
 from medschool.clinic.ehr.knowledge.names import is_key, is_of_patients, names_a_patient, words_in
 from medschool.clinic.ehr.knowledge.probing import probe, source
 from medschool.clinic.ehr.outline import quoted_name
-from medschool.clinic.ehr.records import Column, Database, Schema
+from medschool.clinic.ehr.records import Column, Database, Schema, Table
 
 _ROWS_CHECKED = 20_000
 _LEAST_FOUND = 0.95
@@ -17,6 +17,7 @@ def find_joins(database: Database) -> list[Join]:
     schema = database.schema
     joins = list(schema.joins)
     declared = {column for column, _ in joins}
+    keys = [c for c in schema.columns() if c.name.lower() == "id" or _is_home(c)]
 
     @cache
     def is_unique(column: Column) -> bool:
@@ -29,7 +30,7 @@ def find_joins(database: Database) -> list[Join]:
     for column in schema.columns():
         if column in declared:
             continue
-        for target in _suggested(column, schema):
+        for target in _suggested(column, schema, keys):
             # Of two tables with a row for each patient, the one named for the key is pointed to.
             backwards = (target, column) in joins or (_is_home(column) and not _is_home(target))
             if not backwards and is_unique(target) and _is_within(column, target, database):
@@ -38,28 +39,30 @@ def find_joins(database: Database) -> list[Join]:
     return joins
 
 
-def _suggested(column: Column, schema: Schema) -> list[Column]:
-    """The likeliest first."""
+def _suggested(column: Column, schema: Schema, keys: Sequence[Column]) -> list[Column]:
+    """The likeliest first. `keys` are the tables' own."""
     found = [
         other
-        for other in _own_keys(schema)
+        for other in keys
         if other.table != column.table and other.kind == column.kind and _points_to(column, other)
     ]
-    if _is_shared_key(column):
-        namesakes = (schema.column(t.name, column.name) for t in schema.tables)
+    is_code = words_in(column.name).rpartition(" ")[2] == "code"
+    if is_code or _is_shared_key(column):
+        # A code points to a dictionary, and not to patients' rows that happen to have it once.
+        tables = [t for t in schema.tables if not (is_code and _has_patients(t))]
+        namesakes = (schema.column(table.name, column.name) for table in tables)
         found += [c for c in namesakes if c and c != column and c.kind == column.kind]
     return sorted(dict.fromkeys(found), key=lambda other: not _is_home(other))
 
 
-def _own_keys(schema: Schema) -> Iterator[Column]:
-    return (c for c in schema.columns() if c.name.lower() == "id" or _is_home(c))
-
-
 def _is_shared_key(column: Column) -> bool:
     """Every table numbers its own rows from 1, so such numbers match by chance."""
-    words = words_in(column.name)
-    own = words.replace(" ", "") in ("id", "rowid", "key", "no", "num", "number", "seqnum")
-    return not own and (is_key(column) or words.endswith(" code"))
+    word = words_in(column.name).replace(" ", "")
+    return is_key(column) and word not in ("id", "rowid", "key", "no", "num", "number", "seqnum")
+
+
+def _has_patients(table: Table) -> bool:
+    return any(map(names_a_patient, table.columns))
 
 
 def _is_home(column: Column) -> bool:

@@ -1,6 +1,7 @@
 """What the name of a table or column says that it holds."""
 
 import re
+from functools import lru_cache
 
 from medschool.clinic.ehr.records import Column
 
@@ -37,6 +38,7 @@ _FREE_TEXT = _any("text txt")
 _NOT_KEYS = _any(r"fluid valid paid acid \w*oid lipid medicaid covid")
 
 
+@lru_cache(100_000)
 def words_in(name: str) -> str:
     """ "birthDate" and "BIRTH_DATE" are "birth date"."""
     return " ".join(_WORD.findall(name)).lower()

@@ -77,7 +77,7 @@ class Teller:
         columns = self.knowledge.columns(table)
         ranked = sorted(columns, key=lambda c: -worth[c] - 1.5 * (c in self._targets or is_key(c)))
         count = min(len(ranked), room // len("  a INT\n"))
-        while count:
+        while count > 0:
             kept = set(ranked[:count])
             text = self.table(table, [column for column in columns if column in kept])
             if len(text) <= room:
