@@ -76,6 +76,11 @@ def test_a_newcomer_is_told_how_to_start_and_that_works(ehr, ward):
     assert [step["rows"] for step in answer["steps"]][:2] == [6, 1]
 
 
+def test_accents_count_the_same_however_they_are_encoded(ward):
+    medschool.ehr.ask(ward, "How many had M\u00e9ni\u00e8re's?", sql="SELECT 7", confirm=True)
+    assert medschool.ehr.ask(ward, "How many had Me\u0301nie\u0300re's?").rows == [[7]]
+
+
 def test_each_line_gets_one_line(ehr, ward, solved, monkeypatch):
     ask = Desk.ask
 
@@ -88,6 +93,7 @@ def test_each_line_gets_one_line(ehr, ward, solved, monkeypatch):
         b"": (None, []),
         b" \t": (None, []),
         b"caf\xe9": ("bad_input", []),
+        b"Who?\rWhen?": ("bad_input", []),
         b"a\0b": ("bad_input", []),
         b"x" * 3_000_000: ("bad_input", []),
         b"bug": ("failed", []),

@@ -69,9 +69,8 @@ def test_which_chart(charts, sql):
 
 
 def test_a_unit_that_all_rows_share_is_in_the_title(charts):
-    doses = "SELECT starttime, dose, 'Heparin' AS drug, 'IU' AS unit FROM prescriptions"
-    rows = [[f"2024-01-0{day}", 1000 * day, "Heparin", "IU"] for day in (1, 2, 3)]
-    (chart,) = charts(doses, rows=rows, query="SELECT starttime, dose, drug, unit FROM doses")
+    doses = "SELECT starttime, dose, 'Heparin', 'IU' FROM prescriptions"
+    (chart,) = charts(f"WITH doses(starttime, dose, drug, unit) AS ({doses}) SELECT * FROM doses")
     assert chart.title == "dose (IU) by starttime"
 
 

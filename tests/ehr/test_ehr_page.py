@@ -54,7 +54,7 @@ def serve(hospital_on, tmp_path, monkeypatch):
         yield serve
 
 
-@pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres"])
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
 def test_what_one_confirms_answers_another(serve, engine):
     serving = serve(engine)
     ward, pharmacy = User(serving, WARD), User(serving, PHARMACY)

@@ -27,7 +27,7 @@ from medschool.cli.ehr.options import (
 from medschool.cli.lines import stdin_lines
 from medschool.cli.options import Device, Dtype, Json, MaxTokens, Seed, Thinking, Timeout
 from medschool.cli.output import plain_console, print_json
-from medschool.errors import MedschoolError
+from medschool.errors import InputError, MedschoolError
 
 if TYPE_CHECKING:
     from medschool.clinic.ehr.asking.results import AskResult
@@ -126,6 +126,8 @@ def _answer_line(session: "Session", line: str, as_json: bool) -> int:
     if question and not as_json:
         print(f"> {safe_lines(question)}\n")
     try:
+        if "\r" in question:
+            raise InputError("The lines end in a carriage return alone. Save them with LF or CRLF.")
         if question:
             _print(AskResult(**vars(session.ask(line.strip()))), session, as_json)
         elif as_json:

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import unicodedata
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
@@ -149,7 +150,7 @@ def checked_question(question: object) -> str:
         raise InputError(f"A question may have {LONGEST_QUESTION:,} characters. Shorten it.")
     if storable(question) != question or "\0" in question:
         raise InputError("The question is not UTF-8 text. Save or send it as UTF-8.")
-    return question.strip()
+    return unicodedata.normalize("NFC", question.strip())  # text from a Mac may have loose accents
 
 
 def _noted(request: Request, answer: Answer) -> Answer:

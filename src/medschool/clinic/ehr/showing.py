@@ -91,8 +91,10 @@ def basis_of(answer: Answer) -> str:
     # Rounded down, as no estimate is a certainty.
     chance = min(int(100 * (answer.confidence or 0)), 99)
     estimate = f"Its estimated chance of being right is {chance}%."
+    if answer.code:
+        return f"A model wrote this code. The steps are only the queries that it ran. {estimate}"
     if answer.source == "model":
-        return f"A model wrote this {'code' if answer.code else 'query'}. {estimate}"
+        return f"A model wrote this query. {estimate}"
     follows = f"This follows the confirmed question: “{answer.follows}”"
     return follows if answer.confidence == 1 else f"{follows} The wording differs. {estimate}"
 
