@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -33,12 +33,13 @@ class Delimited:
     padded: bool = False
     """A space follows each delimiter."""
 
-    def scan(self) -> str:
-        """Its rows as SQL, in columns c0, c1 and so on, all text."""
+    def scan(self, paths: Iterable[Path] = ()) -> str:
+        """Its rows, or those of files like it, as SQL: in columns c0, c1 and so on, all text."""
+        files = ", ".join(map(file_literal, paths or [self.path]))
         columns = {f"c{i}": "VARCHAR" for i in range(len(self.header))}
         compression = "gzip" if text_files.is_gzip(self.path) else "none"
         longest = "" if self.plain else f", max_line_size = {LONGEST_LINE}, parallel = false"
-        return f"""read_csv({file_literal(self.path)}, columns = {columns}, header = true,
+        return f"""read_csv([{files}], columns = {columns}, header = true,
             auto_detect = false, delim = {literal(self.delimiter)}, quote = '"', escape = '"',
             strict_mode = true, hive_partitioning = false,
             compression = '{compression}'{longest})"""

@@ -1,8 +1,10 @@
 """Reading a table's delimited files into DuckDB."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
+from uuid import uuid4
 
 import duckdb
 
@@ -80,7 +82,7 @@ def _check_gzip(path: Path) -> None:
 
 
 def _rewritten(work: Work, layout: Delimited) -> Delimited:
-    return layout.rewritten(work.folder / f"{len(list(work.folder.glob('*.csv')))}.csv")
+    return layout.rewritten(work.folder / f"{uuid4()}.csv")
 
 
 def _stage(work: Work, table: Staged) -> dict[str, int]:
@@ -109,17 +111,25 @@ def _scan(table: Staged) -> str:
         for i, name in enumerate(header)
         if name
     )
-    parts = " UNION ALL ".join(
-        "SELECT *"
-        + "".join(f", nullif({literal(x)}, '') AS c{i}" for i, x in enumerate(values, len(header)))
-        + f" FROM {layout.scan()}"
-        for layout, values in zip(table.readable, table.constants, strict=True)
-    )
+    parts = " UNION ALL ".join(_scans(table))
     # In one column alone, the header's word may well be a value.
     repeated = f"WHEN {again} THEN 'repeated header'" if len(header) > 1 else ""
     total = f"WHEN c0 IN {_TOTALS} THEN 'total row'" if table.may_have_totals else ""
     skip = f"CASE WHEN {blank} THEN 'blank row' {repeated} {total} END"
     return f"(SELECT *, {skip} AS skip FROM ({parts}))"
+
+
+def _scans(table: Staged) -> Iterator[str]:
+    """One for each run of files that are read alike: there may be a file for each patient."""
+    files = zip(table.readable, table.constants, strict=True)
+    runs = groupby(files, lambda f: (f[0].delimiter, f[0].plain, text_files.is_gzip(f[0].path)))
+    for _, run in runs:
+        layouts, constants = zip(*run, strict=True)
+        added = "".join(
+            f", nullif([{', '.join(map(literal, values))}][file_index::INT + 1], '') AS c{i}"
+            for i, values in enumerate(zip(*constants, strict=True), len(layouts[0].header))
+        )
+        yield f"SELECT *{added} FROM {layouts[0].scan([layout.path for layout in layouts])}"
 
 
 def read_rows(work: Work, table: Staged) -> dict[str, int]:

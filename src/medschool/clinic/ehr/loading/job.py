@@ -12,16 +12,22 @@ from medschool.clinic.ehr.loading.from_parquet import stage_parquet
 from medschool.clinic.ehr.loading.from_text import stage_text
 from medschool.clinic.ehr.loading.output import check_free, private_folder, publish
 from medschool.clinic.ehr.loading.results import Loaded, LoadedTable
-from medschool.clinic.ehr.loading.schemas import SchemaFile
+from medschool.clinic.ehr.loading.schemas import SchemaFile, first_line
 from medschool.clinic.ehr.loading.settling import settle
 from medschool.clinic.ehr.loading.sources import Sources, find_sources
 from medschool.clinic.ehr.loading.to_duckdb import copy_into_schema, declare_joins
 from medschool.clinic.ehr.loading.to_sqlite import write_sqlite
-from medschool.clinic.ehr.loading.work import Conventions, Work, connect, literal
+from medschool.clinic.ehr.loading.work import Conventions, Work, connect, interruptible, literal
 from medschool.errors import InputError, MedschoolError
 from medschool.runs.progress import Reporter
 
 Place = str | os.PathLike[str]
+_MACHINE_FAULTS = (
+    OSError,
+    duckdb.OperationalError,
+    duckdb.FatalException,
+    sqlite3.OperationalError,
+)
 
 
 def load(
@@ -53,11 +59,11 @@ def load(
         raise InputError("FHIR becomes tables of a fixed layout. Leave out --schema.")
     with private_folder(path) as folder:
         try:
-            with closing(connect(folder / "staged.duckdb")) as db:
+            with closing(connect(folder / "staged.duckdb")) as db, interruptible(db):
                 work = Work(db, folder, conventions, Reporter(progress), sources.notes)
                 file, tables = _write(work, _read(work, sources, declared), declared, engine)
-        except (duckdb.OperationalError, duckdb.FatalException, sqlite3.OperationalError) as error:
-            raise MedschoolError(f"Can't make {path}: {str(error).splitlines()[0]}") from None
+        except _MACHINE_FAULTS as error:
+            raise MedschoolError(f"Can't make {path}: {first_line(error)}") from None
         publish(file, path, replace=replace)
     return Loaded(path, engine, sorted(tables, key=lambda table: table.name), work.notes)
 

@@ -80,7 +80,8 @@ _SPACED = r"[1-9]\d{0,2}(([\x{a0}\x{202f}'’]\d{3})+([.,]\d+)?|( \d{3})+[.,]\d+
 _AMOUNT = rf"({_SPACED}|\d[\d.,]*)"
 _MONEY = rf"([{CURRENCIES}] ?-?{_AMOUNT}|{_AMOUNT}[ \x{{a0}}]?[{CURRENCIES}])"
 _FRACTION = r"\d[\d.,]*[.,]\d+"
-DRESSED = rf"-?({_SPACED}|{_MONEY})|\(({_MONEY}|{_FRACTION})\)|{_FRACTION}-"
+_WIDE = "０１２３４５６７８９．"
+DRESSED = rf"-?({_SPACED}|{_MONEY}|[{_WIDE}]+)|\(({_MONEY}|{_FRACTION})\)|{_FRACTION}-"
 """A number as a spreadsheet or ledger shows it: `1 234,5`, `$20`, `(0.75)` or `0.75-`."""
 CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
@@ -93,7 +94,7 @@ def trimmed(cell: str) -> str:
 def undressed(cell: str) -> str:
     """A trimmed cell, with any `DRESSED` number as its sign, digits and marks."""
     sign = f"if(regexp_matches({cell}, '[(-]'), '-', '')"
-    digits = rf"regexp_replace({cell}, '[^\d.,]', '', 'g')"
+    digits = rf"regexp_replace(translate({cell}, '{_WIDE}', '0123456789.'), '[^\d.,]', '', 'g')"
     return f"if({matches(cell, DRESSED)}, {sign} || {digits}, {cell})"
 
 

@@ -106,7 +106,7 @@ def _add_shapes(work: Work, cells: str, columns: list[Column]) -> None:
     dated = [i for i, column in enumerate(columns) if may_be_compact(column)]
     shape = shapes.shape_of("x", f"list_contains({dated}::INT[], i)")
     mark = rf"""CASE WHEN x IN ({", ".join(map(literal, shapes.NULLS))}) THEN x
-        WHEN x <> bare THEN regexp_replace(bare, '\d', '', 'g') END"""
+        WHEN x <> bare THEN regexp_replace(bare, '\pN', '', 'g') END"""
     found = work.db.execute(f"""
         SELECT i, bit_or({shape}), {mark} AS mark FROM (
             SELECT *, {shapes.undressed("bare")} AS x

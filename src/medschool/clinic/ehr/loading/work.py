@@ -1,5 +1,7 @@
 """What the steps of one load share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -55,6 +57,19 @@ def connect(file: Path | str) -> duckdb.DuckDBPyConnection:
     )
     db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
     return db
+
+
+@contextmanager
+def interruptible(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """DuckDB turns Ctrl-C into a RuntimeError, and its other threads carry on with the query."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) != "Query interrupted":
+            raise
+        with suppress(duckdb.ConnectionException):
+            db.interrupt()
+        raise KeyboardInterrupt from None
 
 
 def quoted(name: str) -> str:
