@@ -1,6 +1,7 @@
 """A condition as a clause: "the age is at least 65". NOT is carried inwards to each test."""
 
 import re
+from datetime import datetime
 
 from sqlglot import exp
 
@@ -10,6 +11,7 @@ from medschool.clinic.ehr.steps.phrases import Phrases, quoted_text
 from medschool.clinic.ehr.steps.scopes import TIMES
 from medschool.clinic.ehr.steps.summaries import counts_rows
 from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, call_of, only, text_of, whole_of
+from medschool.clinic.ehr.steps.times import FORMATS
 
 SIGNS: dict[type[Node], str] = {
     exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">=",
@@ -138,11 +140,13 @@ class Conditions:
         if phrases.syntax.dialect != "sqlite":
             return ""
         part, sorts = phrases.part(left), list(map(phrases.sort, (left, right)))
+        if self._is_text_and_number(left, right) or self._is_text_and_number(right, left):
+            return _AS_NUMBER
         if not isinstance(right, exp.Literal):
             return _AS_TEXT * (sorts == ["day", "time"])
         if part:
-            # CAST lends its type to the other side, as a column does.
-            return _AS_NUMBER * (part.textual and not right.is_string)
+            width = len(datetime(2000, 1, 1).strftime(FORMATS.get(part.name, "")))
+            return _AS_TEXT * (part.textual and len(right.name) != width)  # '6' is never '06'
         if sorts[0] in TIMES:
             field = phrases.field(left)
             declared = field.column.type.lower() if field and field.column else ""
@@ -152,6 +156,12 @@ class Conditions:
             numeric = not right.is_string or (declared and re.fullmatch(r"[\d.]+", right.name))
             return _AS_NUMBER if numeric else _AS_TEXT
         return _AS_TEXT * (sorts[0] == "text" and not right.is_string)
+
+    def _is_text_and_number(self, text: Node, number: Node) -> bool:
+        """A column or a CAST would lend its type to the other side."""
+        part, number = self._phrases.part(text), self._phrases.meant(number)
+        numeric = number.is_number or isinstance(number, exp.Add | exp.Sub | exp.Mul | exp.Div)
+        return bool(part and part.textual and numeric)
 
     def _quantified(self, sign: str, query: Node, every: bool) -> str:
         if not (found := self._phrases.relation(query)):

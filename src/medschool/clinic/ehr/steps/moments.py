@@ -73,8 +73,9 @@ def time_words(phrases: "Phrases", time: Time) -> str:
     if exact and not time.present:
         return exact
     moves = [move for move in time.moves if move[0] != 0]
-    today = time.present and (moves[:1] == [(None, "day")] or (time.dated and not moves))
-    moves = moves[today:]
+    midnight = time.present and moves[:1] == [(None, "day")]
+    today = midnight or isinstance(time.base, exp.CurrentDate) or call_of(time.base)[0] == "today"
+    moves = moves[midnight:]
     if time.origin and not time.present:
         raise NoWordsError
     words = "today" if today else "now" if time.present else phrases.operand(time.base)

@@ -96,7 +96,8 @@ class Periods:
     def _are_moments(self, left: Node, right: Node) -> bool:
         sorts = [self._phrases.sort(left), self._phrases.sort(right)]
         # To SQLite a date alone comes before the same date with a time, even at midnight.
-        unlike = self._sqlite and sorts == ["day", "time"]
+        # The others read a string that is compared with a date as a date.
+        unlike = sorts == ["day", "time"] and (self._sqlite or text_of(right) is not None)
         return set(sorts) <= {*TIMES} and not unlike
 
     def _bound(self, left: Node, node: Node, obvious: bool) -> str:

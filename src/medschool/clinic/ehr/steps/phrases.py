@@ -111,8 +111,11 @@ class Phrases(Meanings, ABC):
     def argument(self, node: Node) -> str:
         """Words after "the total x" might apply to x, so it is set apart."""
         name, arguments = call_of(self.meant(node))
-        nested = name and not all(map(_is_simple, arguments)) and not self.field(node)
-        return f"({self.value(node)})" if nested else self.operand(node)
+        if not name or self.field(node):
+            return self.operand(node)
+        words = self.value(node)
+        of_a_phrase = name in SUMMARIES and " of the " in words
+        return f"({words})" if of_a_phrase or not all(map(_is_simple, arguments)) else words
 
     def _column(self, node: exp.Column) -> str:
         found = self.scope.find(node)

@@ -16,7 +16,6 @@ Node = exp.Expr
 _OWN_SYNTAX = {"cast", "try_cast", "extract", "group", "zone", "position", "overlay", "varying"}
 _KEYWORD_FUNCTIONS = (T.DATE, T.DATETIME, T.TIME, T.LEFT, T.RIGHT, T.REPLACE, T.FIRST, T.YEAR)
 _QUERY_TAILS = (*SET_OPERATIONS, T.ORDER_BY, T.LIMIT, T.OFFSET, T.FETCH)
-_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.DPipe)
 _MOST_LOOKS = 50_000
 
 
@@ -130,21 +129,9 @@ class Syntax(Outline):
         if not isinstance(tree, exp.Select) or len(tree.expressions) != 1:
             raise NoWordsError
         only(tree, "expressions", *["order"] * bool(opening))
-        if any(map(self._binds_otherwise, tree.walk())):
+        if any(map(_is_chained, tree.walk())):
             raise NoWordsError
         return tree
-
-    def _binds_otherwise(self, node: Node) -> bool:
-        """Without brackets, the engine may not group these operators as sqlglot does."""
-        outer = node.parent
-        if isinstance(node, exp.SubqueryPredicate):
-            return False
-        if isinstance(node, exp.Predicate | exp.Not):
-            return isinstance(outer, exp.Predicate)
-        if isinstance(node, _ARITHMETIC) and isinstance(outer, _ARITHMETIC):
-            kinds = {type(node), type(outer)}
-            return len(kinds) > 1 and exp.DPipe in kinds and self.dialect == "sqlite"
-        return False
 
     def _masked(self, span: range) -> Iterable[Token]:
         for place in self.own(span):
@@ -159,6 +146,12 @@ class Syntax(Outline):
         if not self.opens(place + 1) or self.word(place) in _OWN_SYNTAX:
             return False
         return self.kinds[place] in (T.VAR, *_KEYWORD_FUNCTIONS)
+
+
+def _is_chained(node: Node) -> bool:
+    """As in `a = b < c`, which the engines group in different ways."""
+    test = isinstance(node, exp.Predicate | exp.Not) and not isinstance(node, exp.SubqueryPredicate)
+    return test and isinstance(node.parent, exp.Predicate)
 
 
 def call_of(node: Node) -> tuple[str, list[Node]]:
