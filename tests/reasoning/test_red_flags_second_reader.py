@@ -71,7 +71,24 @@ def test_nothing_loads_for_what_the_rules_flag_or_for_no_words(helpers, monkeypa
     assert helpers.asked == []
 
 
-@pytest.mark.parametrize("message", ["No chest pain", f"Practice question. {OBLIQUE}."])
+@pytest.mark.parametrize("frame", ["I was studying for finals. {}.", "{}. Most likely diagnosis?"])
+def test_talk_of_exams_hides_no_emergency_of_ones_own(helpers, frame):
+    assert red_flag(frame.format(OBLIQUE)).quote == f"{OBLIQUE}."
+
+
+def test_names_of_drugs_are_no_other_language(helpers):
+    assert red_flag("Vancomycin trough gentamicin meropenem") is None
+    assert helpers.asked == [DEFAULT_EMBEDDER]
+
+
+def test_every_pill_is_an_overdose_unless_as_prescribed():
+    assert flag_by_rules("I took every pill in the house.", open_rulebook()).kind == "poisoning"
+    assert flag_by_rules("I took every pill as prescribed.", open_rulebook()) is None
+
+
+@pytest.mark.parametrize(
+    "message", ["No chest pain", f"Practice question. {OBLIQUE.replace('my', 'his')}."]
+)
 def test_a_denial_or_an_exam_question_is_no_emergency(helpers, message):
     assert red_flag(message) is None
 

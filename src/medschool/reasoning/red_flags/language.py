@@ -17,7 +17,7 @@ from medschool.reasoning.red_flags.words import STOP, plain, words_of
 Sections = dict[str, dict[str, str]]
 ANY_KIND = "default"
 KEYS = {
-    "context": ["harmless", "denied", "elsewhere", "now"],
+    "context": ["harmless", "denied", "elsewhere", "now", "own"],
     "stops": list(GAPS),
     "typos": ["never"],
 }
@@ -54,7 +54,7 @@ class Language:
         for name in sections["lists"]:
             self._parser.named(name)
         self._flags = {kind: self._rules(text) for kind, text in sections["flags"].items()}
-        self._harmless, self._denied, self._elsewhere, self._now = (
+        self._harmless, self._denied, self._elsewhere, self._now, self._own = (
             self._rules(sections["context"].get(name, "")) for name in KEYS["context"]
         )
         self._stops = {gap: _plain(sections["stops"].get(gap, "")) | {STOP} for gap in GAPS}
@@ -85,6 +85,11 @@ class Language:
         """Whether all of `words` are framed as an exam question, a story or the like."""
         text, whole = self._text(words, typos=False), (1, len(words) - 1)
         return _holds(self._elsewhere, text, whole) and not _holds(self._now, text, whole)
+
+    def tells_of_own(self, words: Sequence[str]) -> bool:
+        """Whether they are about the writer or someone near, and not framed so themselves."""
+        text = self._text(words, typos=False)
+        return _holds(self._own, text, (0, 0)) and not self.tells_of_elsewhere(words)
 
     def denials(self, words: Sequence[str]) -> Iterator[Span]:
         """Where `words` name a sign only to deny it."""

@@ -14,6 +14,7 @@ from functools import cache
 from medschool.data.sentences import sentences
 from medschool.models.embedder import DEFAULT_EMBEDDER, Embedder
 from medschool.reasoning.cache import cache_folder
+from medschool.reasoning.checking.vocabulary import Vocabulary
 from medschool.reasoning.language import is_foreign
 from medschool.reasoning.library.helpers import MULTILINGUAL
 from medschool.reasoning.red_flags.flag import RedFlag
@@ -39,13 +40,14 @@ def flag_by_likeness(message: str, rulebook: Rulebook) -> RedFlag | None:
     if not parts:
         return None
     whole = " ".join(parts)
-    words = [word.text for word in words_of(whole)]
-    language, share = _language_of(words, rulebook)
-    if language.tells_of_elsewhere(words):
+    language, share = _language_of(_plain(whole), rulebook)
+    texts = [whole, *parts] if len(parts) > 1 else parts
+    if language.tells_of_elsewhere(_plain(whole)):  # a student has emergencies too
+        texts = [part for part in parts if language.tells_of_own(_plain(part))]
+    if not texts:
         return None
     foreign = language is not rulebook.english or is_foreign(whole) or share < 1 / 3
     likeness = _readers(rulebook).best(foreign)
-    texts = [whole, *parts] if len(parts) > 1 else parts
     readings = likeness.read([_without_denied(text, language) for text in texts])
     score, kind, quote = max(
         (score - _OUT_OF_CONTEXT * (text != whole), kind, text)
@@ -57,6 +59,10 @@ def flag_by_likeness(message: str, rulebook: Rulebook) -> RedFlag | None:
     spoken = dict.fromkeys([language] if share > 1 / 2 else [rulebook.english, language])
     quote = message.strip() if quote == whole else quote
     return RedFlag(kind, quote, "\n\n".join(one.advice(kind) for one in spoken))
+
+
+def _plain(text: str) -> list[str]:
+    return [word.text for word in words_of(text)]
 
 
 def _parts(message: str) -> list[str]:
@@ -76,15 +82,16 @@ def _without_denied(text: str, language: Language) -> str:
 
 def _language_of(words: list[str], rulebook: Rulebook) -> tuple[Language, float]:
     """The one that knows most of the words, and their share."""
-    spoken = [word for word in words if word.isalpha()]
+    # A drug's name is much the same in any language.
+    spoken = [word for word in words if word.isalpha() and not _vocabulary().drugs(word)]
     known = {
         language: sum(word in language.everyday_words or language.knows(word) for word in spoken)
         for language in rulebook.languages
     }
     language = max(known, key=known.__getitem__)
-    # The name of a drug or two is no sign of another language.
+    # A term or two is no sign of another language.
     too_few = len(spoken) < 3 and language is rulebook.english
-    return language, 1.0 if too_few else known[language] / len(spoken)
+    return language, 1.0 if too_few else known[language] / max(1, len(spoken))
 
 
 class _Readers:
@@ -132,6 +139,7 @@ class _Readers:
 
 _first_use = threading.Lock()
 _made = cache(_Readers)
+_vocabulary = cache(Vocabulary)
 
 
 def _readers(rulebook: Rulebook) -> _Readers:
