@@ -82,3 +82,13 @@ def test_a_real_model_cites_a_rewording_and_not_a_mention():
     assert not is_cited(model, swelling, "Cirrhosis is scarring of the liver.")
     assert not is_cited(model, *SIDES)
     assert is_cited(model, TOES, "Gout frequently makes the big toe hurt.")
+
+
+def test_a_passage_on_another_subject_does_not_refute_a_figure_that_one_gives():
+    passages = "The maximum dose is 900 mg daily.", "If eGFR is below 30, start at 50 mg daily."
+    hits = [Hit("guide.md", "Guide", "", "", passage, 1.0) for passage in passages]
+    verdicts = [
+        cite(Checker(Scoring(0.1)), f"The answer is: {dose} mg daily.", hits).claims[0].verdict
+        for dose in (900, 800)
+    ]
+    assert verdicts == ["unsupported", "contradicted"]

@@ -174,6 +174,10 @@ def _caption(hit: "Hit") -> str:
     return "".join(f"{line}\n\n" for line in dict.fromkeys((hit.title, place, hit.heading)) if line)
 
 
+def _terms(text: str) -> set[str]:
+    return content(text) | set(re.findall(r"\d+(?:\.\d+)?", text))
+
+
 def _as_one(heard: Sequence[Claim], hits: "Sequence[Hit]") -> CitedClaim:
     """One claim, as it was checked against each passage."""
 
@@ -181,9 +185,12 @@ def _as_one(heard: Sequence[Claim], hits: "Sequence[Hit]") -> CitedClaim:
         return tuple(index for index, claim in enumerate(heard) if claim.verdict == verdict)
 
     def shared_words(index: int) -> int:
-        return len(content(heard[index].text) & content(_caption(hits[index]) + hits[index].text))
+        return len(_terms(heard[index].text) & _terms(_caption(hits[index]) + hits[index].text))
 
     sources, against = having("supported"), having("contradicted")
+    if not sources:  # a passage on another subject can't refute what one on its own leaves open
+        most = max(map(shared_words, range(len(heard))))
+        against = against if any(shared_words(index) == most for index in against) else ()
     nearest = max(against or having("unchecked") or range(len(heard)), key=shared_words)
     deciding = sources or (nearest,)
     evidence = tuple(

@@ -77,7 +77,7 @@ class Command(NamedTuple):
 def command_in(message: str, notes: Sequence[Note]) -> Command | None:
     if slash := _SLASH.fullmatch(message):
         if slash[1].lower() not in _NAMES:
-            raise InputError("There is no such command. /help lists them.")
+            raise InputError("There is no such command here. /help lists them.")
         return Command(slash[1].lower(), slash[2] or "")
     plain = message.replace("’", "'").replace("\xa0", " ")
     if _LIST.fullmatch(plain):

@@ -119,7 +119,9 @@ class SourceFacts:
         if is_implied(fact, near, claim) or _is_an_aside(fact, claim):
             return None
         rivals = [one for one in nearby if _could_replace(fact, one.fact, claim)]
-        rivals.sort(key=lambda one: not _of_one_subject(fact, one.fact))
+        rivals.sort(
+            key=lambda one: (not _of_one_subject(fact, one.fact), one.fact.kind != fact.kind)
+        )
         if fact.kind in _LEFT_TO_THE_MODEL:
             rivals = [one for one in rivals if fact.drug and one.fact.drug in ("", fact.drug)]
         if rivals:
