@@ -1,10 +1,8 @@
 """`ehr eval`, against scores worked out by hand. The questions are model-written."""
 
 import json
-import os
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from ehr_asking import FIRST, FIRST_SQL, HOSTILE, STAYS, STAYS_SQL, quoted, run_ehr
@@ -189,10 +187,8 @@ def test_an_ablation_that_would_change_nothing_is_refused(sitting, part):
         medschool.ehr.evaluate(database, paper, without=part, **options)
 
 
-def test_ehrsqls_gold_queries_score_100_and_give_the_published_answers(tmp_path):
-    if not (data := os.environ.get("MEDSCHOOL_DATA")):
-        pytest.skip("MEDSCHOOL_DATA does not name the public data")
-    task, database = Path(data) / "ehrsql", tmp_path / "task.sqlite"
+def test_ehrsqls_gold_queries_score_100_and_give_the_published_answers(public_data, tmp_path):
+    task, database = public_data / "ehrsql", tmp_path / "task.sqlite"
     medschool.ehr.load(task / "tables", out=database, schema=task / "mimic_iv.sql", progress=False)
     gold = {"predictions": task / "valid/label.json", "out": tmp_path / "run", "progress": False}
     result = medschool.ehr.evaluate(database, task / "valid", sample=100, **gold)
