@@ -1,5 +1,6 @@
 """The manual's examples run, and its links and options exist."""
 
+import json
 import re
 import shlex
 import sys
@@ -145,6 +146,25 @@ def test_search(blocks, typed, monkeypatch, capsys):
     exec(blocks("docs/search.md", "python")[0], {})
     assert "hypo.md True" in capsys.readouterr().out
     assert options_in("search") == options_of("search")
+
+
+def test_a_first_answer_from_a_record(blocks, typed, capsys):
+    write_files(Path("tables"), {"admissions.csv": blocks("docs/ehr.md", "csv")[0]})
+    *teaching, renal, oncology = blocks("docs/ehr.md", "bash")[0].strip().splitlines()
+    typed("\n".join(teaching))
+    capsys.readouterr()
+    typed(f"{renal} --json\n{oncology} --json")
+    answered, abstained = map(json.loads, capsys.readouterr().out.splitlines())
+    assert (answered["rows"], abstained["abstained"]) == ([[2]], True)
+
+
+@pytest.mark.parametrize(
+    ("command", "pages"),
+    [("learn", ["learn"]), ("describe", ["knowledge"]), ("eval", ["eval", "asking"])],
+)
+def test_every_option_for_a_record_is_documented(command, pages):
+    documented = set().union(*(options_in(f"ehr-{page}") for page in pages))
+    assert options_of(f"ehr {command}") - documented <= {"--home"}
 
 
 def test_every_option_of_an_audit_is_documented():

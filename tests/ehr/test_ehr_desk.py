@@ -1,13 +1,16 @@
 """Who answers, and when nobody does. The questions are model-written."""
 
 import asyncio
+from datetime import datetime
 
 import pytest
 from ehr_asking import FIRST, FIRST_SQL, STAYS, STAYS_SQL
 
 from medschool.clinic.ehr.answers import Case, Proposal
 from medschool.clinic.ehr.desk import Desk
+from medschool.clinic.ehr.engines.present import with_present
 from medschool.clinic.ehr.memory import growing
+from medschool.clinic.ehr.suitable import faults_of
 from medschool.clinic.ehr.values import Values
 
 KNOWN = Case(STAYS, STAYS_SQL)
@@ -92,3 +95,18 @@ def test_recent_cases_answer_as_if_the_memory_were_fitted_again(hospital_on, mon
     for question in (text.replace("1", n) for text in (STAYS, FIRST) for n in "123"):
         quick, fitted = grown.recall(question), whole.recall(question)
         assert (quick.chance and quick.sql) == (fitted.chance and fitted.sql), question
+
+
+def test_an_answers_sql_has_the_present_that_it_ran_with(hospital_on, monkeypatch):
+    database = hospital_on("sqlite")
+    clock = (datetime(2024, 1, day) for day in range(1, 29))
+    monkeypatch.setattr(
+        database, "pinned", lambda sql: with_present(sql, "sqlite", database.schema, next(clock))
+    )
+    answer = Desk(database, Values(database), []).run("Today?", "SELECT date('now')")
+    assert answer.rows[0][0] in answer.sql
+
+
+def test_a_confirmed_query_that_is_too_tangled_is_left_out_at_once(hospital_on):
+    tangled = Case(FIRST, "SELECT " + "date(" * 28 + "dob" + ")" * 28 + " FROM patients")
+    assert list(faults_of({"1": KNOWN, "2": tangled}, hospital_on("sqlite")).values()) == [["2"]]

@@ -110,8 +110,7 @@ class Desk:
     def _answered(self, answer: Answer, query: str) -> Answer:
         found = self.database.run(query, self._limits)
         steps = steps_of(query, self.database) if self._explains else ()
-        answer = replace(answer, sql=self.database.pinned(query), query=query, steps=steps)
-        return replace(answer, abstained=False, reason="", **vars(found))
+        return replace(answer, abstained=False, reason="", query=query, steps=steps, **vars(found))
 
 
 def _check(text: str, kind: str) -> None:

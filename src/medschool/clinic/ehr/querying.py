@@ -52,6 +52,6 @@ def sql(
     ):
         request.sql = query
         found = record.run(query, options.limits)
-        request.sql, request.rows = record.pinned(query), len(found.rows)
+        request.sql, request.rows = found.sql, len(found.rows)
         request.outcome = "cut" if found.cut else "answered"
-    return SqlResult(request.sql, found.columns, found.rows, found.cut)
+    return SqlResult(found.sql, found.columns, found.rows, found.cut)

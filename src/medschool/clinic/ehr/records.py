@@ -1,7 +1,7 @@
 """What every part of `ehr` knows of a database, whichever engine holds it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
@@ -69,6 +69,8 @@ class Rows:
     """Cells are fit for JSON."""
     cut: bool = False
     """There were more than the limit."""
+    sql: str = field(default="", compare=False)
+    """The query as it ran, with the present written out."""
 
 
 class QueryError(MedschoolError):

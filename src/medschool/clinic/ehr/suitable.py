@@ -7,10 +7,11 @@ from itertools import pairwise
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from medschool.clinic.ehr.answers import Case
+from medschool.clinic.ehr.engines.parsing import one_statement, tree_of
 from medschool.clinic.ehr.records import Database
+from medschool.errors import RefusedError
 from medschool.report.numbers import counted
 from medschool.report.text import printable
 
@@ -28,12 +29,12 @@ def faults_of(cases: Mapping[str, Case], database: Database) -> dict[str, list[s
     @cache
     def fault(sql: str) -> str | None:
         try:
-            trees = [tree for tree in sqlglot.parse(sql, database.dialect) if tree]
-        except (SqlglotError, RecursionError):
-            trees = []
-        if len(trees) != 1 or not isinstance(trees[0], exp.Query | exp.Values):
+            tree = tree_of(one_statement(sql, database.dialect), database.dialect)
+        except RefusedError:
+            tree = None
+        if not isinstance(tree, exp.Query | exp.Values):
             return f"not one query in {ENGINES[database.dialect]}'s SQL"
-        return _misfit(sql, trees[0], database)
+        return _misfit(sql, tree, database)
 
     found: dict[str, list[str]] = {}
     for id, case in cases.items():

@@ -103,7 +103,7 @@ class Workers:
         request = {"sql": sql, "rows": limits.rows, "seconds": limits.seconds}
         try:
             with self._lent() as worker:
-                return Rows(**worker.ask(request, limits.seconds))
+                return Rows(**worker.ask(request, limits.seconds), sql=sql)
         except InputError as error:  # it opened before, so the input was right
             raise QueryError(str(error), "The database can't be reached.") from error
 
