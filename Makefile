@@ -33,6 +33,8 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.inspection
 	$(BIN)/python -m benchmarks.checking speed
 	$(BIN)/python -m benchmarks.serving speed
+	$(BIN)/python -m benchmarks.ehr_loading
+	$(BIN)/python -m benchmarks.ehr
 
 # Without root the page tests skip and say what to install.
 browser:
