@@ -74,7 +74,19 @@ def test_types(loaded):
         "well": (["1E5", "12"], None),
         "result": (["7.10", "<5"], None),
         "sodium": (["NA", "K"], None),
-        "born": (["01/02/45", "13/02/45"], None),
+        "unit_code": (["01.02.03", "01.02.04"], None),
+        "titre": (["1:40", "1:20"], None),
+        "arrival": (["12:05 AM", "1:05:30 pm"], ["00:05", "13:05:30"]),
+        "admit_time": (["8:30", "13:05"], ["08:30", "13:05"]),
+        "ward": (["Renal ", "Renal"], ["Renal", "Renal"]),
+        "drg": (['="0389"', "470"], ["0389", "470"]),
+        "cost": ([" $-   ", " $  (20.50)"], [0.0, -20.5]),
+        "ratio": (["Inf", "1.5"], [float("inf"), 1.5]),
+        "age_group": (["Inf", "Inf"], None),
+        "cells": (["1.23457E+11", "2"], [123457e6, 2.0]),
+        "ended": (["0000-00-00", "2024-01-31"], [None, date(2024, 1, 31)]),
+        "oracle": (["05-JAN-2024 01.30.00.000000000 PM", ""], [datetime(2024, 1, 5, 13, 30), None]),
+        "mssql": (["Jan  5 2024  1:30PM", "########"], [datetime(2024, 1, 5, 13, 30), None]),
         "seen": (["2023-02-28", "2023-02-30"], None),
         "dgns_cd4": (["250.00", "486"], None),
         "strength": (["3-", "4"], None),
@@ -140,8 +152,11 @@ def test_a_guess_never_decides(loaded, short_sample, monkeypatch):
         cells = seeded.choice(CELLS)
         early, late = seeded.choice(cells[:2]), seeded.choice([*cells, "NA", ""])
         name = f"{seeded.choice(['value', 'value', 'date', 'id'])}{number}"
+        if name.startswith("date") and ("/" in early or "JAN" in late):
+            continue  # anything else among such dates stops the load
         columns[name] = [early, seeded.choice([early, "NA"]), late]
     files, options = {"t.csv": as_csv(columns)}, {"dates": "day-first", "timezone": "Asia/Tokyo"}
+    options["last_year"] = 2030
     guessed = loaded(files, **options)
     monkeypatch.setattr(from_text, "guess", lambda *_: None)
     assert repr(guessed) == repr(loaded(files, replace=True, **options))
@@ -150,6 +165,37 @@ def test_a_guess_never_decides(loaded, short_sample, monkeypatch):
 def test_null_among_words_is_a_gap_where_the_numbers_use_it(loaded):
     text = "id,ward,test,dose\n1,NULL,NA,NULL\n2,North,K,5\n"
     assert loaded({"t.csv": text})["t"] == [(1, None, "NA", None), (2, "North", "K", 5)]
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_two_digit_years(loaded, monkeypatch, late):
+    monkeypatch.setattr(staged, "SAMPLE_ROWS", 1 if late else 9)
+    text = "born,seen\n1/31/2001,05-Jan-2024 8:30\n2/1/31,29-FEB-00 01.30.00 PM\n2/1/30,\n"
+    assert loaded({"t.csv": text}, last_year=2030)["t"] == [
+        (date(2001, 1, 31), datetime(2024, 1, 5, 8, 30)),
+        (date(1931, 2, 1), datetime(2000, 2, 29, 13, 30)),
+        (date(2030, 2, 1), None),
+    ]
+
+
+def test_a_bare_na_is_a_gap_where_all_text_has_quotes(loaded):
+    files = {"r.csv": '"id","sex"\n1,"F"\n2,NA\n', "labs.csv": '"id","test"\n1,"NA"\n2,"K"\n'}
+    assert loaded(files) == {"r": [(1, "F"), (2, None)], "labs": [(1, "NA"), (2, "K")]}
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"),
+    [("Total,7,30.31", 2), (",,30.3", 2), ("Total,7,5", 3), ("C,7,30.3", 3), (",,20.2", 3)],
+)
+def test_a_last_row_is_left_out_only_if_it_is_a_sum(loaded, last, rows):
+    assert len(loaded({"t.csv": f"ward,n,cost\nA,3,10.1\nB,4,20.2\n{last}\n"})["t"]) == rows
+
+
+def test_two_exports_of_a_table_are_not_added_up(loaded):
+    old = "patient_id,sex\n1,F\n2,\n"
+    with pytest.raises(InputError, match="count twice"):
+        loaded({"patients_2023.csv": old, "patients_2024.csv": old + "3,M\n"})
+    assert len(loaded({"patients_2024.csv": "patient_id,sex\n1,M\n3,M\n"})["patients"]) == 4
 
 
 def test_parquet_keys_and_codes_saved_as_decimals(loaded):
@@ -274,6 +320,10 @@ def test_options_settle_what_is_ambiguous(loaded):
         pytest.param("a,b\n1,x\nSecret\n3,y\n", "line 3: the row has 1 cell", id="short row"),
         pytest.param('a,b\n1,"Secret\n2,y\n', "line 2: a quotation mark", id="open quote"),
         pytest.param("a,b\nSecret,01/02/2024\n", "line 2, column b.*--dates", id="date"),
+        pytest.param("a,b\nSecret,1/31/24\n", "line 2, column b.*--last-year", id="short year"),
+        pytest.param("dob\n1/31/2024\nSecret\n", "line 3, column dob: this is no", id="no date"),
+        pytest.param("id\n7\n1.23457E+11\n", "line 3, column id.*lost digits", id="rounded id"),
+        pytest.param("ndc\n00409490234\n5.10791E+10\n63323026201\n", "line 3", id="rounded code"),
         pytest.param("a;b\nSecret;1.234\n", "line 2, column b.*--decimal", id="number"),
         pytest.param('a,b\n"1,5","1,234"\n', "line 2, column b.*--decimal", id="quoted comma"),
         pytest.param("a\n2024-01-01 10:00Z\n2024-01-01 10:00\n", "--timezone", id="zone"),

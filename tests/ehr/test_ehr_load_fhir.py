@@ -237,3 +237,24 @@ def test_synthea(public_data, tmp_path, folder):
             ]
             sql = f"SELECT patient_id, encounter_id, code, {column} FROM {kind}"
             assert not expected or db.execute(sql).fetchall() == expected
+
+
+def test_nan_is_a_gap_and_any_coding_can_void(tmp_path):
+    gap = resource("Observation", "o", valueQuantity={"value": float("nan")})
+    codings = [{"code": "723510000"}, {"code": "entered-in-error"}]
+    void = resource("Condition", "c", verificationStatus={"coding": codings})
+    with duckdb.connect(load_files(tmp_path, {"a.ndjson": lines(gap, void)}).path) as db:
+        assert db.execute("SELECT value FROM observation").fetchall() == [(None,)]
+        assert db.execute("FROM condition").fetchall() == []
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (resource("Observation", "o", valueQuantity={"value": float("inf")}), "observation.value"),
+        ({"entry": [{"resource": PATIENT}]}, "holds no FHIR resource"),
+    ],
+)
+def test_what_would_load_as_nonsense_or_nothing(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        load_files(tmp_path, {"a.json": lines(content)})

@@ -31,6 +31,9 @@ def load(
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="Convert times with a zone to this one, not UTC.")
     ] = None,
+    last_year: Annotated[
+        int | None, Option(metavar="YEAR", help="The latest year that 1/31/24 may stand for.")
+    ] = None,
     replace: Annotated[bool, Option("--replace", help="Replace DB if it exists.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -62,5 +65,6 @@ def _show(loaded: "Loaded", _: bool) -> None:
     console.print()
     for decision, names in columns.items():
         console.print(f"{decision[0].upper()}{decision[1:]} ({', '.join(names)}).", soft_wrap=True)
-    for line in [*loaded.notes, f"Made {loaded.path}."]:
+    engine = "SQLite" if loaded.engine == "sqlite" else "DuckDB"
+    for line in [*loaded.notes, f"Made {loaded.path}, a {engine} database."]:
         console.print(line, soft_wrap=True)

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from medschool.clinic.ehr.loading import text_files
-from medschool.clinic.ehr.loading.work import literal
+from medschool.clinic.ehr.loading.work import counted, literal
 from medschool.data.grids import HEADER_SEARCH_ROWS, SEPARATORS
 from medschool.errors import InputError
 
@@ -57,9 +57,9 @@ class Delimited:
                     filled and any(self.header[len(cells) :])
                 ):
                     raise InputError(
-                        f"{self.path}, line {line:,}: the row has {len(cells)} cells, but the "
-                        f"header has {width}. Give it one cell a column, with quotes around a "
-                        "cell that contains the separator, or remove it."
+                        f"{self.path}, line {line:,}: the row has {counted(len(cells), 'cell')}, "
+                        f"but the header has {width}. Give it one cell a column, with quotes "
+                        "around a cell that contains the separator, or remove it."
                     )
                 cells = (cells * filled + [""] * width)[:width]
             yield line, cells

@@ -12,13 +12,13 @@ from medschool.clinic.ehr.loading.shapes import S, Shape
 from medschool.clinic.ehr.loading.staged import Column, Guess
 from medschool.clinic.ehr.loading.work import Conventions
 
-_FRACTIONS = S.INTEGER | S.WHOLE | S.POINT | S.POINT_OR_GROUP | S.EXPONENT
+_FRACTIONS = S.INTEGER | S.WHOLE | S.POINT | S.POINT_OR_GROUP | S.EXPONENT | S.SCIENTIFIC
 
 
 def guess(column: Column, x: str, conventions: Conventions, delimiter: str) -> Guess | None:
     """`x` names the cell, and the same after a `v` its value."""
     sample = column.shapes & ~S.MISSING
-    if not sample or column.is_dressed or names.is_code(column.name):
+    if not sample or S.SHORT_YEAR in sample or column.is_dressed or names.is_code(column.name):
         return None
     if sample in shapes.TIMES:
         found = _iso_time(sample, x, conventions.zone) or _other_time(column, x, conventions.dates)

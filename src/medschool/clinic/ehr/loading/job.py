@@ -38,6 +38,7 @@ def load(
     dates: str | None = None,
     decimal: str | None = None,
     timezone: str | None = None,
+    last_year: int | None = None,
     replace: bool = False,
     progress: bool = True,
 ) -> Loaded:
@@ -45,7 +46,7 @@ def load(
 
     It is DuckDB, or SQLite if `out` ends in `.sqlite`. See docs/ehr-load.md.
     """
-    conventions = Conventions(dates, decimal, timezone)
+    conventions = Conventions(dates, decimal, timezone, last_year)
     path = _path(out)
     engine = "sqlite" if path.suffix.lower() in (".sqlite", ".sqlite3") else "duckdb"
     check_free(path, replace=replace)
@@ -88,6 +89,10 @@ def _read(work: Work, sources: Sources, schema: SchemaFile | None) -> list[Loade
         from medschool.clinic.ehr.loading.fhir.storing import load_fhir
 
         tables += load_fhir(work, sources.fhir, {table.name for table in tables})
+        if not tables:
+            raise InputError(
+                f"{sources.fhir[0]} holds no FHIR resource, alone or in a bundle. Export it again."
+            )
     return tables
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Literal
 
 from medschool.clinic.ehr.loading import names, shapes
@@ -46,6 +47,7 @@ _WITH_COMMA = Reading(
     lambda x: f"try_cast(replace(replace({x}, '.', ''), ',', '.') AS DOUBLE)",
     "read with decimal commas",
 )
+_AS_TEXT = "To keep the column as it is written, declare it as TEXT in a --schema file."
 _FITTING = {
     "integer": S.INTEGER | S.WHOLE | S.ZERO_LED | S.LONG | S.COMPACT_DATE,
     "number": NUMBERS | S.ZERO_LED | S.COMPACT_DATE,
@@ -74,12 +76,27 @@ def decide(name: str, found: Shape, evidence: Evidence, declared: Kind | None = 
 
 
 def _inferred(name: str, found: Shape, evidence: Evidence) -> Reading:
+    if names.is_key(name) or names.is_code(name):
+        if S.SCIENTIFIC in found:
+            raise UnreadableError(
+                S.SCIENTIFIC,
+                "this id or code is written like 1.23457E+11, so it may have lost digits and "
+                "matches no other. Export the file again with the column as text.",
+            )
+        if S.SHORT_YEAR in found:
+            return TEXT
     if not found:
         if names.words(name)[-1].endswith(("datetime", "timestamp")):
             return Reading("TIMESTAMP", lambda _: "NULL")
         return Reading("DATE", lambda _: "NULL") if names.is_dated(name) else TEXT
     if found in TIMES:
         return _time(found, evidence)
+    if names.is_dated(name) and found & (shapes.ORDERED | S.NAMED_MONTH):
+        # As text, 1/31/2024 would come before 2023-01-01.
+        raise UnreadableError(
+            found & ~TIMES,
+            f"this is no date, while others in the column are. Mend or empty it. {_AS_TEXT}",
+        )
     if names.is_code(name):
         return _text("it holds codes") if found in NUMBERS | S.ZERO_LED | S.LONG else TEXT
     if found == S.BOOLEAN:
@@ -98,8 +115,6 @@ def _inferred(name: str, found: Shape, evidence: Evidence) -> Reading:
         return _number(found, evidence) or _text(
             "its commas or points have no one meaning, unless --decimal gives one"
         )
-    if S.SHORT_YEAR in found and S.WORD not in found:
-        return _text("its dates have two-digit years, so their century is unknown")
     if found & TIMES:
         return _text("only some of its values are dates")
     if found & NUMBERS and not names.is_key(name):
@@ -175,16 +190,25 @@ def _time(found: Shape, evidence: Evidence) -> Reading:
             "this time has no zone, while others in the column have one. "
             "Give the zone that it is in, as in --timezone Europe/Berlin.",
         )
+    last_year = conventions.last_year if S.SHORT_YEAR in found else None
+    if S.SHORT_YEAR in found and not last_year:
+        raise UnreadableError(
+            S.SHORT_YEAR,
+            "this date's year has two digits, so its century is unknown. Give the latest year "
+            f"that the dates may have, as in --last-year {date.today().year}. {_AS_TEXT}",
+        )
     day_first = bool(found & shapes.ORDERED) and _is_day_first(found, evidence)
     order = "day" if day_first else "month"
     notes = {
         S.ZONED: zone_note(conventions),
         shapes.ORDERED: f"read with the {order} first",
         S.COMPACT_DATE: "read as YYYYMMDD",
+        S.SHORT_YEAR: f"two-digit years read as the hundred up to {last_year}",
     }
     type_ = "TIMESTAMP" if found & (S.TIMESTAMP | S.ZONED | S.CLOCK) else "DATE"
 
     def convert(x: str) -> str:
+        x = shapes.with_century(x, last_year) if last_year else x
         converted = shapes.in_zone(shapes.instant(x), conventions.zone)
         ways = {
             S.ZONED: (shapes.TIMESTAMP + shapes.ZONE, converted),

@@ -13,6 +13,7 @@ from medschool.clinic.ehr.loading.readings import (
     UnreadableError,
     decide,
 )
+from medschool.clinic.ehr.loading.repeats import drop_sum_row, refuse_snapshots
 from medschool.clinic.ehr.loading.results import LoadedTable
 from medschool.clinic.ehr.loading.shapes import S
 from medschool.clinic.ehr.loading.staged import Column, Staged, may_be_compact
@@ -182,6 +183,9 @@ def _apply(work: Work, table: Staged, choices: list[_Choice]) -> LoadedTable:
     spare = [quoted(column.name) for column in table.columns if column.spare]
     for name in spare + [UNFIT] * bool(table.layouts):
         work.db.execute(f"ALTER TABLE {table.sql} DROP {name}")
+    if table.layouts:
+        drop_sum_row(work, table)
+    refuse_snapshots(work, table)
     notes = {column.name: column.note for column in table.columns if column.note}
     rows = work.one(f"SELECT count(*) FROM {table.sql}")
     return LoadedTable(table.files.name, rows, work.types(table.sql), decisions=notes)

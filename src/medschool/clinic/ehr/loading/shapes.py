@@ -22,7 +22,9 @@ class Shape(Flag):
     GROUPED_BY_POINT = auto()
     EXPONENT = auto()
     DOUBTFUL = auto()
-    """`1E5` or `+2`: a number only beside numbers with fractions."""
+    """`1E5`, `+2` or `Inf`: a number only beside numbers with fractions."""
+    SCIENTIFIC = auto()
+    """Beside a number's shape: `1.23457E+11`, as a spreadsheet rounds a long id."""
     COMPACT_DATE = auto()
     DATE = auto()
     TIMESTAMP = auto()
@@ -35,6 +37,7 @@ class Shape(Flag):
     CLOCK = auto()
     """Beside one of the five above: it has a time of day."""
     SHORT_YEAR = auto()
+    """Beside one of the same five: its year has two digits."""
     BOOLEAN = auto()
     WORD = auto()
 
@@ -43,10 +46,10 @@ S = Shape
 POINTED = S.POINT | S.WHOLE | S.EXPONENT | S.GROUPED_BY_COMMA
 COMMAED = S.COMMA | S.GROUPED_BY_POINT
 UNSURE = S.POINT_OR_GROUP | S.COMMA_OR_GROUP
-NUMBERS = S.INTEGER | POINTED | COMMAED | UNSURE | S.DOUBTFUL
+NUMBERS = S.INTEGER | POINTED | COMMAED | UNSURE | S.DOUBTFUL | S.SCIENTIFIC
 ORDERED = S.DAY_FIRST | S.MONTH_FIRST | S.EITHER_FIRST | S.DAY_IS_MONTH
 ISO = S.DATE | S.TIMESTAMP | S.ZONED
-TIMES = ISO | ORDERED | S.COMPACT_DATE | S.NAMED_MONTH | S.CLOCK
+TIMES = ISO | ORDERED | S.COMPACT_DATE | S.NAMED_MONTH | S.CLOCK | S.SHORT_YEAR
 
 NULLS = ("NULL", "\\N")
 """As databases write a gap."""
@@ -73,17 +76,25 @@ _NUMERIC = {
     S.GROUPED_BY_COMMA: _GROUP + r"(,\d{3}){1,4}(\.\d+)?",
     S.GROUPED_BY_POINT: _GROUP + r"(\.\d{3}){1,4}(,\d+)?",
     S.EXPONENT: rf"-?\d(\.\d+{_EXPONENT}|[eE][+-][012]?\d\d)",
-    S.DOUBTFUL: rf"[+-]?{DIGITS}(\.\d*)?({_EXPONENT})?",
+    S.DOUBTFUL: rf"[+-]?{DIGITS}(\.\d*)?({_EXPONENT})?|-?(Inf|inf|Infinity)",
 }
+_SCIENTIFIC = r"[1-9]([.,]\d+)?[eE]\+\d\d"
+_NO_VALUE = r"0000-00-00( 00:00:00)?|#{4,}"
+"""MySQL's missing date, and a cell that Excel couldn't show."""
+_SHORT_YEAR = r"^(\d\d?(?:/\d\d?/|\.\d\d\.|-[A-Za-z]{3}-))(\d\d)((?: .*)?)$"
 # Plain spaces alone may as well part an id, and 3- is a grade of strength.
 _SPACED = r"[1-9]\d{0,2}(([\x{a0}\x{202f}'’]\d{3})+([.,]\d+)?|( \d{3})+[.,]\d+)"
 _AMOUNT = rf"({_SPACED}|\d[\d.,]*)"
-_MONEY = rf"([{CURRENCIES}] ?-?{_AMOUNT}|{_AMOUNT}[ \x{{a0}}]?[{CURRENCIES}])"
+_SIGN = f"[{CURRENCIES}]"
+_MONEY = rf"({_SIGN} *(-?{_AMOUNT}|\({_AMOUNT}\))|{_AMOUNT}[ \x{{a0}}]?{_SIGN})"
+_NO_MONEY = f"{_SIGN} *-|- *{_SIGN}"
+"""Zero, in Excel's format for accounts."""
 _FRACTION = r"\d[\d.,]*[.,]\d+"
 _WIDE = "０１２３４５６７８９．"
 DRESSED = rf"-?({_SPACED}|{_MONEY}|[{_WIDE}]+)|\(({_MONEY}|{_FRACTION})\)|{_FRACTION}-"
 """A number as a spreadsheet or ledger shows it: `1 234,5`, `$20`, `(0.75)` or `0.75-`."""
 CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+CLOCKS += (" %I:%M:%S.%f %p",)
 _NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 
@@ -95,7 +106,8 @@ def undressed(cell: str) -> str:
     """A trimmed cell, with any `DRESSED` number as its sign, digits and marks."""
     sign = f"if(regexp_matches({cell}, '[(-]'), '-', '')"
     digits = rf"regexp_replace(translate({cell}, '{_WIDE}', '0123456789.'), '[^\d.,]', '', 'g')"
-    return f"if({matches(cell, DRESSED)}, {sign} || {digits}, {cell})"
+    return f"""CASE WHEN {matches(cell, DRESSED)} THEN {sign} || {digits}
+        WHEN {matches(cell, _NO_MONEY)} THEN '0' ELSE {cell} END"""
 
 
 def is_marker(cell: str) -> str:
@@ -106,6 +118,13 @@ def is_marker(cell: str) -> str:
 
 def matches(cell: str, pattern: str) -> str:
     return f"regexp_full_match({cell}, {literal(pattern)})"
+
+
+def with_century(cell: str, last_year: int) -> str:
+    """A year of two digits becomes the latest such year that is not after `last_year`."""
+    day, year, clock = (f"regexp_extract({cell}, '{_SHORT_YEAR}', {n})" for n in (1, 2, 3))
+    full = f"{last_year} - ({last_year} - {year}::INT) % 100"
+    return f"if({matches(cell, _SHORT_YEAR)}, {day} || ({full}) || {clock}, {cell})"
 
 
 def ordered_time(cell: str, *, day_first: bool) -> str:
@@ -124,14 +143,27 @@ def compact_time(cell: str) -> str:
 
 
 def _parsed(cell: str, *days: str) -> str:
+    # Oracle writes 08.30.00.000000000 AM, and SQL Server 8:30AM.
+    cell = rf"regexp_replace({cell}, ' (\d\d)\.(\d\d)\.(\d\d)', ' \1:\2:\3')"
+    cell = rf"regexp_replace({cell}, '(:\d\d\.\d{{6}})\d+', '\1')"
+    cell = rf"regexp_replace({cell}, '(\d)([AP]M)$', '\1 \2')"
     return f"try_strptime({cell}, {[day + clock for day in days for clock in CLOCKS]})"
 
 
 def shape_of(cell: str, dated: str) -> str:
     """SQL for the shape of a trimmed cell. `dated` says if eight digits may be a date."""
     x = cell
+    # Any century tells whether it is a date, as 2000 was a leap year.
+    full = rf"regexp_replace({x}, '{_SHORT_YEAR}', '\120\2\3')"
+    beside = {S.SHORT_YEAR: _SHORT_YEAR, S.SCIENTIFIC: _SCIENTIFIC}
+    added = " + ".join(f"if({matches(x, p)}, {shape.value}, 0)" for shape, p in beside.items())
+    shape = f"list_transform([{full}], lambda y: {_main_shape('y', dated)})[1]"
+    return f"({shape} + {added})"
+
+
+def _main_shape(x: str, dated: str) -> str:
     day, month = (ordered_time(x, day_first=first) for first in (True, False))
-    clock = f"if(contains({x}, ':'), {S.CLOCK.value}, 0)"
+    clock = rf"if(regexp_matches({x}, ':| \d\d\.\d\d\.'), {S.CLOCK.value}, 0)"
     one, two = (rf"regexp_extract({x}, '^(\d+)\D(\d+)', {n})::INT" for n in (1, 2))
     ordered = f"""CASE WHEN if({one} > 12, {day}, {month}) IS NULL THEN {S.WORD.value}
         ELSE {clock} + CASE
@@ -145,7 +177,7 @@ def shape_of(cell: str, dated: str) -> str:
 
     tests: list[tuple[str, object]] = [
         (f"{x} IS NULL OR {x} = ''", 0),
-        (f"{x} IN {MARKERS}", S.MISSING.value),
+        (f"{x} IN {MARKERS} OR {matches(x, _NO_VALUE)}", S.MISSING.value),
         (f"{dated} AND " + valid(r"(1[89]|2\d)\d{6}", compact_time(x)), S.COMPACT_DATE.value),
         *((matches(x, pattern), shape.value) for shape, pattern in _NUMERIC.items()),
         (valid(_DAY, f"try_cast({x} AS DATE)"), S.DATE.value),
@@ -153,10 +185,9 @@ def shape_of(cell: str, dated: str) -> str:
         (valid(TIMESTAMP + ZONE, instant(x)), S.ZONED.value),
         (matches(x, r"\d\d?[/.-]\d\d?[/.-]\d{4}(,? .*)?"), ordered),
         (
-            valid(r"(\d\d?[ -]?[A-Za-z]{3,9}[ -]?|[A-Za-z]{3,9} \d\d?,? )\d{4}.*", named_time(x)),
+            valid(r"(\d\d?[ -]?[A-Za-z]{3,9}[ -]?|[A-Za-z]{3,9} +\d\d?,? )\d{4}.*", named_time(x)),
             f"{clock} + {S.NAMED_MONTH.value}",
         ),
-        (matches(x, r"\d\d?(/\d\d?/|\.\d\d\.|-[A-Za-z]{3}-)\d\d( .*)?"), S.SHORT_YEAR.value),
         (f"lower({x}) IN ('true', 'false')", S.BOOLEAN.value),
     ]
     cases = " ".join(f"WHEN {test} THEN {value}" for test, value in tests)

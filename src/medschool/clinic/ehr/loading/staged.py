@@ -12,6 +12,7 @@ from medschool.clinic.ehr.loading.shapes import S, Shape
 from medschool.clinic.ehr.loading.work import Work, literal, quoted
 
 SAMPLE_ROWS = 50_000
+_HIDDEN_BETWEEN_EXTREMES = ("%E+%", '="%', "% ")
 
 
 @dataclass(frozen=True)
@@ -79,10 +80,11 @@ def observe_sample(work: Work, rows: str, columns: Mapping[str, Column]) -> None
     """Of the first rows' cells, the least and greatest of each length show most of their shapes."""
     if not columns:
         return
+    odd = ", ".join(f"cell LIKE '{pattern}'" for pattern in _HIDDEN_BETWEEN_EXTREMES)
     work.db.execute(f"""
         CREATE OR REPLACE TEMP TABLE extremes AS SELECT i, unnest([min(cell), max(cell)]) AS cell
         FROM {_cells(f"(FROM {rows} LIMIT {SAMPLE_ROWS})", list(columns))}
-        WHERE cell <> '' GROUP BY i, least(strlen(cell), 40)""")
+        WHERE cell <> '' GROUP BY i, least(strlen(cell), 40), {odd}""")
     listed = list(columns.values())
     for i, cells in work.db.execute("SELECT i, list(cell) FROM extremes GROUP BY i").fetchall():
         listed[i].examples = cells

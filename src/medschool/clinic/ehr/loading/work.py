@@ -22,12 +22,15 @@ class Conventions:
     dates: str | None = None
     decimal: str | None = None
     timezone: str | None = None
+    last_year: int | None = None
 
     def __post_init__(self) -> None:
         if self.dates not in (None, "day-first", "month-first"):
             raise InputError("--dates is day-first or month-first.")
         if self.decimal not in (None, "point", "comma"):
             raise InputError("--decimal is point or comma.")
+        if self.last_year is not None and self.last_year not in range(1900, 3000):
+            raise InputError("--last-year is a year of four digits, such as 2030.")
 
     @property
     def zone(self) -> str:

@@ -125,6 +125,8 @@ def _cell(field: Field, row: Resource, entry: Entry) -> Any:
     if value is None or value == "":
         return None
     if field.type == "DOUBLE":
+        if isinstance(value, bool) or not Decimal(value).is_finite():
+            raise ValueError
         return Decimal(value)
     if field.type in ("DATE", "TIMESTAMP"):
         # A year, or a year and month, is a date too. DuckDB reads what Python writes.

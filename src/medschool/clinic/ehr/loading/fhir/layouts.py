@@ -6,7 +6,7 @@ from medschool.clinic.ehr.loading.fhir import fields
 from medschool.clinic.ehr.loading.fhir.fields import (
     Field,
     coded,
-    first,
+    every,
     named,
     number,
     part,
@@ -225,5 +225,4 @@ TABLE_OF = {layout.resource: name for name, layout in LAYOUTS.items() if not lay
 
 def is_void(resource: dict[str, object]) -> bool:
     """FHIR's way to delete: it should never have been recorded."""
-    states = (first(resource, "status"), first(resource, "verificationStatus.coding.code"))
-    return "entered-in-error" in states
+    return "entered-in-error" in every(resource, "status", "verificationStatus.coding.code")

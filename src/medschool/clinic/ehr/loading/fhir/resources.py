@@ -14,7 +14,12 @@ from medschool.data.library.chart.bundle import Resource, entries_of, without_nu
 from medschool.errors import InputError
 
 MALFORMED = (AttributeError, LookupError, ArithmeticError, TypeError, ValueError, RecursionError)
-_DECODER = json.JSONDecoder(parse_float=Decimal, object_hook=without_nulls)
+# Python writes a gap as NaN, which DuckDB takes to be above every number.
+_DECODER = json.JSONDecoder(
+    parse_float=Decimal,
+    parse_constant=lambda word: None if word == "NaN" else word,
+    object_hook=without_nulls,
+)
 _MARKED_NUMBER = re.compile(r'"\\u0000([-+.\dE]+)"')
 
 
