@@ -93,8 +93,7 @@ _FRACTION = r"\d[\d.,]*[.,]\d+"
 _WIDE = "０１２３４５６７８９．"
 DRESSED = rf"-?({_SPACED}|{_MONEY}|[{_WIDE}]+)|\(({_MONEY}|{_FRACTION})\)|{_FRACTION}-"
 """A number as a spreadsheet or ledger shows it: `1 234,5`, `$20`, `(0.75)` or `0.75-`."""
-CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-CLOCKS += (" %I:%M:%S.%f %p",)
+CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %I:%M:%S.%f %p")
 _NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 
