@@ -69,7 +69,8 @@ def ask(usual, ward, server, knowledge, tmp_path):
 
 
 def sent(server):
-    return [request.text for request in server.requests]
+    """Without the padded copies that test whether a server cuts a prompt short."""
+    return [request.text for request in server.requests if not request.text.endswith(" and and")]
 
 
 def in_turn(*replies):
@@ -158,8 +159,23 @@ def test_a_number_of_the_question_must_be_in_the_query(ask):
     assert "may ignore “9”" in ask(query, "How many stays lasted over 9 days?").reason
     assert ask(query, "How many stays lasted over 240 hours?").rows == [[2]]
     assert ask(query, "How many stays lasted over 240 days?").abstained
+    assert ask(query, "How many stays lasted over ten days?").rows == [[2]]
+    assert ask(query, "How many stays lasted over nine days?").abstained
+    assert ask(query, "How many stays lasted over 0.5 days?").abstained
     labelled = sql('SELECT count(*) AS "over 9" FROM stays WHERE days > 10 /* 9 */')
     assert ask(labelled, "How many stays lasted over 9 days?").abstained
+
+
+def test_a_shorter_value_does_not_stand_for_the_one_that_is_named(new_database, server):
+    script = "CREATE TABLE doses (drug TEXT); INSERT INTO doses VALUES ('Heparin'), ('Heparin gel')"
+    with (
+        open_database(new_database("sqlite", script)) as database,
+        asking(database, server.url) as ask,
+    ):
+        server.reply = RIGHT
+        assert "may ignore “heparin gel”" in ask("How many doses of heparin gel?").reason
+        server.reply = sql("SELECT count(*) FROM doses WHERE drug LIKE '%gel'")
+        assert ask("How many doses of heparin gel?").rows == [[1]]
 
 
 def test_a_count_that_misses_a_spelling_is_not_given(new_database, server):
@@ -286,7 +302,7 @@ def test_no_row_reaches_a_local_model(ward, model_folder, knowledge, monkeypatch
     monkeypatch.setattr(LocalModel, "context_window", 100_000)
     with asking(ward, model_folder, knowledge=knowledge, candidates=8) as ask:
         assert ask(PRYING_QUESTION).abstained and ask(PRYING_QUESTION).abstained
-    assert all(code[10:-4] in "".join(prompts) for code in PRYING if "abs(" not in code)
+    assert all(code[10:-4] in "".join(prompts) for code in PRYING if "INTEGER) FROM" not in code)
     assert leaked("".join(prompts)) == []
 
 

@@ -25,6 +25,7 @@ CREATE TABLE problems (person_id INT, name TEXT, onset TIMESTAMP);
 CREATE TABLE tests (test_id INT PRIMARY KEY, label TEXT, fluid TEXT);
 CREATE TABLE results (
     person_id INT, test_id INT REFERENCES tests (test_id), value REAL, taken TIMESTAMP);
+CREATE TABLE readings (label TEXT, unit TEXT, value REAL);
 """
 
 
@@ -46,6 +47,7 @@ def database(tmp_path_factory):
         "orders": [(someone(), draw.choice([*DRUGS, "HEPARIN"]), when()) for _ in range(900)],
         "problems": [(someone(), draw.choice(ILLNESSES), when()) for _ in range(50)],
         "tests": [(0, "glucose", "blood"), (1, "sodium", "blood"), (2, "urea", "urine")],
+        "readings": [("glucose", "mg", 90), ("sodium", "mmol", 140)],
         "results": [(someone(), n % 3, draw.randint(50, 200), when()) for n in range(900)],
     }
     with sqlite3.connect(path) as connection:
@@ -73,6 +75,8 @@ BY_PART = "How many have gout?", PROBLEMS + "lower(name) LIKE '%gout%'"
 AGES = "SELECT count(*) FROM people WHERE "
 RESULTS = "SELECT count(*) FROM results JOIN tests USING (test_id) WHERE "
 HIGH = "How many high glucose results?", RESULTS + "label = 'glucose' AND value > 140"
+OVER = "(SELECT count(*) FROM results WHERE value > "
+PERCENT = "Percent of results over 100", "SELECT 100 * sum(value > 100) / count(*) FROM results"
 
 
 @pytest.mark.parametrize(
@@ -88,7 +92,47 @@ HIGH = "How many high glucose results?", RESULTS + "label = 'glucose' AND value 
         (ON_DAY, "Orders since 25/04/2022", ORDERS + "given > '2022-04-25'"),
         (ON_DAY, "Orders since April 5th, 2022", ORDERS + "given > '2022-04-05'"),
         (BY_NAME, "How many have type 2 diabetes?", PROBLEMS + "name LIKE 'Type%'"),
-        (BY_PART, "How many have Diabetes?", PROBLEMS + "name LIKE '%diabetes%'"),
+        (
+            ("Orders of aspirin", ORDERS + "lower(drug) LIKE '%aspirin%'"),
+            "Orders of Insulin",
+            ORDERS + "drug IN ('insulin', 'insulin glargine')",
+        ),
+        (PERCENT, "Percent of results over 150", f"SELECT 100 * {OVER}150) / 900"),
+        (
+            ("Orders a day over 30 days", "SELECT count(*) / 30.0 FROM orders"),
+            "Orders a day over 7 days",
+            "SELECT 900 / 7.0",
+        ),
+        (
+            ("Orders in 2020", ORDERS + "given LIKE '2020%'"),
+            "Orders in 2022",
+            ORDERS + "given BETWEEN '2022-01' AND '2022-13'",
+        ),
+        (
+            (
+                IN_MONTH[0],
+                ORDERS + "strftime('%Y', given) = '2020' AND strftime('%m', given) = '03'",
+            ),
+            "Orders in December 2021",
+            ORDERS + "given LIKE '2021-12%'",
+        ),
+        (
+            ("Orders in 1 year", ORDERS + "given >= date('2024-01-01', '-1 year')"),
+            "Orders in 3 years",
+            ORDERS + "given >= '2021-01-01'",
+        ),
+        (
+            ("Top 1 drug", "SELECT drug FROM orders GROUP BY 1 ORDER BY count(*) LIMIT 1"),
+            "Top 3 drugs",
+            "SELECT drug FROM orders GROUP BY drug ORDER BY count(*) LIMIT 3",
+        ),
+        (
+            ("Orders besides aspirin", ORDERS + "drug <> 'aspirin'"),
+            "Orders besides heparin",
+            ORDERS + "lower(drug) <> 'heparin'",
+        ),
+        (("People over 50", AGES + "age > 50"), "People over .50", "SELECT 40"),
+        (("People >50", AGES + "age > 50"), "People >-50", "SELECT 40"),
         (
             ("How many are in their 40s?", AGES + "age BETWEEN 40 AND 49"),
             "How many are in their 70s?",
@@ -127,7 +171,64 @@ def test_one_confirmed_question_answers_with_other_values(database, case, questi
         (IN_YEAR, "How many orders in 03/2020?", ""),
         (ON_DAY, "Orders since 03/04/2022", "unclear"),
         (ON_DAY, "Orders since 2022-02-30", "unclear"),
-        (HIGH, "How many high sodium results?", ""),
+        (HIGH, "How many high sodium results?", "threshold"),
+        (
+            (HIGH[0], RESULTS + "label = 'glucose' AND CAST(value AS REAL) > 140"),
+            "How many high sodium results?",
+            "threshold",
+        ),
+        (
+            (
+                "Mean glucose in mmol",
+                "SELECT value / 18 FROM readings WHERE label = 'glucose'",
+            ),
+            "Mean sodium in mmol",
+            "threshold",
+        ),
+        (
+            (
+                "Mean glucose",
+                "SELECT avg(value) FROM readings WHERE label = 'glucose' AND unit = 'mg'",
+            ),
+            "Mean sodium",
+            "unit",
+        ),
+        (BY_PART, "How many have diabetes?", "also count “Prediabetes”"),
+        (("Orders of aspirin", ORDERS + "drug LIKE 'aspirin%'"), "Orders of glargine", "miss"),
+        (("Aged 30 to 50", AGES + "age BETWEEN 30 AND 50"), "Aged 50 to 30", "ends before"),
+        (("From 2019 to 2020", IN_YEAR[1].replace("2020", "2019")), "From 2022 to 2019", "ends"),
+        (("People over 5", AGES + "age > 5"), "People over \u22125", ""),
+        (("People who are HER2", AGES + "age > 5"), "People who are HER2-", ""),
+        (("Is 70 old?", AGES + "age = 70 AND person_id > 70"), "Is 30 old?", ""),
+        (
+            (
+                "Weekly orders in 4 weeks",
+                "SELECT count(*) / 4 FROM orders WHERE given > date('now', '-28 days')",
+            ),
+            "Weekly orders in 8 weeks",
+            "",
+        ),
+        (
+            (
+                "Daily orders in April 2020",
+                "SELECT count(*) / 30.0 FROM orders WHERE given LIKE '2020-04%'",
+            ),
+            "Daily orders in May 2020",
+            "",
+        ),
+        (
+            (
+                "Orders of aspirin",
+                "SELECT 'On aspirin', count(*) FROM orders WHERE drug = 'aspirin'",
+            ),
+            "Orders of insulin",
+            "",
+        ),
+        (
+            ("On aspirin, and later aspirin", ORDERS + "drug = 'aspirin'"),
+            "On insulin, and later aspirin",
+            "",
+        ),
         (("Orders last year", IN_YEAR[1]), "Orders last year", ""),
         (
             ("Orders in fiscal 2020", ORDERS + "given BETWEEN '2019-07-01' AND '2020-12-31'"),
@@ -166,6 +267,22 @@ def test_a_threshold_is_reused_once_it_is_confirmed_for_two_values(database):
     found = recalled(database, [HIGH, urea], "How many high sodium results?")
     expected = "SELECT count(*) FROM results WHERE test_id = 1 AND value > 140"
     assert database.run(found.sql).rows == database.run(expected).rows
+
+
+def test_a_threshold_is_tied_to_its_test_and_not_to_a_patient(database):
+    def high(test, person):
+        where = f"label = '{test}' AND value > 140 AND person_id = {person}"
+        return f"How many high {test} results has patient {person}?", RESULTS + where
+
+    cases = [high("glucose", 70_001), high("glucose", 70_002)]
+    assert recalled(database, cases, high("glucose", 70_003)[0]).chance == 1
+    assert recalled(database, cases, high("sodium", 70_003)[0]).chance == 0
+
+
+def test_a_heading_does_not_keep_the_confirmed_value(database):
+    sql = "SELECT count(*) AS aspirin_n FROM orders WHERE drug = 'aspirin' ORDER BY aspirin_n"
+    found = recalled(database, [("Orders of aspirin", sql)], "Orders of insulin")
+    assert list(database.run(found.sql).columns) == ["n"]
 
 
 def test_the_memory_teaches_which_way_round_dates_are(database):
@@ -264,6 +381,7 @@ def test_a_large_memory_answers_other_wordings_and_new_pairs_of_query_and_period
         "What is the last glucose of patient 70003",
         "What is the time of patient 70003's highest glucose",
         "What is the number of people",
+        "What is the number of aspirin days",
         "When was the last order's drug for patient 70003",
     ],
 )

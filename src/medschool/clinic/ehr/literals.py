@@ -1,6 +1,7 @@
 """A query's literals, each with the column that it is held against."""
 
 import re
+import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,13 @@ from medschool.clinic.ehr.records import Column, Schema
 SPAN = re.compile(r"([+-]?)(\d+(?:\.\d+)?)( [a-z]+)", re.IGNORECASE)
 """Of time, as in '-3 days'."""
 _COMPARISONS = {T.EQ, T.NEQ, T.GT, T.GTE, T.LT, T.LTE, T.BETWEEN, T.IN, T.LIKE, T.ILIKE}
+_MATCHES = (T.EQ, T.NEQ, T.IN, T.LIKE, T.ILIKE)
+_ARITHMETIC = {T.STAR, T.SLASH, T.PLUS, T.DASH, T.MOD}
 _FOLDINGS = ("lower", "upper")
+_SHAPING = {"round", "substr", "substring", "left", "right", "decimal", "numeric", "nullif"}
+
+Use = typing.Literal["compared", "operand", "limit", "layout", "label", "other"]
+"""Layout is a column's place in ORDER BY, digits to round to, or the 100 of a percentage."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,18 @@ class Literal:
     """Nothing is computed from the column first."""
     folding: str
     """ "lower" or "upper", if the column is put in that case."""
+    use: Use
+
+    @property
+    def number(self) -> float | None:
+        """Also that of a quoted number, or of a span of time."""
+        digits = span[2] if (span := SPAN.fullmatch(self.text)) else self.text
+        return float(digits) if re.fullmatch(r"\d+\.?\d*|\.\d+", digits) else None
+
+    @property
+    def is_match(self) -> bool:
+        """Whether it is looked for, rather than a bound."""
+        return self.operator in _MATCHES
 
 
 def literals_of(outline: Outline, schema: Schema) -> list[Literal]:
@@ -40,12 +59,14 @@ def literals_of(outline: Outline, schema: Schema) -> list[Literal]:
                 places = [place for place in own if outline.kinds[place] in LITERALS]
                 named = outline.columns(part, schema) if places else ()
                 columns = [(span, c) for span, c in named if outline.owners[span[0]] is block]
-                found += [_literal(outline, place, part, columns) for place in places]
+                found += [
+                    _literal(outline, place, clause.keyword, part, columns) for place in places
+                ]
     return sorted(found, key=lambda literal: literal.place)
 
 
 def _literal(
-    outline: Outline, place: int, part: range, columns: Sequence[tuple[range, Column]]
+    outline: Outline, place: int, keyword: str, part: range, columns: Sequence[tuple[range, Column]]
 ) -> Literal:
     tokens, kinds = outline.tokens, outline.kinds
     around = [token.text.lower() for token in tokens[max(0, place - 3) : place + 3]]
@@ -70,7 +91,32 @@ def _literal(
         bool({T.NOT, T.NEQ}.intersection(between)),
         direct,
         call if call in _FOLDINGS else "",
+        _use(outline, place, keyword, part),
     )
+
+
+def _use(outline: Outline, place: int, keyword: str, part: range) -> Use:
+    kinds, text = outline.kinds, outline.tokens[place].text
+    signed = kinds[place - 1] == T.DASH and kinds[place - 2] in (*_COMPARISONS, T.AND)
+    typed = kinds[place - 1] in (T.DATE, T.TIMESTAMP, T.TIMESTAMPNTZ)
+    before = kinds[place - 1 - (signed or typed)]
+    after = kinds[place + 1] if place + 1 in part else None
+    if T.STAR in (before, after) and re.fullmatch(r"100(?:\.0*)?", text):
+        return "layout"
+    if _ARITHMETIC & {before, after}:
+        return "operand"
+    if keyword in ("LIMIT", "OFFSET", "FETCH"):
+        return "limit"
+    if before in (*_COMPARISONS, T.AND) or after in _COMPARISONS:
+        return "compared"
+    if kinds[place] == T.STRING:
+        shown = before in (T.THEN, T.ELSE) or T.DPIPE in (before, after) or place == part.start
+        return "label" if shown and keyword == "SELECT" else "other"
+    if keyword in ("GROUP BY", "ORDER BY") and place == part.start:
+        return "layout"
+    outer = (p for p in range(place, 0, -1) if outline.depths[p] < outline.depths[place])
+    call = outline.tokens[next(outer, 1) - 1].text.lower()
+    return "layout" if call in _SHAPING and before == T.COMMA else "other"
 
 
 def _affixed(text: str) -> str:

@@ -42,7 +42,7 @@ def missing_values(sql: str, database: Database, values: Values) -> Iterator[Mis
 
 
 def _is_sought(literal: Literal) -> bool:
-    if not (literal.column and literal.operator in _OPERATORS and literal.text.strip("%")):
+    if not (literal.column and literal.is_match and literal.text.strip("%")):
         return False
     if literal.quoted and literal.column.kind == "text":
         return literal.direct or bool(literal.folding)

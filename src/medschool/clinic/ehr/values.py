@@ -12,7 +12,11 @@ from medschool.clinic.ehr.records import Column, Database, Limits
 MOST_VALUES = 500_000
 LONGEST_VALUE = 300
 _ALIKE, _WITHIN = 65, 85
-_WORD = re.compile(r"(?:(?<!\S)-)?\d+(?:\.\d+)?|[^\W\d_]+|!=|[%<>+=≤≥≠]")
+# A minus counts before a number, and at the end of a word, as in "HER2-".
+_WORD = re.compile(
+    r"(?:(?<![^\s(<>=≤≥])[-\u2212\u2013])?(?:\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
+    r"|[^\W\d_]+|!=|[%<>+=≤≥≠]|(?<=\w)[-\u2212](?![\w-])"
+)
 _TAG = re.compile(
     r" \((?:disorder|finding|procedure|situation|substance|person|organism|environment|qualifier "
     r"value|physical object|regime/therapy|morphologic abnormality|record artifact|event)\)$",
@@ -115,7 +119,7 @@ class Finder:
 
 
 def _meant(alike: list[Spellings], text: str) -> Spellings:
-    """Values that differ only in punctuation, as "A-" and "A", must be written in full."""
+    """Values that differ only in punctuation, as "1/2" and "1-2", must be written in full."""
     if len({folded(_TAG.sub("", spellings[0])) for spellings in alike}) == 1:
         return tuple(value for spellings in alike for value in spellings)
     written = [spellings for spellings in alike if folded(spellings[0]) in folded(text)]

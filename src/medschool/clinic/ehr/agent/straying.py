@@ -12,29 +12,22 @@ from medschool.clinic.ehr.engines.words import NO_WORD, words_in
 from medschool.clinic.ehr.knowledge.matching import stems
 from medschool.clinic.ehr.knowledge.names import names_a_patient
 from medschool.clinic.ehr.literals import Literal
+from medschool.clinic.ehr.memory.mentions import figures, longest_first
+from medschool.clinic.ehr.memory.units import converted
 from medschool.clinic.ehr.outline import T
 from medschool.clinic.ehr.records import Column
 from medschool.clinic.ehr.values import Values, folded
 
-_NUMBER = re.compile(r"(?<![\w.])(\d+(?:,\d{3})*(?:\.\d+)?)(?:st|nd|rd|th)?[- ]?(%|[a-z]*)")
-_CONVERSIONS = {
-    "%": (0.01,),
-    "percent": (0.01,),
-    "percentile": (0.01,),
-    "minute": (60, 1 / 60),
-    "hour": (60, 3600, 1 / 24),
-    "day": (24, 86_400, 1 / 7),
-    "week": (7,),
-    "month": (30, 1 / 12),
-    "year": (12, 365, 365.25),
-}
+_NUMBER = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?")
+_EXACT = (T.EQ, T.NEQ, T.IN)
 
 
 def straying(question: str, attempt: Attempt, runner: Runner) -> str | None:
     """The first difference, for the asker."""
     assert attempt.ran
     text, literals = _operative(attempt, runner), runner.literals_in(attempt.ran.queries)
-    ignored = [*_ignored_numbers(question, text), *_ignored_values(question, text, runner)]
+    ignored = list(_ignored_numbers(question, text))
+    ignored += _ignored_values(question, text, literals, runner)
     if ignored:
         return f"The model's query may ignore “{ignored[0]}”."
     for one in literals:
@@ -61,18 +54,32 @@ def _operative(attempt: Attempt, runner: Runner) -> str:
 
 
 def _ignored_numbers(question: str, text: str) -> Iterator[str]:
-    used = [float(number) for number, _ in _NUMBER.findall(text.replace(",", " "))]
-    for written, unit in _NUMBER.findall(question.lower()):
-        number = float(written.replace(",", ""))
-        forms = [number * by for by in (1, *_CONVERSIONS.get(unit.removesuffix("s"), ()))]
-        if number > 1 and not any(isclose(form, one) for form in forms for one in used):
-            yield written
+    used = [float(number) for number in _NUMBER.findall(text.replace(",", " "))]
+    for mention in longest_first(figures(question, None)):
+        # "Twice" may well be `> 1`, and "the two" a self-join.
+        in_words = mention.text[0].isalpha() and mention.shape == "count" and mention.value != "2"
+        if in_words and _is_unused(float(mention.value), question[mention.end :], used):
+            yield mention.text
+    for match in _NUMBER.finditer(question):
+        if _is_unused(float(match[0].replace(",", "")), question[match.end() :], used):
+            yield match[0]
 
 
-def _ignored_values(question: str, text: str, runner: Runner) -> Iterator[str]:
+def _is_unused(number: float, following: str, used: Sequence[float]) -> bool:
+    forms = [number, *converted(number, following)]
+    return number not in (0, 1) and not any(isclose(form, one) for form in forms for one in used)
+
+
+def _ignored_values(
+    question: str, text: str, literals: Sequence[Literal], runner: Runner
+) -> Iterator[str]:
+    """Also "heparin flush", where the query looks only for the stored value "heparin"."""
     used = set(stems(text))
     for match in runner.matcher.named(question) if runner.values else ():
-        if runner.matcher.is_telling(match.words) and used.isdisjoint(stems(match.words)):
+        named = set(stems(match.words))
+        exact = [one for one in literals if one.column == match.column and one.operator in _EXACT]
+        narrowed = bool(exact) and not named <= used
+        if runner.matcher.is_telling(match.words) and (narrowed or used.isdisjoint(named)):
             yield match.words
 
 
@@ -80,7 +87,7 @@ def _missed_spellings(literals: Sequence[Literal], values: Values) -> Iterator[s
     """A count of 'Heparin' is too low where some rows have 'HEPARIN'."""
     sought: dict[Column, set[str]] = defaultdict(set)
     for one in literals:
-        exact = one.direct and not one.folding and one.operator in (T.EQ, T.NEQ, T.IN)
+        exact = one.direct and not one.folding and one.operator in _EXACT
         # In a short code, as 'mM' and 'mm', the case may be the meaning.
         if exact and one.column and one.column.kind == "text" and len(one.text) > 2:
             sought[one.column].add(one.text)

@@ -21,13 +21,14 @@ def fits(mention: Mention, slot: Slot) -> bool:
     if shape == "text":
         return any(str(column) == role for column in mention.stored)
     alike = mention.shape == shape or (shape == "number" and mention.shape in _NUMBERS)
-    return alike and slot.form in mention.forms
+    signed_twice = slot.before in ("-", "+") and mention.value.startswith("-")
+    return alike and slot.form in mention.writings and not signed_twice
 
 
 def written(mention: Mention, slot: Slot) -> list[str]:
     """For a mention that `fits`."""
     if slot.variable.shape != "text":
-        return [mention.forms[slot.form]]
+        return [mention.writings[slot.form]]
     extent, _, folding = slot.form.partition(" ")
     stored = next(
         same for column, same in mention.stored.items() if str(column) == slot.variable.role

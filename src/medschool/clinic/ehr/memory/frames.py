@@ -47,11 +47,24 @@ class Frame:
             self._slots.setdefault(slot.variable, []).append(slot)
         self._columns = {v: next(iter(m.stored), None) for m, v in solved.variables.items()}
         self._parts: list[str | Variable] = []
-        for word in plain_words(question):
+        words = plain_words(question)
+        for word in words:
             inside = (v for m, v in solved.variables.items() if m.start <= word.start < m.end)
             part = next(inside, word.text)
             if isinstance(part, str) or part not in self._parts:
                 self._parts.append(part)
+        # A value that is named twice must change in both places.
+        for mention, variable in solved.variables.items():
+            name = [word.text for word in words if mention.start <= word.start < mention.end]
+            for first in range(len(self._parts)) if name and mention.shape == "text" else ():
+                if self._parts[first : first + len(name)] == name:
+                    self._parts[first : first + len(name)] = [variable]
+
+    def _is_word(self, part: int, word: str) -> bool:
+        """After a number, "day" is "days"."""
+        wanted, before = str(self._parts[part]), self._parts[max(0, part - 2) : part]
+        counted = any(not isinstance(one, str) and one.shape == "number" for one in before)
+        return word == wanted or (counted and word.removesuffix("s") == wanted.removesuffix("s"))
 
     def readings(
         self, question: str, possible: Sequence[Mention], values: Values
@@ -82,12 +95,13 @@ class Frame:
                 if (part, word) == (len(self._parts), len(words)):
                     yield found
             elif isinstance(wanted := self._parts[part], str):
-                if words[word].text == wanted:
+                if self._is_word(part, words[word].text):
                     yield from carry_on(part + 1, word + 1, found)
             else:
                 lacking = any(isinstance(value, Unknown) for value in found.values())
                 for end, value in options(wanted, word):
-                    if not (lacking and isinstance(value, Unknown)):
+                    differs = found.get(wanted, value).text != value.text
+                    if not (differs or (lacking and isinstance(value, Unknown))):
                         yield from carry_on(part + 1, end, found | {wanted: value})
 
         return carry_on(0, 0, {})

@@ -3,18 +3,26 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import date
+from math import isclose
 from typing import NamedTuple
 
 from medschool.clinic.ehr.literals import SPAN, Literal
-from medschool.clinic.ehr.memory.mentions import Mention, text_mention
-from medschool.clinic.ehr.outline import T
+from medschool.clinic.ehr.memory.mentions import PARTS, Mention, text_mention
+from medschool.clinic.ehr.memory.units import converted
+from medschool.clinic.ehr.outline import Outline, T
 from medschool.clinic.ehr.values import names_of, words_of
 
 _DATE = re.compile(r"(\d{4}-\d\d(?:-\d\d)?)([ T][\d:.]+|%)?")
-_FIXED_TIME = re.compile(r"(?:19|2[0-2])\d\d(?:$|-\d\d)")
+_DATE_PREFIX = re.compile(r"(\d{4}(?:-\d\d)?)(-?%)")
+_FIXED_TIME = re.compile(r"(?:19|2[0-2])\d\d(?:$|-\d\d|-?%)")
+_TAKING = r"(?:\b{0} ?\(|\( ?{0} from|'{0}'|'%{1}')[^()]*\) ?= ?'?\d+'?$"
+_PART_OF_A_DATE = {name: re.compile(_TAKING.format(name, name[0])) for name in PARTS}
+_COUNTING = re.compile(r"\b(?:top|than|least|most|over|exactly) $", re.IGNORECASE)
 _RELATIVE = re.compile(
     r"\b(?:today|tonight|yesterday|tomorrow|ago|now|current(?:ly)?|recent(?:ly)?|so far|to date|ytd"
-    r"|age[ds]?|old(?:er|est)?|young(?:er|est)?|adults?|child(?:ren)?|elderly"
+    r"|age[ds]?|old(?:er|est)?|young(?:er|est)?|adults?|child(?:ren)?|elderly|[1-9]0'?s"
+    r"|year-to-date|(?:last|this) (?:\w+day|\w+ber|\w+uary|march|april|may|june|july|august)"
     r"|(?:last|this|past|previous|prior|next|coming)\W+(?:\w+\W+){0,2}"
     r"(?:(?:hour|day|night|week|weekend|month|quarter|year|decade)s?|winter|spring|summer|autumn|fall))\b",
     re.IGNORECASE,
@@ -51,12 +59,14 @@ def named_texts(question: str, literals: Sequence[Literal]) -> Iterator[Link]:
             break
 
 
-def named_figures(mentions: Sequence[Mention], literals: Sequence[Literal]) -> Iterator[Link]:
-    for literal in literals:
+def named_figures(
+    mentions: Sequence[Mention], literals: Sequence[Literal], outline: Outline
+) -> Iterator[Link]:
+    for literal in (literal for literal in literals if literal.use != "layout"):
         before, inner, after = "", literal.text, ""
         if literal.quoted and (span := SPAN.fullmatch(inner)):
             before, inner, after = span.groups()
-        elif literal.quoted and (day := _DATE.fullmatch(inner)):
+        elif literal.quoted and (day := _DATE.fullmatch(inner) or _DATE_PREFIX.fullmatch(inner)):
             inner, after = day[1], day[2] or ""
         for mention in mentions:
             if literal.text == mention.forms.get("moment"):
@@ -64,6 +74,20 @@ def named_figures(mentions: Sequence[Mention], literals: Sequence[Literal]) -> I
             elif form := _form(mention, inner, literal):
                 form = "number" if form == "padded" and after else form
                 yield Link(literal, mention, form, before, after)
+            elif form := _part(mention, literal, outline):
+                yield Link(literal, mention, form)
+
+
+def _part(mention: Mention, literal: Literal, outline: Outline) -> str | None:
+    """Of a date that is tested piece by piece, as `year(t) = 2020 AND month(t) = 3`."""
+    if mention.shape not in ("month", "day"):
+        return None
+    condition = outline.text(literal.condition).lower()
+    for name, taking in _PART_OF_A_DATE.items():
+        form = f"padded {name}" if literal.quoted else name
+        if mention.writings.get(form) == literal.text and taking.search(condition):
+            return form
+    return None
 
 
 def _form(mention: Mention, text: str, literal: Literal) -> str | None:
@@ -77,7 +101,9 @@ def _form(mention: Mention, text: str, literal: Literal) -> str | None:
         return next((name for name, form in mention.forms.items() if form == text), None)
     for name in ("number", "last", "next"):
         if name in mention.forms and _same_number(mention.forms[name], text):
-            return name
+            # Without its point, a divisor may make the division a whole number's.
+            is_decimal = name == "number" and "." in text and literal.use == "operand"
+            return "decimal" if is_decimal else name
     return None
 
 
@@ -103,49 +129,85 @@ class Settings:
         setting = link.literal.setting
         if self._seen[setting] >= _ENOUGH and 2 * self._linked[setting] < self._seen[setting]:
             return link.mention.shape != "text" or len(self._values[setting]) < _ENOUGH
+        return False
+
+    def is_slight(self, link: Link) -> bool:
+        """A small number, in a place where no other was seen."""
+        setting = link.literal.setting
         small = link.mention.shape == "count" and int(link.mention.forms["number"]) <= _SMALL
         plain = not (link.after or link.literal.direct or "interval" in setting)
         return small and plain and len(self._values[setting]) < 2
 
 
+def loose_literals(literals: Sequence[Literal], links: Sequence[Link]) -> list[Literal]:
+    linked = {link.literal for link in links}
+    return [literal for literal in literals if literal not in linked]
+
+
 def sure_links(
-    links: Sequence[Link], literals: Sequence[Literal], settings: Settings
+    question: str, links: Sequence[Link], literals: Sequence[Literal], settings: Settings
 ) -> list[Link]:
     """Without the mentions that may have shaped the query in some way that the links don't show."""
-    links = [link for link in links if not settings.is_chance(link)]
-    claims = Counter(link.literal for link in links)
-    loose = [literal for literal in literals if not claims[literal]]
+    uses = Counter(link.mention for link in links)
+
+    def is_meant(link: Link) -> bool:
+        if settings.is_chance(link):
+            return False
+        if not settings.is_slight(link):
+            return True
+        if uses[link.mention] > 1:  # a 2 may be meant in both places, as a span and its divisor
+            return link.literal.number == _SMALL
+        counts = link.literal.use == "limit" or link.literal.setting.startswith("* ) >")
+        return counts and bool(_COUNTING.search(question[: link.mention.start]))
+
+    links = list(filter(is_meant, links))
+    claims, loose = Counter(link.literal for link in links), loose_literals(literals, links)
     unsure = {link.mention for link in links if claims[link.literal] > 1}
-    unsure |= {link.mention for link in links if any(_derived(one, link) for one in loose)}
+    unsure |= {link.mention for link in links for one in loose if _derived(one, link, question)}
+    purposes = Counter(mention for mention, _ in {(one.mention, _purpose(one)) for one in links})
+    unsure |= {m for m, count in purposes.items() if count > 1 and m.shape in ("count", "measure")}
     return [link for link in links if link.mention not in unsure]
 
 
-def _derived(loose: Literal, link: Link) -> bool:
+def _purpose(link: Link) -> str:
+    """One number that serves two may be a coincidence, as patient 1 and a flag that is 1."""
+    literal = link.literal
+    if link.after or "interval" in literal.setting:
+        return "span"
+    if not literal.column:
+        return literal.setting
+    return "time" if literal.column.kind == "time" else literal.column.name.lower()
+
+
+def _derived(loose: Literal, link: Link, question: str) -> bool:
     """As 'diabetic' beside 'diabetes', 31 beside 30, or the first of July beside a year."""
-    if link.mention.shape == "text":
+    mention = link.mention
+    words = (word[0] for word in words_of(loose.text.casefold()))
+    if loose.use == "label" and mention.words.intersection(words):
+        return True
+    if mention.shape == "text":
         same_condition = loose.condition == link.literal.condition
         negated = loose.column == link.literal.column and loose.negated
         return loose.quoted and bool(loose.column) and (same_condition or negated)
-    if _DATE.fullmatch(loose.text):
-        return "start" in link.mention.forms
-    number = link.mention.forms.get("number")
-    if not number or not re.fullmatch(r"\d+", loose.text) or int(loose.text) <= _SMALL:
+    if "start" in mention.forms and (_FIXED_TIME.match(loose.text) or _is_length(loose, mention)):
+        return True
+    if loose.number is None or loose.use == "layout" or "number" not in mention.forms:
         return False
-    return loose.column == link.literal.column and abs(int(loose.text) - float(number)) == 1
+    number = float(mention.forms["number"])
+    is_factor = loose.use == "operand" and abs(loose.place - link.literal.place) == 2
+    if any(isclose(loose.number, other) for other in converted(number, question[mention.end :])):
+        return not is_factor and loose.number != 1
+    near = loose.number > _SMALL and abs(loose.number - number) == 1
+    return near and loose.column == link.literal.column
 
 
-def has_thresholds(literals: Sequence[Literal], links: Sequence[Link]) -> bool:
-    """Whether a column is held against a number that the question doesn't give.
-
-    "High glucose" may have become `value > 140`, which is no bound for sodium.
-    """
-    linked = {link.literal for link in links}
-    loose = (literal for literal in literals if literal.direct and literal not in linked)
-    return any(not literal.quoted and literal.text.strip("0.") for literal in loose)
+def _is_length(loose: Literal, mention: Mention) -> bool:
+    """The days in a month or a year, for a daily rate."""
+    first, after = (date.fromisoformat(mention.forms[name]) for name in ("start", "after"))
+    return loose.setting.split()[2:3] == ["/"] and 1 < (after - first).days == loose.number
 
 
 def goes_stale(question: str, literals: Sequence[Literal], links: Sequence[Link]) -> bool:
     """Whether "last year" has become a fixed date, which is wrong a year later."""
-    linked = {link.literal for link in links}
-    loose = (literal.text for literal in literals if literal not in linked)
+    loose = (literal.text for literal in loose_literals(literals, links))
     return bool(_RELATIVE.search(question)) and any(map(_FIXED_TIME.match, loose))

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import cached_property
 
 from medschool.clinic.ehr.records import Column
-from medschool.clinic.ehr.values import Finder, Spellings, folded
+from medschool.clinic.ehr.values import Finder, Spellings, folded, words_of
 from medschool.reasoning.numerals import NUMBER, value_of
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -29,10 +30,11 @@ _DATES = [
 _A_DATE = re.compile(r"\d/\d|(?<!\d)\d{4}(?!\d)")
 """Each of those has this, which is quicker to look for."""
 _NUMBER = re.compile(
-    rf"(?<![\w.])(?:(?P<decade>[1-9]0)'?s|twice|(?:(?<=\s)-)?(?:\d+(?:\.\d+)?(?!,\d{{3}})|{NUMBER}))"
+    rf"(?<![\w.])(?:(?P<decade>[1-9]0)'?s|twice|(?:(?<=[\s(<>=≤≥])-)?(?:\d+(?:\.\d+)?(?!,\d{{3}})|{NUMBER}))"
     r"(?!\w|\.\d)",
     re.IGNORECASE,
 )
+PARTS = ("year", "month", "day")
 _A_LEAP_YEAR = 2000
 _LEAST_IDENTIFIER = 10_000
 
@@ -53,6 +55,23 @@ class Mention:
     def value(self) -> str:
         """The same for "3" and "three"."""
         return self.forms.get("number", self.text)
+
+    @property
+    def words(self) -> set[str]:
+        """Those by which a label may name it."""
+        return {word[0] for text in (self.text, self.value) for word in words_of(text)}
+
+    @cached_property
+    def writings(self) -> Mapping[str, str]:
+        """Its forms, and those that suit only one place: a divisor, or a part of a date."""
+        more = {}
+        if number := self.forms.get("number"):
+            more["decimal"] = number if "." in number else f"{number}.0"
+        if self.shape in ("month", "day") and self.forms:
+            for name, digits in zip(PARTS, self.forms["start"].split("-"), strict=True):
+                if name != "day" or self.shape == "day":
+                    more |= {name: str(int(digits)), f"padded {name}": digits}
+        return {**self.forms, **more}
 
     def overlaps(self, other: "Mention") -> bool:
         return self.start < other.end and other.start < self.end

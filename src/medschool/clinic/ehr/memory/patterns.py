@@ -7,20 +7,33 @@ column, which other cores may take too. In their texts, control characters mark 
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import count
 from typing import NamedTuple
 
 from medschool.clinic.ehr.memory.links import Link
 from medschool.clinic.ehr.memory.mentions import Mention
-from medschool.clinic.ehr.outline import CONDITIONS, Block, Clause, Outline, T, string_literal
+from medschool.clinic.ehr.outline import (
+    CONDITIONS,
+    LITERALS,
+    Block,
+    Clause,
+    Outline,
+    T,
+    quoted_name,
+    string_literal,
+)
 from medschool.clinic.ehr.records import Dialect, Schema
+from medschool.clinic.ehr.values import words_of
 
 MARKS = SLOT, CHILD, TIME = "\x00", "\x01", "\x02"
-_A_SLOT = re.compile(rf"( = | I?LIKE )?{SLOT}(.*?){SLOT}")
+_A_SLOT = re.compile(rf"( = | <> | != | I?LIKE )?{SLOT}(.*?){SLOT}")
 _KEYWORDS = {T.AND, T.OR, T.NOT, T.IS, T.NULL, T.IN, T.ALIAS, T.ASC, T.DESC, T.JOIN, T.ON}
 _KEYWORDS |= {T.LIKE, T.ILIKE, T.BETWEEN, T.DISTINCT, T.CASE, T.WHEN, T.THEN, T.ELSE, T.OVER}
 _AFTER_WHERE = ("GROUP BY", "HAVING", "WINDOW", "QUALIFY", "ORDER BY", "LIMIT", "OFFSET", "FETCH")
+_SERIAL = re.compile(r"[a-z]\d")
+_AMONG = {" = ": " IN ", " <> ": " NOT IN ", " != ": " NOT IN "}
 _NUMBERS = ("count", "measure", "identifier")
 
 Piece = tuple[tuple[str, tuple[str, ...]], ...]
@@ -97,7 +110,7 @@ def _shape_and_role(link: Link) -> tuple[str, str]:
 
 def pattern_of(outline: Outline, schema: Schema, links: Sequence[Link]) -> Pattern:
     variables = variables_of(links)
-    open_places = {}
+    open_places = _plain_aliases(outline, schema, variables)
     for link in links:
         slot = Slot(variables[link.mention], *link[2:], link.literal.quoted)
         open_places[link.literal.place] = f"{SLOT}{json.dumps(slot)}{SLOT}"
@@ -126,6 +139,30 @@ def pattern_of(outline: Outline, schema: Schema, links: Sequence[Link]) -> Patte
         pieces.append(tuple((c.keyword, kept) for c in block.clauses if (kept := parts(c, block))))
     hooks = tuple((number, found[0][1]) for number, found in timed.items())
     return Pattern(tuple(pieces), hooks, periods.pop())
+
+
+def _plain_aliases(outline: Outline, schema: Schema, mentions: Iterable[Mention]) -> dict[int, str]:
+    """By their places. A column headed `visits_2021` must not keep that name for 2023."""
+    named = {word for mention in mentions for word in mention.words}
+    taken = {token.text.casefold() for token in outline.tokens}
+    columns = {column.name.casefold() for column in schema.columns()}
+    listed = (part for block in outline.blocks for part in block.clauses[0].parts)
+    aliases = [part[-1] for part in listed if len(part) > 1 and outline.kinds[part[-2]] == T.ALIAS]
+    renamed = {}
+    for alias in dict.fromkeys(outline.tokens[place].text.casefold() for place in aliases):
+        words = [word[0] for word in words_of(alias)]
+        if alias not in columns and not _SERIAL.fullmatch(alias) and named.intersection(words):
+            stem = "_".join(word for word in words if word not in named) or "result"
+            names = (stem if n == 1 else f"{stem}_{n}" for n in count(1))
+            taken.add(name := next(name for name in names if name not in taken | columns))
+            renamed[alias] = quoted_name(name)
+    return {
+        place: renamed[token.text.casefold()]
+        for place, token in enumerate(outline.tokens)
+        if token.text.casefold() in renamed
+        and outline.kinds[place] not in LITERALS
+        and outline.kinds[place + 1 : place + 2] != [T.L_PAREN]
+    }
 
 
 def _time_column(outline: Outline, schema: Schema, part: range, block: Block) -> list[range]:
@@ -193,9 +230,8 @@ def query_of(pattern: Pattern, fill: Callable[[Slot], Sequence[str]], dialect: D
         values = [slot.before + value + slot.after for value in fill(slot)]
         values = [string_literal(value) if slot.quoted else value for value in values]
         if len(values) > 1:
-            return (
-                f" IN ({', '.join(values)})" if operator == " = " else operator + ", ".join(values)
-            )
+            listed = ", ".join(values)
+            return f"{_AMONG[operator]}({listed})" if operator in _AMONG else operator + listed
         # Only SQLite's LIKE ignores case, and a question's case is not the record's.
         return (" ILIKE " if operator == " LIKE " and dialect != "sqlite" else operator) + values[0]
 

@@ -15,6 +15,7 @@ from medschool.clinic.ehr.memory.mentions import (
     longest_first,
     stored_mentions,
 )
+from medschool.clinic.ehr.memory.particulars import has_terms, has_thresholds, subjects_of
 from medschool.clinic.ehr.memory.patterns import (
     MARKS,
     Pattern,
@@ -34,6 +35,8 @@ class Solved:
     has_thresholds: bool
     gives: Kind | None
     """If its result is one of the tables' columns, as it is."""
+    particular: frozenset[Mention] = frozenset()
+    """The values that a threshold, a code or a unit in its query may have been chosen for."""
 
 
 class Reader:
@@ -67,18 +70,21 @@ def read_cases(
         texts = list(linking.named_texts(case.question, literals))
         mentions = longest_first([*figures(case.question, day_first), *(t.mention for t in texts)])
         links = [link for link in texts if link.mention in mentions]
-        links += linking.named_figures(mentions, literals)
+        links += linking.named_figures(mentions, literals, outline)
         settings.count(literals, links)
         found[number] = outline, literals, links
 
     solved: list[Solved | None] = [None] * len(cases)
     for number, (outline, literals, links) in found.items():
-        links = linking.sure_links(links, literals, settings)
+        links = linking.sure_links(cases[number].question, links, literals, settings)
         if linking.goes_stale(cases[number].question, literals, links):
             continue
         pattern = pattern_of(outline, schema, links)
-        bounded = linking.has_thresholds(literals, links)
-        solved[number] = Solved(pattern, variables_of(links), bounded, _gives(outline, schema))
+        bounded, subjects = has_thresholds(literals, links), subjects_of(links)
+        if subjects and not (bounded or has_terms(literals, links, values)):
+            subjects = frozenset()
+        variables, gives = variables_of(links), _gives(outline, schema)
+        solved[number] = Solved(pattern, variables, bounded, gives, subjects)
 
     used = [mention for one in solved if one for mention in one.variables]
     columns: set[Column] = {column for mention in used for column in mention.stored}

@@ -1,19 +1,21 @@
 """Answering from memory: a confirmed question again, with other values, or in other words."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from medschool.clinic.ehr.answers import Case
+from medschool.clinic.ehr.memory.doubts import backward_ranges, loose_matches
 from medschool.clinic.ehr.memory.features import stems_of
 from medschool.clinic.ehr.memory.filling import written
 from medschool.clinic.ehr.memory.frames import Frame, Unknown, wording_of
 from medschool.clinic.ehr.memory.mentions import Mention, longest_first
 from medschool.clinic.ehr.memory.paraphrases import Guess, Paraphrases
-from medschool.clinic.ehr.memory.patterns import Core, Pattern, Variable, query_of
+from medschool.clinic.ehr.memory.particulars import Particulars
+from medschool.clinic.ehr.memory.patterns import Pattern, Variable, query_of
 from medschool.clinic.ehr.memory.reading import read_cases
+from medschool.clinic.ehr.outline import Outline
 from medschool.clinic.ehr.records import Database
 from medschool.clinic.ehr.values import Values, not_stored, words_of
 from medschool.errors import InputError
@@ -48,13 +50,13 @@ class Memory:
             raise InputError(f"A memory holds at most {MOST_CASES:,} questions. Use fewer.")
         self.cases = list(distinct.values())
         self._numbers = {words: number for number, words in enumerate(distinct)}
-        self._dialect, self._values = database.dialect, values
+        self._dialect, self._schema, self._values = database.dialect, database.schema, values
         self._reader, self._solved = read_cases(self.cases, database, values)
-        self._texts: dict[Core, set[frozenset[str]]] = defaultdict(set)
-        """For the cores with thresholds, the values that each was confirmed with."""
+        self._particulars = Particulars()
         for one in self._solved:
-            if one and one.has_thresholds:
-                self._texts[one.pattern.core].add(_texts(list(one.variables)))
+            if one and one.particular:
+                subjects = ((one.variables[mention], mention) for mention in one.particular)
+                self._particulars.add(one.pattern.core, subjects)
         self._paraphrases = None
         if any(self._solved):
             self._paraphrases = Paraphrases(self.cases, self._reader, self._solved)
@@ -71,9 +73,9 @@ class Memory:
             or self._reworded(question, possible, ranked)
         )
         if guess and not (found and (found.follows or found.reason == DISAGREE)):
-            sql = self._query(guess.pattern, guess.filling.values)
+            sql, doubt = self._query(guess.pattern, guess.filling.values)
             chance = self._paraphrases.chance(guess) if sql else 0.0
-            reason = found.reason if found else _uncovered(question, guess)
+            reason = found.reason if found else doubt or _uncovered(question, guess)
             found = Recalled(sql, chance, reason, self.cases[guess.follows])
         examples = [self.cases[number] for number in ranked[:EXAMPLES]]
         return replace(found or Recalled(None), examples=examples)
@@ -96,31 +98,51 @@ class Memory:
         """By the cases that have its very wording, if they agree."""
         queries: dict[str, Case] = {}
         unknown: list[Unknown] = []
+        doubted = None
         for number in ranked[:_FRAMES_TRIED]:
             case, solved = self.cases[number], self._solved[number]
             assert solved
             for reading in Frame(case.question, solved).readings(question, possible, self._values):
                 unknown += [value for value in reading.values() if isinstance(value, Unknown)]
                 known = {name: m for name, m in reading.items() if isinstance(m, Mention)}
-                if known == reading and (sql := self._query(solved.pattern, known)):
+                if known != reading:
+                    continue
+                sql, doubt = self._query(solved.pattern, known)
+                if sql:
                     queries.setdefault(sql, case)
+                else:
+                    doubted = Recalled(None, reason=doubt, follows=case)
         if len(queries) == 1:
             ((sql, case),) = queries.items()
             return Recalled(sql, 1.0, follows=case)
         if queries:
             return Recalled(None, reason=DISAGREE)
+        if doubted:
+            return doubted
         missing = [(text, column) for text, column in dict.fromkeys(unknown) if column]
         if not missing:
             return None
         text, column = max(missing, key=lambda pair: self._values.nearness(pair[1], pair[0]))
         return Recalled(None, reason=not_stored(self._values, column, text))
 
-    def _query(self, pattern: Pattern, values: Mapping[Variable, Mention]) -> str | None:
-        """None if its thresholds may hold only for the one value that it was confirmed with."""
-        confirmed = self._texts.get(pattern.core, set())
-        if len(confirmed) == 1 and _texts(list(values.values())) not in confirmed:
-            return None
-        return query_of(pattern, lambda slot: written(values[slot.variable], slot), self._dialect)
+    def _query(
+        self, pattern: Pattern, values: Mapping[Variable, Mention]
+    ) -> tuple[str | None, str]:
+        """Or else why the pattern can't be trusted with these values."""
+        sql = query_of(pattern, lambda slot: written(values[slot.variable], slot), self._dialect)
+        doubt = next(self._doubts(pattern, values, sql), "")
+        return None if doubt else sql, doubt
+
+    def _doubts(
+        self, pattern: Pattern, values: Mapping[Variable, Mention], sql: str
+    ) -> Iterator[str]:
+        for mention in self._particulars.untried(pattern.core, values):
+            yield (
+                "The confirmed query has a threshold, code or unit that may not hold for "
+                f"“{mention.text}”."
+            )
+        yield from loose_matches(pattern.slots(), values, self._values)
+        yield from backward_ranges(Outline(sql, self._dialect), self._schema)
 
 
 def _unclear_date(possible: Sequence[Mention]) -> Recalled | None:
@@ -133,11 +155,7 @@ def _unclear_date(possible: Sequence[Mention]) -> Recalled | None:
 
 
 def _uncovered(question: str, guess: Guess) -> str:
-    stems = {stem for unit in guess.unaccounted for stem in unit.split()}
+    stems = {stem for unit in guess.unaccounted for stem in unit.replace("+", " ").split()}
     words = [match[0] for match in words_of(question) if stems.intersection(stems_of(match[0]))]
     quoted = ", ".join(f"“{word}”" for word in dict.fromkeys(words))
     return f"The nearest confirmed question doesn't cover {quoted}." if words else _NOTHING_LIKE_IT
-
-
-def _texts(mentions: Sequence[Mention]) -> frozenset[str]:
-    return frozenset(mention.text for mention in mentions if mention.shape == "text")

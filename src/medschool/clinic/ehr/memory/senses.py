@@ -10,7 +10,7 @@ from medschool.clinic.ehr.records import Kind
 
 _PLACES = frozenset(stems_of("first second third last latest earliest"))
 _RELATIONS = frozenset(stems_of("before after prior following previously then"))
-_SPANS = frozenset(stems_of("year month week day night"))
+SPANS = frozenset(stems_of("year month week day night"))
 _ONE_OCCASION = re.compile(
     r"\bfor the \w+ time\b|^\W*(?:the )?(?:first|last) time\b", re.IGNORECASE
 )
@@ -32,7 +32,7 @@ def order_of(words: Sequence[str], values: Iterable[tuple[Mention, Variable]]) -
     roles = iter(f"{variable.role} {variable.rank}" for _, variable in texts)
     order, places = [], set()
     for word, following in zip(words, [*words[1:], ""], strict=True):
-        if word in _PLACES and following not in _SPANS:
+        if word in _PLACES and following not in SPANS:
             places.add(word)
             order.append(word)
         elif word in _RELATIONS:

@@ -10,6 +10,7 @@ from math import log
 from medschool.clinic.ehr.memory.features import stems_of
 from medschool.clinic.ehr.memory.patterns import Pattern
 from medschool.clinic.ehr.memory.regression import Floats
+from medschool.clinic.ehr.memory.senses import SPANS
 
 _IDLE = frozenset(
     stems_of(
@@ -39,6 +40,17 @@ def _units(words: Sequence[str]) -> Iterator[str]:
             yield word
         if word in _LOGICAL and (following in _TIMES or following[1:].endswith(">")):
             yield f"{word} {following}"
+    yield from _spans(words)
+
+
+def _spans(words: Sequence[str]) -> Iterator[str]:
+    """With the word before: "hospital days" are no period, and "a month ago" is no "since"."""
+    for place in range(1, len(words)):
+        before, word = words[place - 1 : place + 1]
+        if word in SPANS and before not in _TIMES and not before.endswith(">"):
+            yield f"{before}+{word}"
+        elif word == "ago" and place > 2 and words[place - 3] not in _LOGICAL:
+            yield f"{words[place - 3]}+{word}"
 
 
 class Vocabulary:
@@ -80,6 +92,8 @@ class Vocabulary:
         def accounted(unit: str) -> bool:
             if used(unit, core):
                 return True
+            if unit.endswith("+ago"):
+                return used(unit, period)
             cases = self._cases.get(unit, set())
             if absent.issuperset(cases):
                 return False
