@@ -25,6 +25,8 @@ CREATE TABLE problems (person_id INT, name TEXT, onset TIMESTAMP);
 CREATE TABLE tests (test_id INT PRIMARY KEY, label TEXT, fluid TEXT);
 CREATE TABLE results (
     person_id INT, test_id INT REFERENCES tests (test_id), value REAL, taken TIMESTAMP);
+CREATE TABLE patients (id TEXT);
+CREATE TABLE codes (patient TEXT, code TEXT);
 CREATE TABLE readings (label TEXT, unit TEXT, value REAL);
 """
 
@@ -47,6 +49,8 @@ def database(tmp_path_factory):
         "orders": [(someone(), draw.choice([*DRUGS, "HEPARIN"]), when()) for _ in range(900)],
         "problems": [(someone(), draw.choice(ILLNESSES), when()) for _ in range(50)],
         "tests": [(0, "glucose", "blood"), (1, "sodium", "blood"), (2, "urea", "urine")],
+        "patients": [("a-1",), ("b-2",), ("c-3",)],
+        "codes": [("a-1", "123"), ("b-2", "345"), ("b-2", "346")],
         "readings": [("glucose", "mg", 90), ("sodium", "mmol", 140)],
         "results": [(someone(), n % 3, draw.randint(50, 200), when()) for n in range(900)],
     }
@@ -75,6 +79,7 @@ BY_PART = "How many have gout?", PROBLEMS + "lower(name) LIKE '%gout%'"
 AGES = "SELECT count(*) FROM people WHERE "
 RESULTS = "SELECT count(*) FROM results JOIN tests USING (test_id) WHERE "
 HIGH = "How many high glucose results?", RESULTS + "label = 'glucose' AND value > 140"
+CODES = "SELECT count(*) FROM codes WHERE "
 OVER = "(SELECT count(*) FROM results WHERE value > "
 PERCENT = "Percent of results over 100", "SELECT 100 * sum(value > 100) / count(*) FROM results"
 
@@ -132,6 +137,13 @@ PERCENT = "Percent of results over 100", "SELECT 100 * sum(value > 100) / count(
             ORDERS + "lower(drug) <> 'heparin'",
         ),
         (("People over 50", AGES + "age > 50"), "People over .50", "SELECT 40"),
+        (
+            ("Orders of aspirin", ORDERS + "upper(trim(drug)) = 'ASPIRIN'"),
+            "Orders of warfarin",
+            ORDERS + "drug = 'Warfarin'",
+        ),
+        (("Codes from 12", CODES + "code LIKE '12%'"), "Codes from 34", "SELECT 2"),
+        (("Codes of a-1", CODES + "patient = 'a-1'"), "Codes of c-3", "SELECT 0"),
         (("People >50", AGES + "age > 50"), "People >-50", "SELECT 40"),
         (
             ("How many are in their 40s?", AGES + "age BETWEEN 40 AND 49"),
@@ -193,6 +205,9 @@ def test_one_confirmed_question_answers_with_other_values(database, case, questi
             "Mean sodium",
             "unit",
         ),
+        (("Codes 123 or 345", CODES + "code IN ('123', '345')"), "Codes 123 or 999", "“999”"),
+        (("In month 11", ORDERS + "strftime('%m', given) = '11'"), "In month 13", "no month"),
+        (("Past 3 days", ORDERS + "given > now() - INTERVAL 3 DAY"), "Past 0.5 days", "round"),
         (BY_PART, "How many have diabetes?", "also count “Prediabetes”"),
         (("Orders of aspirin", ORDERS + "drug LIKE 'aspirin%'"), "Orders of glargine", "miss"),
         (("Aged 30 to 50", AGES + "age BETWEEN 30 AND 50"), "Aged 50 to 30", "ends before"),
@@ -413,6 +428,14 @@ LOOKUP = "SELECT count(*) FROM results WHERE test_id IN (SELECT test_id FROM tes
         (ORDERS + "drug LIKE '%cillin%'", "No orders.drug"),
         (ORDERS + "drug IN ('aspirin', 'digoxin')", None),
         (ORDERS + "drug IN ('aspirin', 'warfarin')", "“Warfarin”"),
+        (ORDERS + "substr(drug, 1, 3) = 'asp'", None),
+        (ORDERS + "substr(drug, 1, 3) = 'aspirin'", "No orders.drug"),
+        (ORDERS + "lower(trim(drug)) = 'Warfarin'", "No orders.drug"),
+        (ORDERS + "person_id IN (70001, 12345)", "12345"),
+        (CODES + "patient = 'c-3'", None),
+        ("SELECT sum(CASE WHEN person_id = 70001 THEN 1 ELSE 0 END) FROM orders", None),
+        ("SELECT sum(CASE WHEN person_id = 70001 THEN 1 END) / 2 FROM orders", None),
+        ("SELECT sum(person_id = 70001) * 100 FROM orders", None),
         (ORDERS + "person_id = 70040", None),
         (ORDERS + "person_id = 12345", "12345"),
         (ORDERS + "strftime('%Y', given) = '1999'", None),

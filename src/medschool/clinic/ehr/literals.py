@@ -5,15 +5,19 @@ import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from medschool.clinic.ehr.outline import LITERALS, Outline, T
+from medschool.clinic.ehr.outline import LITERALS, Outline, T, quoted_name
 from medschool.clinic.ehr.records import Column, Schema
 
 SPAN = re.compile(r"([+-]?)(\d+(?:\.\d+)?)( [a-z]+)", re.IGNORECASE)
 """Of time, as in '-3 days'."""
 _COMPARISONS = {T.EQ, T.NEQ, T.GT, T.GTE, T.LT, T.LTE, T.BETWEEN, T.IN, T.LIKE, T.ILIKE}
 _MATCHES = (T.EQ, T.NEQ, T.IN, T.LIKE, T.ILIKE)
+_BEYOND = {T.OR, T.WHEN, T.THEN, T.ELSE}
+"""What follows one of these is no part of an earlier comparison."""
 _ARITHMETIC = {T.STAR, T.SLASH, T.PLUS, T.DASH, T.MOD}
 _FOLDINGS = ("lower", "upper")
+_TEXT_FUNCTIONS = {*_FOLDINGS, "trim", "ltrim", "rtrim", "substr", "substring", "left", "right"}
+_TEXT_FUNCTIONS |= {"replace", "coalesce", "ifnull", "split_part"}
 _SHAPING = {"round", "substr", "substring", "left", "right", "decimal", "numeric", "nullif"}
 
 Use = typing.Literal["compared", "operand", "limit", "layout", "label", "other"]
@@ -37,6 +41,8 @@ class Literal:
     folding: str
     """ "lower" or "upper", if the column is put in that case."""
     use: Use
+    tested: str | None
+    """The column's bare name, within any text functions around it. None if more is computed."""
 
     @property
     def number(self) -> float | None:
@@ -73,13 +79,12 @@ def _literal(
     around[min(3, place)] = re.sub(r"[\d.]+", "", _affixed(tokens[place].text))
     earlier = [(span, column) for span, column in columns if span.stop <= place]
     span, column = earlier[-1] if earlier else (part, None)
-    direct = (
-        bool(column) and kinds[min(place, span.stop + (kinds[span.stop] == T.NOT))] in _COMPARISONS
-    )
     between = kinds[span.stop : place]
     operator = next((kind for kind in between if kind in _COMPARISONS), None)
-    column = column if operator else None
-    call = tokens[span.start - 2].text.lower() if column and span.start > 1 else ""
+    if not (column and operator) or _BEYOND.intersection(between):
+        column, operator = None, None
+    direct = bool(column) and kinds[span.stop + (kinds[span.stop] == T.NOT)] in _COMPARISONS
+    calls, tested = _wrapping(outline, span, column) if column else ([], None)
     return Literal(
         place,
         tokens[place].text,
@@ -90,9 +95,27 @@ def _literal(
         operator,
         bool({T.NOT, T.NEQ}.intersection(between)),
         direct,
-        call if call in _FOLDINGS else "",
+        next((call for call in reversed(calls) if call in _FOLDINGS), ""),
         _use(outline, place, keyword, part),
+        tested,
     )
+
+
+def _wrapping(outline: Outline, span: range, column: Column) -> tuple[list[str], str | None]:
+    """The text functions around a column, from the innermost, and the column within them."""
+    kinds, calls, text = outline.kinds, [], quoted_name(column.name)
+    while span.start > 1 and kinds[span.start - 1] == T.L_PAREN:
+        if (call := outline.tokens[span.start - 2].text.lower()) not in _TEXT_FUNCTIONS:
+            break
+        end = span.stop
+        while kinds[end : end + 1] == [T.COMMA] and kinds[end + 1] in LITERALS:
+            end += 2
+        if kinds[end : end + 1] != [T.R_PAREN]:
+            break
+        calls.append(call)
+        text = f"{call}({text}{outline.text(range(span.stop, end + 1))}"
+        span = range(span.start - 2, end + 1)
+    return calls, text if {T.NOT, *_COMPARISONS}.intersection(kinds[span.stop :][:1]) else None
 
 
 def _use(outline: Outline, place: int, keyword: str, part: range) -> Use:

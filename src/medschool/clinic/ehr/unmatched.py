@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from medschool.clinic.ehr.knowledge.names import names_a_patient
 from medschool.clinic.ehr.literals import Literal, literals_of
 from medschool.clinic.ehr.outline import Outline, T, quoted_name, string_literal
 from medschool.clinic.ehr.records import Column, Database
-from medschool.clinic.ehr.values import Values, folded, not_stored
+from medschool.clinic.ehr.values import Values, folded, not_stored, patient_keys
 
 _OPERATORS = {T.EQ: "=", T.NEQ: "=", T.IN: "=", T.LIKE: "LIKE", T.ILIKE: "ILIKE"}
 
@@ -35,7 +36,7 @@ def missing_values(sql: str, database: Database, values: Values) -> Iterator[Mis
         choices = list(same)
         lacking = [literal for literal in choices if not _is_stored(literal, database)]
         # A list of codes may well name some that this record lacks, but not in the wrong case.
-        if len(lacking) < len(choices):
+        if len(lacking) < len(choices) and not names_a_patient(column):
             lacking = [one for one in lacking if folded(one.text) in values.of(column)]
         yield from (Missing(column, literal.text) for literal in lacking)
     yield from _empty_lookups(outline, sought, database)
@@ -45,8 +46,9 @@ def _is_sought(literal: Literal) -> bool:
     if not (literal.column and literal.is_match and literal.text.strip("%")):
         return False
     if literal.quoted and literal.column.kind == "text":
-        return literal.direct or bool(literal.folding)
-    return literal.direct and literal.column.kind == "number" and _is_identifier(literal.column)
+        return literal.tested is not None
+    is_key = literal.column.kind == "number" and _is_identifier(literal.column)
+    return is_key and literal.direct and literal.use not in ("operand", "layout")
 
 
 def _is_identifier(column: Column) -> bool:
@@ -56,7 +58,7 @@ def _is_identifier(column: Column) -> bool:
 def _is_stored(literal: Literal, database: Database) -> bool:
     """A patient who has no row in this table is still a patient."""
     assert literal.column and literal.operator
-    columns = [literal.column]
+    columns = [literal.column, *patient_keys(literal.column, database.schema)]
     if _is_identifier(literal.column):
         columns += [to for of, to in database.schema.joins if of == literal.column]
         if len(literal.column.name) > len("id"):
@@ -68,9 +70,9 @@ def _is_stored(literal: Literal, database: Database) -> bool:
     for column in dict.fromkeys(columns):
         table = database.schema.table(column.table)
         assert table
-        test = (
-            f"{literal.folding}({quoted_name(column.name)}) {_OPERATORS[literal.operator]} {value}"
-        )
+        own_name = quoted_name(literal.column.name)
+        tested = (literal.tested or own_name).replace(own_name, quoted_name(column.name), 1)
+        test = f"{tested} {_OPERATORS[literal.operator]} {value}"
         if database.run(f"SELECT 1 FROM {table.sql} WHERE {test} LIMIT 1").rows:
             return True
     return False

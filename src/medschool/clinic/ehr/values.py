@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from rapidfuzz import fuzz, process
 
+from medschool.clinic.ehr.knowledge.names import is_of_patients, names_a_patient
 from medschool.clinic.ehr.outline import quoted_name
-from medschool.clinic.ehr.records import Column, Database, Limits
+from medschool.clinic.ehr.records import Column, Database, Limits, Schema
 
 MOST_VALUES = 500_000
 LONGEST_VALUE = 300
@@ -42,6 +43,13 @@ def names_of(value: str) -> list[tuple[str, ...]]:
     return [name for text in texts if (name := tuple(_WORD.findall(text.casefold())))]
 
 
+def patient_keys(column: Column, schema: Schema) -> list[Column]:
+    """If the column holds patients, those that list them all."""
+    listing = (one for one in schema.columns() if is_of_patients(one.table))
+    alike = (one for one in listing if one.name.lower() in ("id", column.name.lower()))
+    return [one for one in alike if one.kind == column.kind] if names_a_patient(column) else []
+
+
 class Values:
     """A column is read when it is first wanted."""
 
@@ -65,6 +73,13 @@ class Values:
                 grouped[folded(value)].append(value)
             self._stored[column] = {key: tuple(sorted(same)) for key, same in grouped.items()}
         return self._stored[column]
+
+    def possible(self, column: Column) -> dict[str, Spellings]:
+        """With the patients who have no row in its table."""
+        found: dict[str, Spellings] = {}
+        for source in (*patient_keys(column, self._database.schema), column):
+            found |= self.of(source)
+        return found
 
     def containing(self, column: Column, text: str) -> list[str]:
         part = folded(text)
@@ -100,7 +115,7 @@ class Finder:
         self._known: dict[tuple[str, ...], dict[Column, list[Spellings]]] = {}
         self._longest: dict[str, int] = defaultdict(int)
         for column in columns:
-            for text, spellings in values.of(column).items():
+            for text, spellings in values.possible(column).items():
                 for key in names_of(text):
                     self._known.setdefault(key, {}).setdefault(column, []).append(spellings)
                     self._longest[key[0]] = max(self._longest[key[0]], len(key))

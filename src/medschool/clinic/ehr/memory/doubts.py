@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from medschool.clinic.ehr.literals import literals_of
+from medschool.clinic.ehr.literals import SPAN, Literal, literals_of
+from medschool.clinic.ehr.memory.links import date_part
 from medschool.clinic.ehr.memory.mentions import Mention
 from medschool.clinic.ehr.memory.patterns import Slot, Variable
 from medschool.clinic.ehr.outline import Outline, T
 from medschool.clinic.ehr.records import Schema
-from medschool.clinic.ehr.values import Values, folded
+from medschool.clinic.ehr.values import Values, folded, not_stored
 
+_LAST = {"month": 12, "day": 31}
 _LOWER, _UPPER = (T.GT, T.GTE), (T.LT, T.LTE)
 
 
@@ -33,11 +35,32 @@ def loose_matches(
                 yield f"For “{text}”, the confirmed query would {does} “{value}”."
 
 
-def backward_ranges(outline: Outline, schema: Schema) -> Iterator[str]:
+def unfit_figures(
+    outline: Outline, schema: Schema, given: Iterable[Mention], values: Values
+) -> Iterator[str]:
+    """Those that an engine would take without a word."""
+    literals, named = literals_of(outline, schema), {mention.text for mention in given}
+    for literal in literals:
+        number, column = literal.number, literal.column
+        if number is None:
+            continue
+        spans = "interval" in literal.setting and not SPAN.fullmatch(literal.text)
+        if number % 1 and (spans or literal.use == "limit"):
+            yield f"The confirmed query would round {literal.text}. Give a whole number."
+        if (part := date_part(literal, outline)) in _LAST and not 1 <= number <= _LAST[part]:
+            yield f"There is no {part} {literal.text}."
+        is_listed = literal.operator == T.IN and literal.direct and literal.text in named
+        is_code = is_listed and column is not None and column.kind == "text"
+        if column and is_code and literal.text not in values.possible(column):
+            yield not_stored(values, column, literal.text)
+    yield from _backward_ranges(outline, literals)
+
+
+def _backward_ranges(outline: Outline, literals: Sequence[Literal]) -> Iterator[str]:
     """As "from 2022 to 2015", which would count as a plausible 0."""
     lows: dict[tuple[int, str], list[float | str]] = defaultdict(list)
     highs: dict[tuple[int, str], list[float | str]] = defaultdict(list)
-    for literal in literals_of(outline, schema):
+    for literal in literals:
         part, kinds = literal.condition, outline.kinds
         own = outline.outside_brackets(part)
         signs = [place for place in own if kinds[place] in (*_LOWER, *_UPPER, T.BETWEEN)]

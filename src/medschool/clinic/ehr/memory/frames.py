@@ -12,7 +12,8 @@ from medschool.clinic.ehr.records import Column
 from medschool.clinic.ehr.values import Values, words_of
 
 _FILLERS = frozenset({"the", "an", "please", "s"})
-_LONGEST_VALUE = 12
+_LONGEST_VALUE = 32
+"""In words. Each run of letters or digits in a UUID is one."""
 
 
 class Word(NamedTuple):

@@ -80,14 +80,15 @@ def named_figures(
 
 def _part(mention: Mention, literal: Literal, outline: Outline) -> str | None:
     """Of a date that is tested piece by piece, as `year(t) = 2020 AND month(t) = 3`."""
-    if mention.shape not in ("month", "day"):
-        return None
-    condition = outline.text(literal.condition).lower()
-    for name, taking in _PART_OF_A_DATE.items():
-        form = f"padded {name}" if literal.quoted else name
-        if mention.writings.get(form) == literal.text and taking.search(condition):
-            return form
-    return None
+    name = mention.shape in ("month", "day") and date_part(literal, outline)
+    form = f"padded {name}" if literal.quoted else f"{name}"
+    return form if name and mention.writings.get(form) == literal.text else None
+
+
+def date_part(literal: Literal, outline: Outline) -> str | None:
+    """The part of a date that it must equal."""
+    condition = outline.text(literal.condition).lower() if literal.use == "compared" else ""
+    return next((name for name in PARTS if _PART_OF_A_DATE[name].search(condition)), None)
 
 
 def _form(mention: Mention, text: str, literal: Literal) -> str | None:
@@ -126,6 +127,8 @@ class Settings:
             self._values[literal.setting].add(literal.text)
 
     def is_chance(self, link: Link) -> bool:
+        if link.mention.shape == "identifier" or _DATE.fullmatch(link.literal.text):
+            return False
         setting = link.literal.setting
         if self._seen[setting] >= _ENOUGH and 2 * self._linked[setting] < self._seen[setting]:
             return link.mention.shape != "text" or len(self._values[setting]) < _ENOUGH

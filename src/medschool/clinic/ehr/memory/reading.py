@@ -68,7 +68,10 @@ def read_cases(
         outline = Outline(case.sql or "", database.dialect)
         literals = literals_of(outline, schema)
         texts = list(linking.named_texts(case.question, literals))
-        mentions = longest_first([*figures(case.question, day_first), *(t.mention for t in texts)])
+        # Digits are a number, but for the beginning of a code in a LIKE.
+        parts = (t.mention for t in texts if t.form.startswith("part") and t.mention.text.isdigit())
+        numbers = figures(case.question, day_first)
+        mentions = longest_first([*parts, *numbers, *(t.mention for t in texts)])
         links = [link for link in texts if link.mention in mentions]
         links += linking.named_figures(mentions, literals, outline)
         settings.count(literals, links)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from medschool.clinic.ehr.answers import Case
-from medschool.clinic.ehr.memory.doubts import backward_ranges, loose_matches
+from medschool.clinic.ehr.memory.doubts import loose_matches, unfit_figures
 from medschool.clinic.ehr.memory.features import stems_of
 from medschool.clinic.ehr.memory.filling import written
 from medschool.clinic.ehr.memory.frames import Frame, Unknown, wording_of
@@ -142,7 +142,8 @@ class Memory:
                 f"“{mention.text}”."
             )
         yield from loose_matches(pattern.slots(), values, self._values)
-        yield from backward_ranges(Outline(sql, self._dialect), self._schema)
+        outline = Outline(sql, self._dialect)
+        yield from unfit_figures(outline, self._schema, values.values(), self._values)
 
 
 def _unclear_date(possible: Sequence[Mention]) -> Recalled | None:
