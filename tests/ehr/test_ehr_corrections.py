@@ -53,6 +53,11 @@ PER_PATIENT = (
 )
 PAIRS = "SELECT b.hadm_id FROM admissions a JOIN admissions b ON a.subject_id = b.subject_id"
 GAP = f"{PAIRS} WHERE julianday(b.admittime) - julianday(a.dischtime) BETWEEN 0 AND 7"
+OUTER = (
+    "SELECT COUNT(*), COUNT(a.age) FROM patients p "
+    "LEFT JOIN admissions a ON a.subject_id = p.subject_id"
+)
+URGENT = f"{OUTER} AND a.admission_type = 'URGENT'"
 
 
 def stays(*numbers):
@@ -115,6 +120,9 @@ APPLIED = [
     (EITHER, "step 2 should be under 40", stays(104, 105, 106)),
     (RANKED, "step 2 should be latest first", stays(103, 104, 105, 106)),
     (RANKED, "step 3 should be the second", stays(102)),
+    (STAY, "step 3 last 2 stays", stays(103, 102)),
+    (AGE, "step 2 threshold is 74", stays(103, 104)),
+    (CODE, "step 2 03 or I50", stays(101, 102, 104)),
     (f"{PAIRS} WHERE b.admittime > a.dischtime", "step 3 should be within 30 days", stays(102)),
 ]
 
@@ -142,6 +150,51 @@ def test_a_window_after_discharge_is_widened(hospital_db):
 @pytest.mark.parametrize("words", ["within 30 days", "under 30", "at most 3 weeks"])
 def test_a_gap_keeps_its_low_end(hospital_on, words):
     assert result(hospital_on("sqlite"), GAP, f"step 3 should be {words}") == {(102,): 1}
+
+
+@pytest.mark.parametrize(
+    ("sql", "words", "expected"),
+    [
+        (URGENT, "only elective", URGENT.replace("URGENT", "ELECTIVE")),
+        (URGENT, "elective instead of urgent", URGENT.replace("URGENT", "ELECTIVE")),
+        (OUTER, "only urgent", URGENT),
+        (URGENT, "only women", f"{URGENT} WHERE p.gender = 'F'"),
+    ],
+    ids=range(4),
+)
+def test_an_outer_join_keeps_those_without_a_match(hospital_db, sql, words, expected):
+    rows = Counter(map(tuple, hospital_db.run(expected).rows))
+    assert result(hospital_db, sql, f"step 2 should be {words}") == rows
+
+
+@pytest.mark.parametrize("test", ["{} BETWEEN 0 AND 7", "{0} > 0 AND {0} <= 7"])
+def test_a_gap_in_a_join_is_widened(hospital_on, test):
+    sql = f"{PAIRS} AND " + test.format("julianday(b.admittime) - julianday(a.dischtime)")
+    assert result(hospital_on("sqlite"), sql, "step 2 should be within 30 days") == {(102,): 1}
+    with pytest.raises(InputError, match="is unchanged"):
+        result(hospital_on("sqlite"), sql, "step 2 should be 30")
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [("the last stay", [103]), ("the second stay", [102]), ("the last 2 stays", [102, 103])],
+)
+def test_a_step_that_ranks_and_picks(hospital_on, words, expected):
+    sql = STAY.replace("ORDER BY admittime LIMIT 1", "QUALIFY rank() OVER (ORDER BY admittime) = 1")
+    found = result(hospital_on("duckdb"), sql, f"step 3 should be {words}")
+    assert found == {(stay,): 1 for stay in expected}
+
+
+def test_days_that_are_divided_are_no_longer_days(hospital_on):
+    database = hospital_on("sqlite")
+    years = "(julianday('2024-01-01') - julianday(dob)) / 365.25"
+    sql = f"SELECT COUNT(*) FROM patients WHERE {years} >= 65"
+    for words in ("40 or older", "at least 40 years"):
+        assert changed(sql, f"step 2 {words}", database, values_of(database)).endswith(">= 40")
+    with pytest.raises(InputError, match="not understood"):
+        result(database, sql, "step 2 should be under 30 days")
+    hours = GAP.replace("julianday(b", "(julianday(b").replace(" BETWEEN", ") / 7 BETWEEN")
+    assert changed(hours, "step 3 within 14 days", database, values_of(database)).endswith("AND 2")
 
 
 def test_the_last_by_year_and_month_is_last_by_both(hospital_on):
@@ -216,6 +269,15 @@ REFUSED = [
     (TOP, 4, "the least common", "could mean"),
     (TOP, 5, "the dose", "Say what to work out"),
     (TWICE, 2, "patient 2", "Steps 2 and 5 name the same ID"),
+    (RANKED.replace("admittime", "admittime DESC"), 3, "the second stay", "comes from step 2"),
+    (URGENT, 2, "also elective", "already tests the admission type"),
+    (OUTER, 2, "only urgent patients", "without a match"),
+    (
+        f"{PAIRS} WHERE a.admission_type = 'URGENT' OR b.admission_type = 'URGENT'",
+        3,
+        "elective instead of urgent",
+        "more than once",
+    ),
     (AGE, 2, "70 instead of 60", "doesn't have “60”"),
     (AGE, 2, "also under 18", "more rows or fewer"),
     (BAND, 2, "70 instead of 30", "end before it starts"),
@@ -238,6 +300,7 @@ def test_what_is_not_fully_understood_is_refused(hospital_on, sql, step, words, 
     ("correction", "message"),
     [
         ("remove step 2 and 3", "Name one step"),
+        ("step 2 is heparin", "Name one step"),
         ("don't remove step 2", "Name one step"),
         ("step 9 should be heparin", "The last is step 3"),
         ("remove vancomycin from step 2", "not a part of its list"),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from medschool.clinic.ehr.steps.moments import of_times
 from medschool.clinic.ehr.steps.scopes import TIMES
 from medschool.clinic.ehr.steps.summaries import OTHER_SUMMARIES, counts_rows
 from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, call_of
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from medschool.clinic.ehr.steps.phrases import Phrases
 
 _SIGNS: dict[type[Node], str] = {exp.Add: "+", exp.Sub: "−", exp.Mul: "×", exp.Div: "÷"}
+_SPAN = re.compile(r"the (?:time(?: in \w+)?|number of (?:\w+ )?\w+) from (?!step)")
 _WHOLLY = " (whole numbers divide without a remainder)"
 _OPERATIONS: dict[type[Node], str] = {
     exp.Mod: "the remainder of {0} ÷ {1}",
@@ -55,14 +57,21 @@ def _arithmetic(phrases: "Phrases", node: Node) -> str:
     if {phrases.sort(left), phrases.sort(right)} & {*TIMES} and phrases.syntax.dialect == "sqlite":
         raise NoWordsError  # it reads a time's text as a number, which is its year
     level = (exp.Add, exp.Sub) if isinstance(node, exp.Add | exp.Sub) else (exp.Mul,)
-    first = phrases.value(left) if isinstance(left, level) else phrases.operand(left)
-    words = f"{first} {_SIGNS[type(node)]} {phrases.operand(right)}"
+    chained = isinstance(left, level) and not of_times(phrases, left)
+    first = phrases.value(left) if chained else _term(phrases, left)
+    words = f"{first} {_SIGNS[type(node)]} {_term(phrases, right)}"
     if not isinstance(node, exp.Div) or phrases.syntax.dialect == "duckdb":
         return words
     if phrases.sort(node) == "whole":
         return f"{words} (dropping the remainder)"
     # In SQLite any column but a REAL one may hold whole numbers.
     return words + _WHOLLY * (phrases.syntax.dialect == "sqlite" and not _is_real(phrases, node))
+
+
+def _term(phrases: "Phrases", node: Node) -> str:
+    """In "the days from A to B ÷ 7", it would seem to be B that is divided."""
+    words = phrases.operand(node)
+    return f"({words})" if _SPAN.match(words) and not phrases.field(node) else words
 
 
 def _is_real(phrases: "Phrases", node: Node) -> bool:

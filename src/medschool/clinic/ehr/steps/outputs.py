@@ -150,6 +150,8 @@ class Outputs:
         taken += [field.label for one in self._scope.sources for field in one.relation.fields]
         if not labels and item.node and (loose := self._scope.own(item.node)):
             labels = [f"chosen {loose[1].label}"]
+        if not labels and item.node and (grain := self._wording.periods.grain(item.node)):
+            labels = [grain.unit]
         labels = labels or [_KINDS.get(call_of(item.node)[0] if item.node else "", "result")]
         labels += [f"{labels[0]} {number}" for number in range(2, len(taken) + 3)]
         return next(one for one in labels if one not in taken)

@@ -91,6 +91,9 @@ class Periods:
             span = times.amount_words(count, unit)
             return left, f"at or up to {span} after {self._phrases.moment(low)}"
         first, last = self._bound(left, low, True), self._bound(left, high, False)
+        if last.endswith(_MIDNIGHT):
+            day = self._phrases.moment(high)
+            return left, f"from {first} up to but not including {day} (compared as text)"
         return left, f"from {first} up to and including {last}"
 
     def _are_moments(self, left: Node, right: Node) -> bool:

@@ -42,7 +42,8 @@ _FUNCTIONS = {
     ("coalesce", 2): "{0} (or {1} if that is missing)",
     ("replace", 3): "{0} with {1} replaced by {2}",
 }
-_LOOSE = (exp.Binary, exp.Predicate, exp.Not, exp.Case, exp.Filter, exp.Window)
+LOOSE = " of one of its rows"
+_OPEN_ENDED = (exp.Binary, exp.Predicate, exp.Not, exp.Case, exp.Filter, exp.Window)
 
 
 class Phrases(Meanings, ABC):
@@ -104,7 +105,7 @@ class Phrases(Meanings, ABC):
         """In brackets if the words around it could be taken for its own."""
         words, node = self.value(node), self.meant(node)
         tally = isinstance(node, exp.Sub) and times.tally_of(node.this)
-        open_ended = isinstance(node, _LOOSE) or counted_test(node)
+        open_ended = isinstance(node, _OPEN_ENDED) or counted_test(node)
         loose = open_ended and not (tally or self.field(node) or self.time(node))
         return f"({words})" if loose else words
 
@@ -131,7 +132,7 @@ class Phrases(Meanings, ABC):
             where = f" from step {scope.step}" * alike
             return f"the {field.label} of that {scope.title(source)}{where}"
         loose = self.is_loose(node)
-        return f"the {scope.label(source, field, not node.table)}" + " of one of its rows" * loose
+        return f"the {scope.label(source, field, not node.table)}" + LOOSE * loose
 
     def _looked_up(self, relation: Relation) -> str:
         label = relation.fields[0].label if relation.fields else "value"

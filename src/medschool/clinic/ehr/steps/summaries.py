@@ -102,4 +102,6 @@ def summary_words(phrases: "Phrases", node: Node) -> str:
         return f"the number of {rows} where {words} is not missing"
     if name in ("min", "max") and phrases.sort(of) in TIMES:
         word = "earliest" if name == "min" else "latest"
+    if label and label.split()[0] == word:  # not "the total total cost"
+        word, label = "sum" if name == "sum" else word, None
     return f"the {word} {label}" if label else f"the {word} of {words}"

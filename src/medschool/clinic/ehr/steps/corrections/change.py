@@ -8,7 +8,7 @@ from functools import partial
 
 from medschool.clinic.ehr.outline import T
 from medschool.clinic.ehr.records import Database
-from medschool.clinic.ehr.steps.corrections import filters, shown, sorting
+from medschool.clinic.ehr.steps.corrections import filters, joins, shown, sorting
 from medschool.clinic.ehr.steps.corrections.checks import check, hint
 from medschool.clinic.ehr.steps.corrections.comparisons import comparison_at, parts_of
 from medschool.clinic.ehr.steps.corrections.draft import Draft
@@ -113,6 +113,7 @@ def _change(draft: Draft, words: str, replaces: bool = False, old: str = "") -> 
         return first_of(
             [
                 partial(respan, draft, words),
+                partial(sorting.qualify, draft, words),
                 partial(filters.change, draft, words, replaces, bool(old)),
             ]
         )
@@ -124,15 +125,15 @@ def _change(draft: Draft, words: str, replaces: bool = False, old: str = "") -> 
         return shown.change(draft, words, old)
     if kind == "group":
         return shown.regroup(draft, words)
-    if kind in ("source", "join") and re.search(r"\b(?:only|just)\b", words, re.IGNORECASE):
-        return filters.add(draft, words)
-    if kind == "join":
-        return respan(draft, words)
-    raise UnreadError
+    readings = [partial(respan, draft, words), partial(joins.change, draft, words, old)]
+    narrows = kind in ("source", "join") and re.search(r"(?i)\b(?:only|just)\b", words)
+    return first_of([*readings * (kind == "join"), *[partial(_add, draft, words)] * bool(narrows)])
 
 
 def _add(draft: Draft, words: str) -> str:
-    if draft.step.kind in (*filters.FILTERS, "source", "join"):
+    if draft.step.kind == "join":
+        return joins.add(draft, words)
+    if draft.step.kind in (*filters.FILTERS, "source"):
         return filters.add(draft, words)
     if draft.step.kind == "output":
         return shown.add(draft, re.sub(r"(?i)^include ", "", words))

@@ -6,7 +6,7 @@ from medschool.clinic.ehr.outline import T
 from medschool.clinic.ehr.records import InvalidQueryError, QueryError
 from medschool.clinic.ehr.steps.corrections.comparisons import comparison_at, leave_nothing
 from medschool.clinic.ehr.steps.corrections.draft import Draft
-from medschool.clinic.ehr.steps.corrections.filters import FILTERS
+from medschool.clinic.ehr.steps.corrections.filters import FILTERS, tests_of
 from medschool.clinic.ehr.steps.plan import Plan
 from medschool.clinic.ehr.steps.planner import plan_of
 from medschool.clinic.ehr.steps.scopes import TIMES
@@ -28,7 +28,7 @@ _EXAMPLES = {
     "output": "another column, “the average”, “the maximum” or “the number of different patients”",
     "distinct": "another column, “the number of different patients” or “with repeats”",
     "source": "“only” and a condition on one of its columns, as “only age over 65”",
-    "join": "“only” and a condition on one of its columns, as “only age over 65”",
+    "join": "a new value for one of its conditions, or “only” and a further one",
 }
 
 
@@ -73,15 +73,14 @@ def _fault(draft: Draft, plan: Plan) -> str | None:
 
 
 def _empty_range(new: Draft) -> str | None:
-    if new.step.kind not in FILTERS:
-        return None
-    own = comparison_at(new, new.step.span)
-    if leave_nothing([own]):
-        return "Its range would end before it starts. Give both ends."
-    for step in new.plan.steps if own.term else ():
-        if step.scope is new.scope and step.kind in FILTERS:
-            other = comparison_at(new, step.span)
-            if other.term == own.term and leave_nothing([own, other]):
+    for own in tests_of(new):
+        if leave_nothing([own]):
+            return "Its range would end before it starts. Give both ends."
+        for step in new.plan.steps if own.term else ():
+            others = tests_of(new.at(step)) if step.scope is new.scope else []
+            if step is not new.step and any(
+                other.term == own.term and leave_nothing([own, other]) for other in others
+            ):
                 return f"With step {step.number} that leaves no rows. Change that step first."
     return None
 

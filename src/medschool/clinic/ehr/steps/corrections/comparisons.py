@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
@@ -106,6 +107,26 @@ def parts_of(draft: Draft, span: range) -> list[range]:
             cuts.append(place)
     parts = [range(a + 1, b) for a, b in zip(cuts, [*cuts[1:], inner.stop], strict=True)]
     return [span] if len(parts) == 1 else [one for part in parts for one in parts_of(draft, part)]
+
+
+def on_span(draft: Draft) -> range:
+    """What follows the ON of a join, if it has one."""
+    span = draft.step.span
+    ons = draft.syntax.places(span, T.ON) if draft.step.kind == "join" else []
+    return range(ons[0] + 1 if ons else span.stop, span.stop)
+
+
+def conditions_of(draft: Draft) -> list[range]:
+    """Of a join, those that test against a fixed value. The others tie its tables together."""
+    syntax, on, found = draft.syntax, on_span(draft), []
+    for part in parts_of(draft, on) if on else ():
+        test = comparison_at(draft, part)
+        if test.term and T.SELECT not in syntax.kinds[part.start : part.stop]:
+            values = syntax.split(test.spans[1], T.AND)
+            with suppress(NoWordsError):
+                if not any(syntax.expression(one).find(exp.Column) for one in values):
+                    found.append(part)
+    return found
 
 
 def comparison_at(draft: Draft, span: range) -> Comparison:

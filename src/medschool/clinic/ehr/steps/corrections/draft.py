@@ -12,6 +12,7 @@ from medschool.clinic.ehr.outline import T, quoted_name
 from medschool.clinic.ehr.records import Column, Database
 from medschool.clinic.ehr.steps.corrections.words import ROW_NOUNS, alike, meaningful
 from medschool.clinic.ehr.steps.names import listed, participle
+from medschool.clinic.ehr.steps.phrases import LOOSE
 from medschool.clinic.ehr.steps.plan import Plan, Planned
 from medschool.clinic.ehr.steps.scopes import TIMES, Field, Sort, Source
 from medschool.clinic.ehr.steps.syntax import Node, NoWordsError, call_of
@@ -20,7 +21,14 @@ from medschool.errors import InputError
 
 NUMBERS = ("whole", "number")
 _COUNT = re.compile(r"^number of|\bcount\b")
+_MEASURED = re.compile(r"(?:\(the )?(?:time in|number of) ")
 _LENGTH = re.compile(r"\b(?:length|duration|minutes|hours|days|weeks|months|years)\b")
+_UNIT = re.compile(r"\b(minute|hour|day|week|month|year|time)s\b")
+_DIVIDED = re.compile(r"[^×÷]+ ÷ (\d+(?:\.\d*[1-9])?)(?:\.0)?")
+_QUOTIENTS = {
+    ("minute", "60"): "hour", ("hour", "24"): "day", ("day", "7"): "week", ("day", "365"): "year",
+    ("day", "365.25"): "year",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,18 @@ class Term:
 
     @property
     def is_age(self) -> bool:
-        return self.is_measure and "age" in self.label.split()
+        since_birth = self.unit == "year" and re.search(r" from [^()]*birth date to ", self.label)
+        return self.is_measure and bool("age" in self.label.split() or since_birth)
+
+    @property
+    def unit(self) -> str:
+        """As its label tells it. A number of days that is divided is no longer in days."""
+        named = _UNIT.search(re.split(" from | where ", self.label)[0])
+        unit = named[1] if named else ""
+        if not re.search("[×÷*/]", self.label):
+            return unit
+        divisor = _DIVIDED.fullmatch(self.label)
+        return _QUOTIENTS.get((unit, divisor[1]), "") if divisor else ""
 
     @property
     def is_count(self) -> bool:
@@ -112,9 +131,9 @@ class Draft:
         known, label = self.wording.field(node), sql
         if not node.find(exp.Select):  # to word a subquery would plan it again
             with suppress(NoWordsError):
-                label = self.wording.value(node).removeprefix("the ")
+                label = self.wording.value(node).removeprefix("the ").replace(LOOSE, "")
         sort = "other" if node.find(exp.Select) else self.wording.sort(node)
-        sort = "number" if sort == "other" and re.match("time in |number of ", label) else sort
+        sort = "number" if sort == "other" and _MEASURED.match(label) else sort
         item = self.scope.item(node)
         counts = call_of(item.node if item and item.node else node)[0] == "count"
         return Term(sql, label, sort, None, bool(known and known.is_rank), (label, sql), counts)
@@ -172,6 +191,8 @@ def _names(term: Term, loose: int) -> Iterator[list[str]]:
     words = meaningful(term.label)
     if loose and term.sort in TIMES and (verb := participle(term.label)):
         yield [verb]
+    if loose and term.sort in TIMES and len(words) == 1:
+        yield [*words, "time"]
     if loose and term.label == "ID" and term.column:
         yield meaningful(term.column.table)
     if loose and term.is_id and len(words) > 1:

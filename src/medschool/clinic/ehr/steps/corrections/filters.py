@@ -12,6 +12,7 @@ from medschool.clinic.ehr.steps.corrections.comparisons import (
     Comparison,
     among,
     comparison_at,
+    conditions_of,
     leave_nothing,
     parts_of,
 )
@@ -84,12 +85,12 @@ def with_condition(draft: Draft, condition: str) -> str:
     """A table or a join gets a step after it. A condition stays one step."""
     syntax, span = draft.syntax, draft.step.span
     if draft.step.kind in FILTERS:
-        return draft.spliced((span, f"({_bracketed(draft, span)} AND {condition})"))
+        return draft.spliced((span, f"({bracketed(draft, span)} AND {condition})"))
     if "FROM" not in draft.scope.clauses:
         raise UnreadError
     if where := draft.scope.clauses.get("WHERE"):
         return draft.spliced(
-            (where.parts[0], f"{condition} AND {_bracketed(draft, where.parts[0])}")
+            (where.parts[0], f"{condition} AND {bracketed(draft, where.parts[0])}")
         )
     last = draft.scope.clauses["FROM"].span[-1:]
     return draft.spliced((last, f"{syntax.text(last)} WHERE {condition}"))
@@ -126,8 +127,8 @@ def _check_alone(draft: Draft, new: Comparison, clashes: Callable[[Comparison], 
     assert new.term
     for step in draft.plan.steps:
         near = step.scope is draft.scope or new.term.is_id
-        if step.kind in FILTERS and step is not draft.step and near:
-            other = comparison_at(draft.at(step), step.span)
+        own = step is draft.step and step.kind in FILTERS
+        for other in tests_of(draft.at(step)) if near and not own else ():
             if not (other.term and clashes(other)) or (new.term.is_id and not other.choices):
                 continue
             if other.term == new.term or (new.term.is_id and other.term.label == new.term.label):
@@ -135,6 +136,11 @@ def _check_alone(draft: Draft, new: Comparison, clashes: Callable[[Comparison], 
                     f"Step {step.number} already tests the {new.term.label}. "
                     "Change that step, or remove it first."
                 )
+
+
+def tests_of(draft: Draft) -> list[Comparison]:
+    spans = [draft.step.span] if draft.step.kind in FILTERS else conditions_of(draft)
+    return [comparison_at(draft, span) for span in spans]
 
 
 def twins(draft: Draft, after: Draft) -> list[int]:
@@ -161,6 +167,6 @@ def _all_of(readings: Iterator[Callable[[], str]]) -> list[str]:
     return found
 
 
-def _bracketed(draft: Draft, span: range) -> str:
+def bracketed(draft: Draft, span: range) -> str:
     text = draft.syntax.text(span)
     return f"({text})" if draft.syntax.places(span, T.OR) else text

@@ -41,7 +41,7 @@ def number_test(draft: Draft, term: Term, text: str, old: Comparison) -> Compari
     if term.is_id and not all("digits" in one.forms for one in found):
         raise UnreadError
     form, numbers = _in_own_unit(term, form, [one.forms["number"] for one in found])
-    if term.is_age and not term.is_length and any(one.shape == "year" for one in found):
+    if term.is_age and term.unit in ("", "year") and any(one.shape == "year" for one in found):
         raise UnreadError
     if any(one.shape == "decade" for one in found):
         if form not in ("#", "in their #", "in the #") or not term.is_age:
@@ -107,15 +107,16 @@ def _from_its_start(term: Term, high: Comparison, old: Comparison) -> Comparison
 
 def _in_own_unit(term: Term, form: str, numbers: list[str]) -> tuple[str, list[str]]:
     """A unit is accepted only where the term is known to be in it, or in a fixed part of it."""
-    own = re.search(r"\b(hour|day|week|month|year|time)s\b", term.label)
-    unit = own[1] if own else "year" if term.is_age else "time" * term.is_count
+    plain = not re.search("[×÷*/]", term.label)
+    unit = term.unit or plain * ("year" if term.is_age else "time" * term.is_count)
     said = set(re.findall(r"# ?(hour|day|week|month|year|time)", form))
     if said - {unit}:
         if len(said) > 1 or not {unit, *said} <= _DAYS_IN.keys():
             raise UnreadError
         factor = _DAYS_IN[said.pop()] / _DAYS_IN[unit]
-        if factor < 1 and not term.label.startswith("time in"):  # 2 calendar days aren't 48 hours
-            raise UnreadError(f"It counts whole {unit}s.")
+        exact = term.label.removeprefix("(the ").startswith("time in")
+        if factor < 1 and not exact:  # 2 calendar days aren't 48 hours
+            raise UnreadError(f"It counts whole {unit}s." if plain else f"Give it in {unit}s.")
         numbers = [f"{float(number) * factor:.12g}" for number in numbers]
     units = r"(?<=#) ?(?:hour|day|week|month|year|time)s?(?: old| of age)?"
     return re.sub(units, "", form), numbers

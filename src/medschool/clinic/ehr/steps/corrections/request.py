@@ -26,8 +26,14 @@ _NEEDLESS = r"(?:i |we )?(?:don['’]t|do not) (?:need|want)"
 _NEGATE, _CHANGE = r"(?:negate|invert|reverse|flip)", r"(?:change|set|switch|update|replace|swap)"
 _AT, _REST = rf"(?:in|for|at|on) {_STEP}", r"(?P<rest>.+)"
 _SWAP = rf"{_CHANGE} (?:from )?(?P<old>.+?) (?:to|with|by|for) {_REST}"
+_STATEMENT = (
+    r"(?:only |just |still )?(?:is|was|are|has|have|had|does|did|excludes|contains|should|must"
+    r"|needs|and|or|to|which|that|who|where)(?:n['’]t)?\b"
+)
+"""After "step 2", these may say what is wrong with it, and not what is wanted."""
 _LEAD = (
-    rf"(?:{_AT}[:,]?|{_STEP.replace('<step>', '<bare>')}(?: {_MUST}| ?[:,–—]| - | is wrong[:,.;]))"
+    rf"(?:{_AT}[:,]?|{_STEP.replace('<step>', '<bare>')}"
+    rf"(?: {_MUST}| ?[:,–—]| - | is wrong[:,.;]| (?![ :,–—-]|{_STATEMENT})))"
 )
 _LEAD += rf" ?(?:(?:it|that|this) {_MUST} ?|i (?:meant|mean|want|wanted|need) |please )?"
 _FORMS: list[tuple[Action, str]] = [
@@ -64,7 +70,7 @@ _BEGINNING = re.compile(
 )
 _VERB = re.compile(
     r"^(not |only )?(?:be|use|say|read|have been|look at|look for|filter (?:on|for|by|to)"
-    r"|(?<=only )include|include(?= only)) ",
+    r"|(?:the )?(?:threshold|cut-?off)(?: is| of| should be)?|(?<=only )include|include(?= only)) ",
     re.IGNORECASE,
 )
 

@@ -5,7 +5,7 @@ import re
 from sqlglot import exp
 
 from medschool.clinic.ehr.outline import T
-from medschool.clinic.ehr.steps.corrections.comparisons import Comparison
+from medschool.clinic.ehr.steps.corrections.comparisons import Comparison, comparison_at
 from medschool.clinic.ehr.steps.corrections.draft import Draft, Term, unclear
 from medschool.clinic.ehr.steps.corrections.request import WHOLE
 from medschool.clinic.ehr.steps.corrections.wishes import PLACE, Key, Wish, read_wish
@@ -74,6 +74,31 @@ def rank_test(draft: Draft, term: Term, text: str) -> Comparison:
             sign = "<=" if wish.count else "="
             return Comparison(term.sql, sign, str(wish.count or wish.place or 1), term)
     raise UnreadError
+
+
+def qualify(draft: Draft, text: str) -> str:
+    """One step both ranks the rows and picks by rank, as `QUALIFY row_number() OVER (…) = 1`."""
+    test = comparison_at(draft, draft.step.span)
+    left, syntax = test.spans[0], draft.syntax
+    ranks = syntax.word(left.start) in ("row_number", "rank", "dense_rank")
+    alone = (
+        ranks and syntax.opens(left.start + 4) and syntax.inside(left.start + 4).stop == left[-1]
+    )
+    if not (alone and test.sign in ("=", "<=") and test.right.isdigit()):
+        raise UnreadError
+    if left.start > test.spans[1].start or syntax.kinds[draft.step.span.start] == T.NOT:
+        raise UnreadError
+    spans = _window_keys(draft, left)
+    keys = [_key_at(draft, span) for span in spans]
+    wish = read_wish(draft, text.lower(), keys[0])
+    if wish.several or not (wish.count or wish.place or test.right == "1"):
+        raise InputError("Say how many to keep, as in “the latest one” or “the 3 latest”.")
+    new = _reversed(keys) if wish.key == _turned(keys[0]) else [wish.key, *keys[1:]]
+    kept = f"<= {wish.count}" if wish.count else f"= {wish.place or 1}"
+    return draft.spliced(
+        (range(spans[0].start, spans[-1].stop), ", ".join(_written(draft, key) for key in new)),
+        (range(left.stop, test.spans[1].stop), kept),
+    )
 
 
 def _limit(draft: Draft, text: str, wish: Wish, old: str) -> str | None:

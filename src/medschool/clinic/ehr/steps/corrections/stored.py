@@ -19,23 +19,24 @@ _PATTERNS = {
 }
 _LEAD = re.compile(r"(?:==? ?|exactly |equals? (?:to )?|either |(?:one|any) of |in )", re.I)
 _WILD = re.compile(r"[%_\\]")
+_OR = re.compile(" or ", re.IGNORECASE)
 _SEPARATOR = re.compile(r",? (?:n?or|and|and/or) |[,;] ", re.IGNORECASE)
 
 
 def text_test(draft: Draft, term: Term, text: str, old: Comparison, inclusive: bool) -> Comparison:
     """With `inclusive`, "a and b" is known to mean rows of either."""
-    shape, plain = "", not (_SEPARATOR.search(text) or _WILD.search(text))
+    shape, plain = "", not (_SEPARATOR.search(_OR.sub(" ", text)) or _WILD.search(text))
     if "LIKE" in old.sign and old.right.startswith("'") and plain:
         shape = "%" * old.right.startswith("'%") + "{}" + "%" * old.right.endswith("%'")
     if not shape and (whole := _spellings(draft, term, text)):
         return among(term, tuple(map(string_literal, whole)))
     for pattern, asked in _PATTERNS.items():
         if match := re.fullmatch(rf"(?:{pattern}) (.+)", text, re.IGNORECASE):
-            return _like(draft, term, asked, unquoted(match[1]))
+            return _like_any(draft, term, asked, match[1])
     if lead := _LEAD.match(text):
         text = re.sub(r"^\((.*)\)$", r"\1", text[lead.end() :])
     elif shape:
-        return _like(draft, term, shape, unquoted(text))
+        return _like_any(draft, term, shape, text)
     return among(term, tuple(spelt(draft, term, text, inclusive)))
 
 
@@ -89,7 +90,20 @@ def _spellings(draft: Draft, term: Term, text: str) -> Spellings:
             k for said, all_ in _GENDERS.items() if keys[1] in said.split() for k in all_.split()
         ]
         return tuple(value for key in dict.fromkeys(keys) for value in stored.get(key, ()))
+    if not re.search(r"\d", text):  # "urgent care" is "urgentcare", but "1 5" is not "15"
+        keys.append(keys[1].replace(" ", ""))
     return next((stored[key] for key in keys if key in stored), ())
+
+
+def _like_any(draft: Draft, term: Term, shape: str, text: str) -> Comparison:
+    """A stored text may have an "or" of its own."""
+    try:
+        return _like(draft, term, shape, unquoted(text))
+    except UnreadError:
+        if not _OR.search(text):
+            raise
+    tests = (_like(draft, term, shape, unquoted(piece)) for piece in _OR.split(text))
+    return Comparison(f"({' OR '.join(map(str, tests))})", term=term)
 
 
 def _like(draft: Draft, term: Term, shape: str, text: str) -> Comparison:

@@ -4,7 +4,12 @@ import re
 from collections.abc import Iterator
 
 from medschool.clinic.ehr.outline import T
-from medschool.clinic.ehr.steps.corrections.comparisons import among, comparison_at, parts_of
+from medschool.clinic.ehr.steps.corrections.comparisons import (
+    among,
+    comparison_at,
+    conditions_of,
+    parts_of,
+)
 from medschool.clinic.ehr.steps.corrections.dates import SPAN
 from medschool.clinic.ehr.steps.corrections.draft import Draft, Term
 from medschool.clinic.ehr.steps.corrections.stored import check_stored, spelt
@@ -12,6 +17,7 @@ from medschool.clinic.ehr.steps.corrections.words import UnreadError, first_of, 
 from medschool.clinic.ehr.steps.names import says_nothing
 from medschool.clinic.ehr.steps.scopes import TIMES
 from medschool.clinic.ehr.values import folded
+from medschool.errors import InputError
 
 Edits = list[tuple[range, str]]
 _WRITTEN_SPAN = re.compile(r"(?i)(interval )?'?([+-]?)(\d+)'? ([a-z]+?)s?'?")
@@ -43,7 +49,9 @@ def _ends_a_window(draft: Draft, span: range, match: re.Match[str]) -> bool:
 
 def _value(draft: Draft, new: str, old: str) -> Edits:
     """The rest of a list stays, and so does a NOT."""
-    for part in parts_of(draft, draft.step.span) if draft.step.kind == "filter" else ():
+    edits: Edits = []
+    filters = draft.step.kind == "filter"
+    for part in parts_of(draft, draft.step.span) if filters else conditions_of(draft):
         test = comparison_at(draft, part)
         named = [
             c
@@ -61,8 +69,12 @@ def _value(draft: Draft, new: str, old: str) -> Edits:
             continue
         choices = [one for c in test.choices for one in (others if c in named else [c])]
         changed = among(test.term, tuple(choices))
-        return [(part, str(changed.opposite() if test.is_negative else changed))]
-    raise UnreadError
+        edits.append((part, str(changed.opposite() if test.is_negative else changed)))
+    if len(edits) > 1:
+        raise InputError(f"It has “{old}” more than once. Write the SQL.")
+    if not edits:
+        raise UnreadError
+    return edits
 
 
 def _span(draft: Draft, new: str, old: str) -> Edits:

@@ -85,7 +85,7 @@ def read_wish(draft: Draft, text: str, old: Key | None, of_ranks: bool = False) 
     picks = bool(way or top or count or place)
     if 0 in (count, place) or (count and place) or not (picks or by or not draft.are_nouns(nouns)):
         raise UnreadError
-    if place and not (way or of_ranks or top or by) and old and old.term.sort in TIMES:
+    if place and not (way or top or by) and old and old.term.sort in TIMES:
         if old.descending and not set(meaningful(nouns)) - {"one"}:
             raise unclear(said, [f"“{ordinal(place)} {end}”" for end in ("earliest", "latest")])
         way = ("time", False)
