@@ -252,13 +252,13 @@ REFUSED = [
     (YEAR, 2, "2024 instead of 2023", "With step 3 that leaves no rows"),
     (YEAR, 3, "inclusive", "not understood"),
     # Values that are not stored, and words that would be SQL
-    (STAY, 2, "patient 99", "subject_id is 99"),
-    (DRUGS, 2, "heparin or aspirin", "is “aspirin”"),
+    (STAY, 2, "patient 99", "no 99 in"),
+    (DRUGS, 2, "heparin or aspirin", "no “aspirin” in"),
     (DRUGS, 2, "heparn", "The closest are “Heparin”"),
-    (DRUGS, 2, "heparin' OR '1'='1", "No prescriptions.drug"),
-    (DRUGS, 2, "contains ' OR 1=1 --", "No prescriptions.drug"),
+    (DRUGS, 2, "heparin' OR '1'='1", "prescriptions.drug"),
+    (DRUGS, 2, "contains ' OR 1=1 --", "prescriptions.drug"),
     (DRUGS, 2, "contains %", "Give the whole value"),
-    (DRUGS, 2, "`dose > 1`", "No prescriptions.drug"),
+    (DRUGS, 2, "`dose > 1`", "prescriptions.drug"),
     (AGE, 2, "70 OR 1=1", "not understood"),
     # Two meanings, or an effect on another step
     (STAY, 3, "the oldest", "“the earliest” or “the oldest patient”"),
@@ -317,6 +317,7 @@ def test_a_stored_value_that_looks_like_sql_stays_a_value(hospital_db, new_datab
     from medschool.clinic.ehr.engines import open_database
 
     odd = ["x' OR '1'='1", "a\\'; DROP TABLE t; --", "1/2 NS, not 5%", "current_timestamp"]
+    odd += ["Unknown", "present"]
     rows = ", ".join(f"({n}, '{text.replace(chr(39), chr(39) * 2)}')" for n, text in enumerate(odd))
     script = f"CREATE TABLE t (n INTEGER, drug TEXT); INSERT INTO t VALUES (9, 'plain'), {rows};"
     with open_database(new_database(hospital_db.dialect, script)) as database:

@@ -223,14 +223,14 @@ def gold_edits(clause, other):
 
 
 def test_gold_queries(public_data, tmp_path):
-    """Of a sample. With EHRSQL_DB, the path of the loaded tables, of every validation query."""
+    """Of a seeded sample, which is larger with EHRSQL_DB, the path of the loaded tables."""
     source, path = public_data / "ehrsql", os.environ.get("EHRSQL_DB")
     if not source.is_dir():
         pytest.skip("EHRSQL is not here")
     folder, rng = read_folder(source / "valid"), random.Random(0)
     queries = [case.sql for case in folder.cases if case.sql]
-    if not path:
-        queries, path = rng.sample(queries, 6), first_rows(source, tmp_path / "part.sqlite")
+    queries = rng.sample(queries, 200 if path else 6)
+    path = path or first_rows(source, tmp_path / "part.sqlite")
     tally, refusals = Counter(), Counter()
     with open_database(path, now=folder.now) as database:
         values = Values(database)

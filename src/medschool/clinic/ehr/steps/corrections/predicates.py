@@ -8,7 +8,7 @@ from medschool.clinic.ehr.steps.corrections.dates import SIGNS, time_test
 from medschool.clinic.ehr.steps.corrections.draft import NUMBERS, Draft, Term, unclear
 from medschool.clinic.ehr.steps.corrections.numbers import number_test, sign_of
 from medschool.clinic.ehr.steps.corrections.sorting import rank_test
-from medschool.clinic.ehr.steps.corrections.stored import text_test
+from medschool.clinic.ehr.steps.corrections.stored import spellings, text_test
 from medschool.clinic.ehr.steps.corrections.words import UnreadError, first_of, marked
 from medschool.clinic.ehr.steps.scopes import TIMES
 
@@ -45,7 +45,7 @@ def predicate(draft: Draft, term: Term, text: str, old: Comparison, stated: bool
     """`old` is the test of `term` so far. `stated` words came after an "is"."""
     readings = [
         lambda: _edge(text, old),
-        lambda: _null(term, text),
+        lambda: _null(draft, term, text),
         lambda: _positive(draft, term, text, old, stated),
         lambda: _negative(draft, term, text, old),
         lambda: _against(draft, term, text, old),
@@ -81,7 +81,9 @@ def _negative(draft: Draft, term: Term, text: str, old: Comparison) -> Compariso
     if not (match := _NEGATION.match(text)):
         raise UnreadError
     rest, alike = text[match.end() :], old if "LIKE" in old.sign else UNSET
-    new = first_of([lambda: _null(term, rest), lambda: _by_sort(draft, term, rest, alike, True)])
+    new = first_of(
+        [lambda: _null(draft, term, rest), lambda: _by_sort(draft, term, rest, alike, True)]
+    )
     if len(old.choices) > 1 and old.is_closed and not match["any"]:
         left = tuple(one for one in old.choices if one not in new.choices)
         if left and match["out"] and new.choices and set(new.choices) < set(old.choices):
@@ -96,7 +98,9 @@ def _negative(draft: Draft, term: Term, text: str, old: Comparison) -> Compariso
     return new.opposite()
 
 
-def _null(term: Term, text: str) -> Comparison:
+def _null(draft: Draft, term: Term, text: str) -> Comparison:
+    if term.sort == "text" and spellings(draft, term, text):  # "unknown" may be a stored value
+        raise UnreadError
     states = (state for label, state in _STATES.items() if re.match(label, term.label))
     for pattern, sign in (_MISSING | (next(states, {}) if term.sort in TIMES else {})).items():
         if re.fullmatch(pattern, text, re.IGNORECASE):

@@ -28,7 +28,7 @@ def text_test(draft: Draft, term: Term, text: str, old: Comparison, inclusive: b
     shape, plain = "", not (_SEPARATOR.search(_OR.sub(" ", text)) or _WILD.search(text))
     if "LIKE" in old.sign and old.right.startswith("'") and plain:
         shape = "%" * old.right.startswith("'%") + "{}" + "%" * old.right.endswith("%'")
-    if not shape and (whole := _spellings(draft, term, text)):
+    if not shape and (whole := spellings(draft, term, text)):
         return among(term, tuple(map(string_literal, whole)))
     for pattern, asked in _PATTERNS.items():
         if match := re.fullmatch(rf"(?:{pattern}) (.+)", text, re.IGNORECASE):
@@ -42,7 +42,7 @@ def text_test(draft: Draft, term: Term, text: str, old: Comparison, inclusive: b
 
 def spelt(draft: Draft, term: Term, text: str, inclusive: bool = False) -> list[str]:
     """The literals for every stored spelling of one value, or of a list of them."""
-    if whole := _spellings(draft, term, text):
+    if whole := spellings(draft, term, text):
         return list(map(string_literal, whole))
     if not term.column:
         raise UnreadError
@@ -60,7 +60,7 @@ def spelt(draft: Draft, term: Term, text: str, inclusive: bool = False) -> list[
         fills = len(within) == 1 and not re.search(
             r"[^\s\"“”‘’'().]", text[start : within[0].start] + text[within[0].end : end]
         )
-        same = _spellings(draft, term, piece) or (within[0].stored[term.column] if fills else ())
+        same = spellings(draft, term, piece) or (within[0].stored[term.column] if fills else ())
         if not same:
             check_stored(draft, term, "=", string_literal(unquoted(piece)))
         found += same or [unquoted(piece)]
@@ -82,7 +82,7 @@ def check_stored(draft: Draft, term: Term, sign: str, literal: str) -> None:
         raise UnreadError(reason)
 
 
-def _spellings(draft: Draft, term: Term, text: str) -> Spellings:
+def spellings(draft: Draft, term: Term, text: str) -> Spellings:
     stored = draft.values.of(term.column) if term.column else {}
     keys = [folded(text), folded(unquoted(text))]
     if re.search("gender|sex", term.label):
