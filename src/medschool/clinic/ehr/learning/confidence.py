@@ -58,6 +58,4 @@ class Confidence:
     def chance(self, signs: Signs) -> float:
         if signs.memory is None:
             return self._alone.chance(signs.own)
-        if signs.agrees and not signs.memory:  # the memory found a word that this query ignores
-            return 0.0
         return self._after_memory.chance(signs.with_memory)

@@ -160,7 +160,9 @@ class Course:
             open_model(self.folder.path / _DRAFT, self.options.dtype, self.options.device) as model,
             self.reporter.counting("Questions", len(found), len(syllabus.held_out)) as advance,
         ):
-            writer = Writer(model, syllabus.reader, syllabus.phrasebook, syllabus.lessons, dialect)
+            writer = Writer(
+                model, syllabus.reader, syllabus.phrasebook, syllabus.lessons, self.database
+            )
             run_sync(for_each(missing, tried, keep))
         return list(found.values())
 

@@ -75,7 +75,8 @@ def _blended(table: torch.Tensor, spelt: Sequence[list[int]], new: torch.Tensor)
     size = (table[:: max(1, len(table) // 1000)] - centre).norm(dim=1).median()
     rows = torch.stack([(table[tokens] - centre).sum(0) for tokens in spelt])
     unit = torch.nn.functional.normalize
-    return centre + size * unit(unit(rows) + new[:, None] * unit(torch.randn_like(rows)))
+    directions = unit(unit(rows) + new[:, None] * unit(torch.randn_like(rows)))
+    return centre + directions.mul(size)
 
 
 def _meanings(syllabus: Syllabus) -> dict[str, str]:

@@ -58,7 +58,7 @@ def learn(
     options, reporter = validated(Options, locals()), Reporter(progress)
     refuse_a_file(folder_path(out))
     given = None if memory is None else read_folder(memory)
-    with open_logged(database, options.home, given and given.now) as (record, kept):
+    with open_logged(database, options.home, given.now if given else None) as (record, kept):
         cases = [
             *(suited(given, record, reporter) if given else ()),
             *usable_cases(kept, record, reporter),

@@ -47,6 +47,11 @@ def prompt_of(question: str, mentions: Sequence[Mention], shown: Collection[str]
     return " ".join(words)
 
 
+def facts_in(prompt: str) -> list[str]:
+    """What it says of its values: where each is stored, and any that it names."""
+    return [word for word in prompt.split() if word[0] in "@="]
+
+
 def asked(prompt: str) -> str | Chat:
     """As `tune` puts a lesson's prompt."""
     return prompt_for(Question(prompt, (), ()), chat=False)

@@ -9,16 +9,18 @@ from typing import NamedTuple
 from medschool.clinic.ehr.answers import Case, Proposal
 from medschool.clinic.ehr.ehrsql import read_folder
 from medschool.clinic.ehr.learning.confidence import Confidence, Outcome, Signs
-from medschool.clinic.ehr.learning.familiarity import Familiarity, terms_of
+from medschool.clinic.ehr.learning.familiarity import Familiarity, Reading, terms_of
 from medschool.clinic.ehr.learning.lessons import Lesson
 from medschool.clinic.ehr.learning.notation import LETTERS, are_alike, asked, prompt_of, sql_of
 from medschool.clinic.ehr.learning.phrasebook import NO_QUERY, Phrasebook
 from medschool.clinic.ehr.learning.results import CASES, JOB, LESSONS, MODEL, PHRASEBOOK, Learned
-from medschool.clinic.ehr.memory.features import stems_of
 from medschool.clinic.ehr.memory.reading import Reader, read_cases
 from medschool.clinic.ehr.memory.recall import Recalled
+from medschool.clinic.ehr.memory.senses import asks_for, gives_of
+from medschool.clinic.ehr.memory.vocabulary import words_behind
 from medschool.clinic.ehr.opening import suited
-from medschool.clinic.ehr.records import Database, Dialect
+from medschool.clinic.ehr.outline import Outline
+from medschool.clinic.ehr.records import Database
 from medschool.clinic.ehr.values import Values
 from medschool.errors import InputError, TooLongError
 from medschool.models.locate import ModelSpec, locate
@@ -47,11 +49,15 @@ class Writer:
         reader: Reader,
         book: Phrasebook,
         lessons: Sequence[Lesson],
-        dialect: Dialect,
+        database: Database,
     ) -> None:
-        self._model, self._reader, self._book, self._dialect = model, reader, book, dialect
-        taught = [(lesson.terms, book.read(lesson.completion)) for lesson in lessons]
-        self._familiarity = Familiarity([(terms, query) for terms, query in taught if query])
+        self._model, self._reader, self._book = model, reader, book
+        self._dialect, self._schema = database.dialect, database.schema
+        self._familiarity = Familiarity(
+            Reading(lesson.prompt, lesson.terms, query)
+            for lesson in lessons
+            if (query := book.read(lesson.completion))
+        )
         # The limit stops a reply that loops.
         longest = max(len(lesson.completion.split()) for lesson in lessons)
         self._sampling = Sampling(max_tokens=longest + 4, thinking="off", logprobs=0)
@@ -60,9 +66,9 @@ class Writer:
         mentions = self._reader.mentions(question)
         if len(mentions) > len(LETTERS):
             return Attempt(reason="It names more values than the tuned model can tell apart.")
-        prompt = asked(prompt_of(question, mentions, self._book.values))
+        prompt = prompt_of(question, mentions, self._book.values)
         try:
-            (reply,) = await self._model.generate(prompt, self._sampling)
+            (reply,) = await self._model.generate(asked(prompt), self._sampling)
         except TooLongError:
             return Attempt(reason="It is too long for the tuned model.")
         if reply.text.strip() == NO_QUERY:
@@ -70,9 +76,13 @@ class Writer:
         words = self._book.read(reply.text) if reply.finish == "stop" else None
         if not words or not (sql := sql_of(words, mentions, self._dialect)):
             return Attempt(reason=_NO_QUERY)
-        verdict = self._familiarity.verdict(terms_of(question, mentions, words), words)
+        if not asks_for(question, gives_of(Outline(sql, self._dialect), self._schema)):
+            return Attempt(reason="The tuned model's query gives another kind of answer.")
+        verdict = self._familiarity.verdict(
+            Reading(prompt, terms_of(question, mentions, words), words)
+        )
         if terms := verdict.unaccounted:
-            named = [word for word in question.split() if set(terms) & set(stems_of(word))]
+            named = words_behind([term for term in terms if term[0] != "="], question)
             named += [mention.text for mention in mentions if f"={mention.text}" in terms]
             ignored = f"The tuned model's query may ignore “{'”, “'.join(named)}”."
             return Attempt(reason=ignored if named else _UNSURE)
@@ -128,7 +138,7 @@ def open_pupil(
     cases = suited(read_folder(folder / CASES), database, Reporter(False))
     reader, _ = read_cases(cases, database, values)
     with open_model(folder / MODEL, dtype, device) as model:
-        yield Pupil(Writer(model, reader, book, lessons, database.dialect), Confidence(outcomes))
+        yield Pupil(Writer(model, reader, book, lessons, database), Confidence(outcomes))
 
 
 @contextmanager

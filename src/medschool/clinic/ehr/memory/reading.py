@@ -23,8 +23,9 @@ from medschool.clinic.ehr.memory.patterns import (
     pattern_of,
     variables_of,
 )
-from medschool.clinic.ehr.outline import Outline, T
-from medschool.clinic.ehr.records import Column, Database, Kind, Schema
+from medschool.clinic.ehr.memory.senses import Gives, gives_of
+from medschool.clinic.ehr.outline import Outline
+from medschool.clinic.ehr.records import Column, Database
 from medschool.clinic.ehr.values import Finder, Values
 
 
@@ -33,8 +34,7 @@ class Solved:
     pattern: Pattern
     variables: dict[Mention, Variable]
     has_thresholds: bool
-    gives: Kind | None
-    """If its result is one of the tables' columns, as it is."""
+    gives: Gives
     particular: frozenset[Mention] = frozenset()
     """The values that a threshold, a code or a unit in its query may have been chosen for."""
 
@@ -86,7 +86,7 @@ def read_cases(
         bounded, subjects = has_thresholds(literals, links), subjects_of(links)
         if subjects and not (bounded or has_terms(literals, links, values)):
             subjects = frozenset()
-        variables, gives = variables_of(links), _gives(outline, schema)
+        variables, gives = variables_of(links), gives_of(outline, schema)
         solved[number] = Solved(pattern, variables, bounded, gives, subjects)
 
     used = [mention for one in solved if one for mention in one.variables]
@@ -98,12 +98,3 @@ def read_cases(
             balance[mention.text] -= not any(map(mention.overlaps, one.variables if one else ()))
     plain = frozenset(text for text, count in balance.items() if count < 0)
     return Reader(finder, plain, day_first), solved
-
-
-def _gives(outline: Outline, schema: Schema) -> Kind | None:
-    outermost = next((block for block in outline.blocks if not block.parent), None)
-    parts = outermost.clauses[0].parts if outermost else []
-    for span, column in outline.columns(parts[0], schema) if len(parts) == 1 else ():
-        if all(place in span or outline.kinds[place] == T.DISTINCT for place in parts[0]):
-            return column.kind
-    return None

@@ -7,7 +7,6 @@ import numpy as np
 
 from medschool.clinic.ehr.answers import Case
 from medschool.clinic.ehr.memory.doubts import loose_matches, unfit_figures
-from medschool.clinic.ehr.memory.features import stems_of
 from medschool.clinic.ehr.memory.filling import written
 from medschool.clinic.ehr.memory.frames import Frame, Unknown, wording_of
 from medschool.clinic.ehr.memory.mentions import Mention, longest_first
@@ -15,9 +14,10 @@ from medschool.clinic.ehr.memory.paraphrases import Guess, Paraphrases
 from medschool.clinic.ehr.memory.particulars import Particulars
 from medschool.clinic.ehr.memory.patterns import Pattern, Variable, query_of
 from medschool.clinic.ehr.memory.reading import read_cases
+from medschool.clinic.ehr.memory.vocabulary import words_behind
 from medschool.clinic.ehr.outline import Outline
 from medschool.clinic.ehr.records import Database
-from medschool.clinic.ehr.values import Values, not_stored, words_of
+from medschool.clinic.ehr.values import Values, not_stored
 from medschool.errors import InputError
 
 MOST_CASES = 20_000
@@ -156,7 +156,5 @@ def _unclear_date(possible: Sequence[Mention]) -> Recalled | None:
 
 
 def _uncovered(question: str, guess: Guess) -> str:
-    stems = {stem for unit in guess.unaccounted for stem in unit.replace("+", " ").split()}
-    words = [match[0] for match in words_of(question) if stems.intersection(stems_of(match[0]))]
-    quoted = ", ".join(f"“{word}”" for word in dict.fromkeys(words))
-    return f"The nearest confirmed question doesn't cover {quoted}." if words else _NOTHING_LIKE_IT
+    quoted = ", ".join(f"“{word}”" for word in words_behind(guess.unaccounted, question))
+    return f"The nearest confirmed question doesn't cover {quoted}." if quoted else _NOTHING_LIKE_IT

@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from medschool.clinic.ehr.memory.features import stems_of
 from medschool.clinic.ehr.memory.mentions import Mention
 from medschool.clinic.ehr.memory.patterns import Variable
-from medschool.clinic.ehr.records import Kind
+from medschool.clinic.ehr.outline import Outline, T
+from medschool.clinic.ehr.records import Kind, Schema
+
+Gives = Kind | Literal["test"] | None
+"""A query's one column: a table's own, a count, or yes or no. None for anything else."""
 
 _PLACES = frozenset(stems_of("first second third last latest earliest"))
 _RELATIONS = frozenset(stems_of("before after prior following previously then"))
@@ -21,6 +26,8 @@ _WHEN = re.compile(
     re.IGNORECASE,
 )
 _AMOUNT = re.compile(r"\b(?:how many|count|(?:the|total) number of)\b", re.IGNORECASE)
+_HOW = re.compile(r"\bhow (?:many|much|often|long|frequently)\b", re.IGNORECASE)
+_TESTS = {T.GT, T.GTE, T.LT, T.LTE, T.EQ, T.NEQ, T.EXISTS}
 
 
 def order_of(words: Sequence[str], values: Iterable[tuple[Mention, Variable]]) -> tuple[str, ...]:
@@ -42,10 +49,28 @@ def order_of(words: Sequence[str], values: Iterable[tuple[Mention, Variable]]) -
     return tuple(order) if len(places) > 1 or len(texts) > 1 else ()
 
 
-def asks_for(question: str, gives: Kind | None) -> bool:
-    """Whether a query that gives one plain column of this kind may be what is asked for."""
+def gives_of(outline: Outline, schema: Schema) -> Gives:
+    outermost = next((block for block in outline.blocks if not block.parent), None)
+    if not outermost or len(parts := outermost.clauses[0].parts) != 1:
+        return None
+    (shown,) = parts
+    own = [outline.kinds[place] for place in outline.outside_brackets(shown)]
+    if _TESTS.intersection(own) and T.CASE not in own:
+        return "test"
+    if outline.tokens[shown.start].text.lower() == "count" and own[-1] == T.R_PAREN:
+        return "number"
+    for span, column in outline.columns(shown, schema):
+        if all(place in span or outline.kinds[place] == T.DISTINCT for place in shown):
+            return column.kind
+    return None
+
+
+def asks_for(question: str, gives: Gives) -> bool:
+    """Whether a query that gives this may be what is asked for."""
     if gives == "time":
         return bool(_TIME.search(_ONE_OCCASION.sub("", question)))
     if gives and _WHEN.search(question):
         return False
+    if gives == "test":
+        return not _HOW.search(question)
     return gives != "text" or not _AMOUNT.search(question)

@@ -11,6 +11,7 @@ from medschool.clinic.ehr.memory.features import stems_of
 from medschool.clinic.ehr.memory.patterns import Pattern
 from medschool.clinic.ehr.memory.regression import Floats
 from medschool.clinic.ehr.memory.senses import SPANS
+from medschool.clinic.ehr.values import words_of
 
 _IDLE = frozenset(
     stems_of(
@@ -30,10 +31,10 @@ _LOGICAL = frozenset(
 )
 _TIMES = frozenset(stems_of("this last next today yesterday now"))
 # A word stands for whatever this share of its cases have in their queries.
-_NEARLY_ALL = 0.9
+NEARLY_ALL = 0.9
 
 
-def _units(words: Sequence[str]) -> Iterator[str]:
+def units_of(words: Sequence[str]) -> Iterator[str]:
     """A logical word also counts with its object: before a year is not before a diagnosis."""
     for word, following in zip(words, [*words[1:], ""], strict=True):
         if word not in _IDLE:
@@ -41,6 +42,18 @@ def _units(words: Sequence[str]) -> Iterator[str]:
         if word in _LOGICAL and (following in _TIMES or following[1:].endswith(">")):
             yield f"{word} {following}"
     yield from _spans(words)
+
+
+def words_behind(units: Sequence[str], question: str) -> list[str]:
+    """As the question has them."""
+    stems = {stem for unit in units for stem in unit.replace("+", " ").split()}
+    words = (match[0] for match in words_of(question))
+    return list(dict.fromkeys(word for word in words if stems.intersection(stems_of(word))))
+
+
+def is_logical(unit: str) -> bool:
+    """Its meaning turns on its place, so another kind of query is no guide to it."""
+    return unit.partition(" ")[0] in _LOGICAL or "+" in unit
 
 
 def _spans(words: Sequence[str]) -> Iterator[str]:
@@ -70,7 +83,7 @@ class Vocabulary:
         self._parts: dict[Hashable, int] = {}
         for number, (words, pattern) in enumerate(zip(wordings, patterns, strict=True)):
             parts = self._parts_of(pattern) if pattern else []
-            for unit in set(_units(words)) if pattern else ():
+            for unit in set(units_of(words)) if pattern else ():
                 self._cases[unit].add(number)
                 self._by_family[unit].setdefault(families[number], []).append(number)
                 for part in parts:
@@ -98,14 +111,14 @@ class Vocabulary:
             if absent.issuperset(cases):
                 return False
             totals = self._totals[unit] - self._targets[list(absent & cases)].sum(0)
-            meaning = totals >= _NEARLY_ALL * (len(cases) - len(absent & cases))
+            meaning = totals >= NEARLY_ALL * (len(cases) - len(absent & cases))
             if not point[meaning].all():
                 return False
             if unit.partition(" ")[0] not in _LOGICAL:
                 return True
             return bool(pattern.period) and unit in dating and used(unit, period)
 
-        units = list(_units(words))
+        units = list(units_of(words))
         dating = {part for unit in units if " " in unit for part in (unit, unit.split()[0])}
         return [unit for unit in units if not accounted(unit)]
 
@@ -114,7 +127,7 @@ class Vocabulary:
     ) -> list[float]:
         """For each word that the family's questions never have: 1 if no others do, 0 if all do."""
         found = []
-        for unit in set(_units(words)):
+        for unit in set(units_of(words)):
             users = self._by_family.get(unit, {})
             if absent.issuperset(users.get(family, ())):
                 elsewhere = sum(not absent.issuperset(cases) for cases in users.values())
