@@ -8,6 +8,7 @@ from typing import Literal
 from medschool.clinic.ehr.answers import Answer, Case, Proposal, Proposer, Step
 from medschool.clinic.ehr.memory.growing import Growing
 from medschool.clinic.ehr.memory.recall import Recalled
+from medschool.clinic.ehr.misordered import as_text, misordered
 from medschool.clinic.ehr.records import Database, Limits, QueryError
 from medschool.clinic.ehr.steps import changed, steps_of
 from medschool.clinic.ehr.unmatched import unmatched
@@ -20,7 +21,7 @@ CONFIDENCE = 10 / 11
 
 Part = Literal["memory", "examples", "values", "abstention"]
 """What an ablation may switch off here: answers from memory, its cases as a model's examples,
-the check that a query's values are stored, and the threshold."""
+the checks of a query against the stored values, and the threshold."""
 
 
 class Desk:
@@ -95,7 +96,12 @@ class Desk:
 
     def run(self, question: str, query: str) -> Answer:
         """A person's own query. Raises `RefusedError` or `QueryError`."""
-        return self._answered(Answer(question, source="correction"), query)
+        answer = self._answered(Answer(question, source="correction"), query)
+        if answer.steps and (column := misordered(query, self.database)):
+            *earlier, last = answer.steps
+            last = replace(last, text=f"{last.text} Take care: {as_text(column)}.")
+            return replace(answer, steps=[*earlier, last])
+        return answer
 
     def _tried(self, answer: Answer, query: str, seen: bool = False) -> Answer:
         try:

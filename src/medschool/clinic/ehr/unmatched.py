@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from medschool.clinic.ehr.knowledge.names import names_a_patient
 from medschool.clinic.ehr.literals import Literal, literals_of
+from medschool.clinic.ehr.misordered import as_text, misordered
 from medschool.clinic.ehr.outline import Outline, T, quoted_name, string_literal
 from medschool.clinic.ehr.records import Column, Database
 from medschool.clinic.ehr.values import Values, folded, not_stored, patient_keys
@@ -23,8 +24,10 @@ def unmatched(sql: str, database: Database, values: Values) -> str | None:
     """Why its result can't be trusted, for the asker. It may quote the record."""
     for column, text in missing_values(sql, database, values):
         if column.kind != "text" or _is_identifier(column):
-            return f"No {column} is {text}."
+            return f"The record has no {text} in {column}."
         return not_stored(values, column, text.strip("%"))
+    if disordered := misordered(sql, database):
+        return f"{as_text(disordered)}. Its query must first make them numbers."
     return None
 
 

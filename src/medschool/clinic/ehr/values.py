@@ -144,4 +144,6 @@ def _meant(alike: list[Spellings], text: str) -> Spellings:
 def not_stored(values: Values, column: Column, text: str) -> str:
     """For the asker. It may quote the record, so it is no text for a model or a log."""
     closest = ", ".join(f"“{value}”" for value in values.closest(column, text))
-    return f"No {column} is “{text}”." + (f" The closest are {closest}." if closest else "")
+    return f"The record has no “{text}” in {column}." + (
+        f" The closest are {closest}." if closest else ""
+    )

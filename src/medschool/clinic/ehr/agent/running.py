@@ -9,6 +9,7 @@ from medschool.clinic.ehr.knowledge.matching import Matcher
 from medschool.clinic.ehr.knowledge.names import is_key, names_a_patient
 from medschool.clinic.ehr.knowledge.telling import listed, literal
 from medschool.clinic.ehr.literals import Literal, literals_of
+from medschool.clinic.ehr.misordered import as_text, misordered
 from medschool.clinic.ehr.outline import Outline
 from medschool.clinic.ehr.records import Database, Limits, QueryError, Rows
 from medschool.clinic.ehr.unmatched import Missing, missing_values, unmatched
@@ -51,6 +52,8 @@ class Runner:
             found = self.database.run(sql, self.limits)
             Outline(sql, self.database.dialect)
             self._check_values(sql)
+            if self.values and (column := misordered(sql, self.database)):
+                raise Fault(self.wording("fault.as_text", column=column), f"{as_text(column)}.")
         except TokenError:
             raise Fault(self.wording("fault.ambiguous")) from None
         except QueryError as error:

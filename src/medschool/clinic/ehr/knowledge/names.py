@@ -34,6 +34,7 @@ _TERMS = _any(
     r"condition problem procedure test lab analyte item organism org antibiotic ab specimen spec "
     r"route \w*unit \w*uom \w*type category class status service specialty speciality fluid"
 )
+_CODES = _any(r"\w*code icd\w* loinc snomed cpt hcpcs ndc rxnorm drg dx diag zip\w* postal")
 _FREE_TEXT = _any("text txt")
 _NOT_KEYS = _any(r"fluid valid paid acid \w*oid lipid medicaid covid")
 
@@ -67,6 +68,10 @@ def holds_terms(column: Column) -> bool:
     """A bare `name` holds what its table is named for."""
     words = words_in(column.name)
     return bool(_TERMS.search(words_in(column.table) if words == "name" else words))
+
+
+def holds_codes(column: Column) -> bool:
+    return bool(_CODES.search(words_in(column.name)))
 
 
 def may_identify(column: Column) -> bool:
