@@ -246,6 +246,8 @@ COUNTED = {
         "patients", None, None, BY_PATIENT, BY_PATIENT],
     "SELECT subject_id FROM patients EXCEPT SELECT subject_id FROM admissions": [
         "patients", "admissions", UNADMITTED],
+    "SELECT abs(age) AS abs, count(*) FROM admissions WHERE abs(age) > 50 GROUP BY 1": [
+        "admissions", OLD, *[f"{OLD} GROUP BY age"] * 2],
     "SELECT max(age) FROM admissions WHERE age > 500": ["admissions", 0, 1],
     "SELECT max(age) FROM admissions HAVING min(age) > 500": ["admissions", 1, 0, 0],
     "WITH t AS (SELECT * FROM admissions WHERE age > 50) SELECT count(*) FROM "

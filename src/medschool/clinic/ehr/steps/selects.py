@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from medschool.clinic.ehr.outline import Clause, T
 from medschool.clinic.ehr.steps.names import listed
@@ -70,7 +70,14 @@ class _Select:
 
     def _names_an_alias(self, parts: list[range]) -> bool:
         aliases = {item.alias.lower() for item in self._scope.items if item.alias}
-        names = aliases & {self._syntax.word(place) for part in parts for place in part}
+        kinds = [*self._syntax.kinds, None]
+        # Not the "year" of year(x), extract(year FROM x) or INTERVAL 1 year.
+        places = (
+            place
+            for place in chain(*parts)
+            if kinds[place + 1] not in (T.L_PAREN, T.FROM) and kinds[place - 2] != T.INTERVAL
+        )
+        names = aliases & set(map(self._syntax.word, places))
         return any(not any(s.field(name) for s in self._scope.sources) for name in names)
 
     def _keep(self, kind: Kind, what: str, part: range, count: Count, of: Clause | None) -> None:
