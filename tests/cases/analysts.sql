@@ -28,6 +28,7 @@ SELECT key, value, '{"a": 1}' ->> '$.a', json_extract('[1]', '$[0]') FROM json_e
 SELECT count(*) FROM patients WHERE dod ISNULL OR dod NOT NULL OR dod NOTNULL OR gender IS 'F' OR gender NOT GLOB 'x'
 SELECT CAST(age AS INTEGER), instr('ab', 'b'), max(age, 50), 0x1F FROM admissions NOT INDEXED
 SELECT count(*) 'number of patients' FROM patients
+SELECT age, title FROM admissions a, patients p ON a.subject_id = p.subject_id, diagnoses USING (hadm_id)
 -- duckdb postgres
 (SELECT subject_id FROM patients ORDER BY 1 LIMIT 1) UNION ALL (SELECT max(age) FROM admissions) ORDER BY 1
 SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY age), mode() WITHIN GROUP (ORDER BY age) FROM admissions

@@ -134,3 +134,24 @@ def test_odd_names_survive_the_file(new_database, tmp_path):
     )
     first = medschool.ehr.describe(where, out=tmp_path / "odd.toml")
     assert (first.added, medschool.ehr.describe(where, out=first.path).added) == (3, 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[tables]\nletters = {hidden = true}\n",
+        'tables.letters.hidden = true\nconventions = "Ours"\n',
+        "[tables]\nletters.hidden = true\npatients.columns.pet.hidden = true\n",
+    ],
+)
+def test_a_file_that_can_not_be_added_to_is_left_alone(ward, tmp_path, text):
+    (path := tmp_path / "own.toml").write_text(text)
+    with pytest.raises(InputError, match=r"\[tables.NAME\]"):
+        describe(ward, path)
+    assert path.read_text() == text
+
+
+def test_a_view_that_may_not_be_read_stops_nothing(new_database, tmp_path):
+    (file := tmp_path / "drugs.csv").write_text("drug\nHeparin\n")
+    where = new_database("duckdb", f"CREATE VIEW drugs AS FROM read_csv('{file}')")
+    assert medschool.ehr.describe(where, out=tmp_path / "own.toml").columns == 1

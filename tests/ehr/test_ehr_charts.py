@@ -13,6 +13,8 @@ from medschool.clinic.ehr.serving.series import Series, series_of
 YEAR = "strftime('%Y', admittime)"
 DOSES = "SELECT starttime, dose FROM prescriptions"
 DAILY = "SELECT date(starttime), sum(dose) FROM prescriptions"
+FUROSEMIDE = "WITH f AS (SELECT * FROM prescriptions WHERE drug = 'Furosemide')"
+PAIRS = "SELECT a.route, avg(a.dose) FROM prescriptions a JOIN prescriptions b"
 KINDS = {
     "SELECT route, count(*) FROM prescriptions GROUP BY 1": ["bars"],
     "SELECT count(hadm_id), age FROM admissions GROUP BY 2": ["bars"],
@@ -43,6 +45,19 @@ KINDS = {
     f"{DOSES} WHERE NOT drug = 'Heparin'": [],
     f"{DOSES} WHERE hadm_id IN (SELECT hadm_id FROM prescriptions WHERE drug = 'Heparin')": [],
     "SELECT route, avg(dose) FROM prescriptions WHERE drug = 'Furosemide' GROUP BY 1": ["bars"],
+    f"{DOSES} WHERE lower(drug) IN ('heparin') OR 1": [],
+    f"{DOSES} WHERE substr(drug, 9, 1) = ''": [],
+    "SELECT route, avg(dose) FROM (SELECT *, 'MAIN' AS drug_type FROM prescriptions) "
+    "WHERE drug_type = 'MAIN' GROUP BY 1": [],
+    "SELECT route, avg(dose), count(*) FILTER (WHERE drug = 'Heparin') FROM prescriptions "
+    "GROUP BY 1": ["bars"],
+    f"{FUROSEMIDE} SELECT route, avg(dose) FROM f GROUP BY 1": ["bars"],
+    f"{FUROSEMIDE} SELECT route, avg(dose) FROM prescriptions WHERE hadm_id + 3 "
+    "NOT IN (SELECT hadm_id FROM f) GROUP BY 1": [],
+    f"{PAIRS} ON a.hadm_id = b.hadm_id WHERE b.drug = 'Heparin' GROUP BY 1": [],
+    f"{PAIRS} ON a.drug = b.drug WHERE b.drug = 'Furosemide' GROUP BY 1": ["bars"],
+    f"{PAIRS} USING (drug) WHERE b.drug = 'Furosemide' GROUP BY 1": ["bars"],
+    f"{PAIRS.replace('JOIN', 'LEFT JOIN')} ON a.drug = b.drug AND b.drug = 'x' GROUP BY 1": [],
     # A place in a ranking is no quantity, and a total is no category.
     "SELECT route, dense_rank() OVER (ORDER BY count(*) DESC) FROM prescriptions GROUP BY 1": [],
     "SELECT gender, count(*) FROM patients GROUP BY 1 UNION SELECT 'all', 5": [],

@@ -3,9 +3,11 @@
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from ehr_asking import FIRST, FIRST_SQL, HOSTILE, STAYS, STAYS_SQL, quoted, run_ehr
+from mock_server import MockServer
 
 import medschool
 from medschool.clinic.ehr.ehrsql import filled
@@ -80,6 +82,12 @@ def test_results_are_compared_as_the_task_does(scored, gold, mine, right):
     assert scored([(gold, mine)]).correct == right
 
 
+def test_it_says_when_only_the_first_rows_were_compared(scored):
+    many = "SELECT 1 FROM patients a, patients b, patients c"
+    result = scored([(many, many + " LIMIT 100")])
+    assert result.correct == 1 and "100 rows or more for 1 question" in result.notes[0]
+
+
 def test_a_cut_result_is_never_right_and_a_gold_query_that_fails_is_not_scored(scored):
     ids = "SELECT subject_id FROM patients ORDER BY 1"
     result = scored([(ids + " LIMIT 2", ids), (ids, ids)], max_rows=2)
@@ -93,6 +101,32 @@ def test_the_tasks_folders_have_its_present_and_placeholders(scored):
         ("SELECT heart_rate_upper", "SELECT 100"),
     ]
     assert scored(pairs, version="mimic_iv_demo_v1").correct == 2
+
+
+def test_a_users_own_queries_mean_what_they_say(scored):
+    pairs = [
+        ("SELECT strftime('%j', '2024-02-01')", "SELECT 32"),
+        ("SELECT 32", "SELECT strftime('%j', '2024-02-01')"),
+        ("SELECT current_time", "SELECT '08:00:00'"),
+        ("WITH limits(sao2_lower) AS (SELECT 88) SELECT sao2_lower FROM limits", "SELECT 88"),
+    ]
+    assert scored(pairs, now="2024-03-01T08:00").correct == 4
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        "SELECT datetime(current_time, '-1 year') > '2020'",
+        "SELECT count(*) FROM patients WHERE strftime('%y', dod) = '2024'",
+    ],
+)
+def test_the_tasks_queries_are_known_without_its_version(scored, gold):
+    assert scored([(gold, "SELECT 1")], now="2024-03-01").correct == 1
+
+
+def test_the_present_stands_still_for_the_gold_query_and_the_answer(scored):
+    today = "SELECT date('now'), time('now')"
+    assert scored([(today, "SELECT date('now'), '23:59:00'")]).correct == 1
 
 
 def test_a_placeholder_in_a_string_or_as_a_name_stays():
@@ -141,6 +175,17 @@ def test_a_run_resumes_and_refuses_other_settings(sitting):
     assert rows.read_text().startswith(first)
     with pytest.raises(RefusedError):
         medschool.ehr.evaluate(database, paper, confidence=0.5, **options)
+
+
+def test_a_run_is_not_resumed_with_another_model_at_the_same_address(sitting):
+    database, paper, options = sitting
+    with MockServer("SELECT 1") as server:
+        options |= {"model": server.url, "trials": 0, "candidates": 1, "retries": 0}
+        medschool.ehr.evaluate(database, paper, **options)
+        medschool.ehr.evaluate(database, paper, **options)
+        server.quirks = replace(server.quirks, models=({"id": "another"},))
+        with pytest.raises(RefusedError):
+            medschool.ehr.evaluate(database, paper, **options)
 
 
 def test_a_run_is_not_resumed_on_a_record_that_changed(sitting, new_database):

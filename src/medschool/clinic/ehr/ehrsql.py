@@ -6,6 +6,7 @@ if there is one, each query's published result.
 
 import ast
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -30,8 +31,12 @@ DATA, LABELS, ANSWERS = "data.json", "label.json", "answer.json"
 UNANSWERABLE = "null"
 PRESENT = datetime(2100, 12, 31, 23, 59)
 _TASK_VERSION = "mimic_iv_demo"
-# Its queries ran as they are, so in them %j is the day of the year, and nothing is a placeholder.
 _OWN_VERSION = "medschool"
+# What makes sense only in the task's notation: the date of a time of day, and %y as four digits.
+_TASK_NOTATION = re.compile(
+    r"(?i:\b(?:date(?:time)?\(|strftime\(\s*'%[yj][^']*'\s*,)\s*current_time\b)"
+    r"|(?i:strftime)\(\s*'%y(?:-%m(?:-%d)?)?'\s*,[^()]*\)\s*[<=>]+\s*'\d{4}"
+)
 _NORMAL_RANGES = {
     "temperature": (35.5, 38.1),
     "sao2": (95.0, 100.0),
@@ -57,6 +62,8 @@ class Folder:
     ids: tuple[str, ...]
     cases: tuple[Case, ...]
     """In the order of `ids`, with the placeholders filled."""
+    has_placeholders: bool = False
+    """Its queries are the task's. In anyone else's, %j is the day of the year."""
 
     @property
     def now(self) -> datetime | None:
@@ -76,14 +83,20 @@ def read_folder(path: Source) -> Folder:
             hint = f" Did you mean {' or '.join(inner[:3])}?" if inner else ""
             raise InputError(f"{folder} has no {name}. {_LAYOUT}{hint}")
     version, questions = _questions(folder / DATA)
-    queries = _queries(folder / LABELS, list(questions), version)
+    queries = _queries(folder / LABELS, list(questions))
+    # A selection of the task's questions may have lost its version.
+    if has_placeholders := version.startswith(_TASK_VERSION) or (
+        version != _OWN_VERSION and any(_TASK_NOTATION.search(q) for q in queries.values() if q)
+    ):
+        queries = _all_filled(queries)
     cases = (Case(question, queries[key]) for key, question in questions.items())
-    return Folder(folder, version, tuple(questions), tuple(cases))
+    return Folder(folder, version, tuple(questions), tuple(cases), has_placeholders)
 
 
 def read_predictions(path: Source, folder: Folder, ids: Sequence[str]) -> dict[str, str | None]:
     """A file shaped like `label.json`. It must cover `ids`; None stands for an abstention."""
-    return _queries(folder_path(path), ids, folder.version)
+    queries = _queries(folder_path(path), ids)
+    return _all_filled(queries) if folder.has_placeholders else queries
 
 
 def read_answers(folder: Folder) -> dict[str, list[list[Any]]]:
@@ -134,6 +147,10 @@ def filled(sql: str) -> str:
     return sql
 
 
+def _all_filled(queries: Mapping[str, str | None]) -> dict[str, str | None]:
+    return {key: sql and filled(sql) for key, sql in queries.items()}
+
+
 def _replacements(sql: str) -> Iterator[tuple[Token, str]]:
     tokens = tokenize(sql, "sqlite")
     # As written, so that a string or a quoted name keeps its quotes and is no placeholder.
@@ -176,7 +193,7 @@ def _questions(path: Path) -> tuple[str, dict[str, str]]:
     return version, questions
 
 
-def _queries(path: Path, ids: Sequence[str], version: str) -> dict[str, str | None]:
+def _queries(path: Path, ids: Sequence[str]) -> dict[str, str | None]:
     what = f'a query, or "{UNANSWERABLE}" for none'
     given = _by_id(path, what)
     if missing := [key for key in ids if key not in given]:
@@ -189,10 +206,7 @@ def _queries(path: Path, ids: Sequence[str], version: str) -> dict[str, str | No
         text = UNANSWERABLE if given[key] is None else given[key]
         if not isinstance(text, str) or not (text := text.strip()):
             raise InputError(f"In {path}, {_named(key)} has no text. Give it {what}.")
-        if text.lower() == UNANSWERABLE:
-            queries[key] = None
-        else:
-            queries[key] = text if version == _OWN_VERSION else filled(text)
+        queries[key] = None if text.lower() == UNANSWERABLE else text
     return queries
 
 

@@ -67,6 +67,8 @@ def tree_of(words: Sequence[Word], dialect: Dialect) -> Any:
         tokens = _tables_spelt_out(tokens)
         if dialect == "duckdb":
             tokens = list(_pivots_in_brackets(tokens))
+        elif dialect == "sqlite":
+            _spell_out_comma_joins(tokens)
         # sqlglot backtracks: each level of date(date(…)), or JOIN without ON, doubles its work.
         (tree,) = parsing.parser(max_nodes=20_000 + 10 * len(tokens)).parse(tokens, text)
     except RecursionError:
@@ -114,6 +116,21 @@ def _tables_spelt_out(tokens: Sequence[Token]) -> list[Token]:
         is_query = token.token_type == TokenType.TABLE and not is_name
         spelt += _at(token, *_SELECT_ALL) if is_query else [token]
     return spelt
+
+
+def _spell_out_comma_joins(tokens: list[Token]) -> None:
+    """sqlglot doesn't know that SQLite allows ON and USING after a comma."""
+    commas: list[int | None] = [None]  # the last in each open bracket, unless a JOIN came since
+    for place, token in enumerate(tokens):
+        kind = token.token_type
+        if kind == TokenType.L_PAREN:
+            commas.append(None)
+        elif kind == TokenType.R_PAREN and len(commas) > 1:
+            commas.pop()
+        elif kind in (TokenType.COMMA, TokenType.JOIN, TokenType.FROM):
+            commas[-1] = place if kind == TokenType.COMMA else None
+        elif kind in (TokenType.ON, TokenType.USING) and (comma := commas[-1]):
+            (tokens[comma],) = _at(tokens[comma], TokenType.JOIN)
 
 
 def _pivots_in_brackets(tokens: Sequence[Token]) -> Iterator[Token]:

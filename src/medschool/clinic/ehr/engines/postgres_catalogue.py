@@ -49,7 +49,7 @@ _ALSO_HARMLESS = re.compile(
     r"generate_series|concat(_ws)?|format|length|name|text|numeric|money|convert(_from|_to)?|"
     r"quote_(literal|nullable)|array_to_(string|json)|row_to_json|to_jsonb?|jsonb?_\w+|"
     r"random(_normal)?|array_(sample|shuffle)|gen_random_uuid|bernoulli|system|pg_typeof|"
-    r"(to|plainto|phraseto|websearch_to)_ts(vector|query)|ts_headline"
+    r"(to|plainto|phraseto|websearch_to)_ts(vector|query)|ts_headline|enum_(first|last|range)"
 )
 _TEXT_EXTENSIONS = ("pg_trgm", "fuzzystrmatch", "citext", "hstore")
 _KINDS: dict[str, Kind] = {"S": "text", "E": "text", "N": "number", "D": "time"}

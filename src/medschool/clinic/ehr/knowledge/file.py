@@ -1,13 +1,15 @@
 """A description's TOML file. It is the user's: it is added to, and never rewritten."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
 import tomlkit
 from pydantic import BaseModel, ConfigDict, ValidationError
+from tomlkit.exceptions import TOMLKitError
 
 from medschool.clinic.ehr.knowledge.description import Knowledge, Note
 from medschool.clinic.ehr.records import Column, Schema, Table
@@ -85,26 +87,46 @@ def add_notes(path: Path, notes: Mapping[Table | Column, Note]) -> None:
     if path.exists():
         _parsed(path)
     before = read_text(path) if path.exists() else ""
-    document = tomlkit.parse(before if before.strip() else _HEAD)
+    start = before if before.strip() else _HEAD
+    wanted = tomllib.loads(start)
+    _add(wanted, notes, lambda _: {}, dict)
+    # tomlkit can't add to a table in braces, and after a dotted key it misplaces the next keys.
+    with suppress(ValueError, TOMLKitError):
+        document = tomlkit.parse(start)
+        _add(document, notes, tomlkit.table, tomlkit.inline_table)
+        if tomllib.loads(text := tomlkit.dumps(document)) == wanted:
+            if text != before:
+                write_whole(path.resolve(), [text])
+            return
+    raise InputError(
+        f"Nothing can be added to {path} as it is laid out, so it is unchanged. "
+        "Begin each table with a line of its own, [tables.NAME]."
+    )
+
+
+def _add(
+    document: Any,
+    notes: Mapping[Table | Column, Note],
+    section: Callable[[bool], Any],
+    line: Callable[[], Any],
+) -> None:
+    """`section` and `line` make an empty table. The first is told whether to omit its heading."""
     for subject, note in notes.items():
-        is_table = isinstance(subject, Table)
         keys = (
             [subject.name]
             if isinstance(subject, Table)
             else [subject.table, "columns", subject.name]
         )
         *parents, name = "tables", *keys
-        within: Any = document
+        within = document
         for parent in parents:
-            within = _entry(within, parent, tomlkit.table(parent == "tables"))
-        fresh = tomlkit.table() if is_table else tomlkit.inline_table()
+            within = _entry(within, parent, section(parent == "tables"))
+        fresh = section(False) if isinstance(subject, Table) else line()
         fresh.update(_fields(note))
         entry = _entry(within, name, fresh)
         for key in ("about", "described_by"):
             if getattr(note, key) and not entry.get(key):
                 entry[key] = getattr(note, key)
-    if (text := tomlkit.dumps(document)) != before:
-        write_whole(path.resolve(), [text])
 
 
 def _entry(within: Any, name: str, fresh: object) -> Any:

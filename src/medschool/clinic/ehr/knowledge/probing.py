@@ -3,6 +3,7 @@
 from typing import Any
 
 from medschool.clinic.ehr.records import Column, Database, Limits, QueryError
+from medschool.errors import RefusedError
 
 _PROBING = Limits(rows=100_000, seconds=60)
 
@@ -10,7 +11,7 @@ _PROBING = Limits(rows=100_000, seconds=60)
 def probe(database: Database, sql: str) -> list[list[Any]]:
     try:
         return database.run(sql, _PROBING).rows
-    except QueryError:
+    except (QueryError, RefusedError):  # such as a view of a file
         return []
 
 

@@ -20,7 +20,7 @@ _OBJECTS = ("TABLE", "INDEX", "VIEW")
 
 
 def read_schema(path: Path, engine: str) -> SchemaFile:
-    schema, joins = SchemaFile(path), {}
+    schema, joins, primary = SchemaFile(path), {}, {}
     statements = list(_statements(path, engine))
     made = {_name(tree).lower() for _, _, tree in statements if isinstance(tree, exp.Create)}
     for line, sql, tree in statements:
@@ -29,16 +29,16 @@ def read_schema(path: Path, engine: str) -> SchemaFile:
         if isinstance(tree, exp.Create) and tree.kind == "TABLE":
             references = list(tree.find_all(exp.Reference))
             joins[_name(tree).lower()] = [join for one in references for join in _joins(one)]
+            primary[_name(tree).lower()] = _primary_key(tree)
             if references and engine == "duckdb":
                 # DuckDB would refuse each row that points nowhere, and real exports have them.
                 for reference in references:
-                    (reference.parent or reference).pop()
+                    (reference.find_ancestor(exp.Constraint) or reference.parent or reference).pop()
                 sql = tree.sql(engine)
         schema.statements.append((line, sql))
     with closing(sqlite3.connect(":memory:") if engine == "sqlite" else connect(":memory:")) as db:
         schema.run(db)
-        listed = "SELECT name, type FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'"
-        keys = {}
+        listed = "SELECT name, type FROM sqlite_master WHERE name NOT GLOB 'sqlite_*'"
         for name, type_ in db.execute(listed).fetchall():
             if type_ == "view":
                 _check_view(db, path, name)
@@ -47,13 +47,13 @@ def read_schema(path: Path, engine: str) -> SchemaFile:
                     "SELECT * FROM pragma_table_info(?)",
                     [name if engine == "sqlite" else quoted(name)],
                 ).fetchall()
-                keys[name.lower()] = next((row[1] for row in rows if row[5]), "")
                 schema.tables[name.lower()] = DeclaredTable(name, {r[1]: r[2] for r in rows}, [])
     for name, table in schema.tables.items():
         table.joins = [
-            Join(join.column, join.table, join.key or keys[join.table.lower()])
-            for join in joins.get(name, ())
-            if join.table.lower() in keys
+            Join(join.column, join.table, key)
+            for place, join in joins.get(name, ())
+            if join.table.lower() in schema.tables
+            for key in ([join.key] if join.key else primary[join.table.lower()][place : place + 1])
         ]
     if not schema.tables:
         raise InputError(f"{path} creates no table.")
@@ -105,14 +105,24 @@ def _is_allowed(tree: exp.Expr, made: set[str]) -> bool:
     return tree.kind == "INDEX" or (isinstance(tree.this, exp.Schema) and not tree.expression)
 
 
-def _joins(reference: exp.Reference) -> Iterator[Join]:
+def _primary_key(table: exp.Create) -> list[str]:
+    """In the key's own order, which DuckDB's list of columns doesn't give."""
+    if key := table.find(exp.PrimaryKey):
+        return [name.name for part in key.expressions if (name := part.find(exp.Identifier))]
+    mark = table.find(exp.PrimaryKeyColumnConstraint)
+    column = mark.find_ancestor(exp.ColumnDef) if mark else None
+    return [column.name] if column else []
+
+
+def _joins(reference: exp.Reference) -> Iterator[tuple[int, Join]]:
+    """Each with its place in the foreign key. One to an unnamed column has an empty `key`."""
     owner = reference.find_ancestor(exp.ForeignKey, exp.ColumnDef)
     if owner is None:
         return
     columns = owner.expressions if isinstance(owner, exp.ForeignKey) else [owner]
-    keys = [key.name for key in reference.this.expressions] or [""]
-    for column, key in zip(columns, keys, strict=False):
-        yield Join(column.name, _name(reference), key)
+    keys = [key.name for key in reference.this.expressions] or [""] * len(columns)
+    for place, (column, key) in enumerate(zip(columns, keys, strict=False)):
+        yield place, Join(column.name, _name(reference), key)
 
 
 def _check_view(db: sqlite3.Connection | duckdb.DuckDBPyConnection, path: Path, name: str) -> None:

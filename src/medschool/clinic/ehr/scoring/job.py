@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
-from datetime import date, datetime
+from datetime import date, datetime, time
 from pathlib import Path
 
 from medschool.clinic.ehr.answers import Answer, Case
@@ -15,6 +15,7 @@ from medschool.clinic.ehr.memory.frames import wording_of
 from medschool.clinic.ehr.opening import open_desk, suited
 from medschool.clinic.ehr.options import MOST_ROWS
 from medschool.clinic.ehr.records import Database, Limits, QueryError
+from medschool.clinic.ehr.scoring.marking import COMPARED_ROWS
 from medschool.clinic.ehr.scoring.options import EvalOptions
 from medschool.clinic.ehr.scoring.paper import Item, chosen, items_of, settings_of, unlike_published
 from medschool.clinic.ehr.scoring.results import EvalResult
@@ -22,7 +23,7 @@ from medschool.clinic.ehr.scoring.sitting import Entrant, Sitting
 from medschool.data.sources import Source
 from medschool.errors import RefusedError
 from medschool.report.numbers import counted, listed
-from medschool.runs.folder import RunFolder, run_path
+from medschool.runs.folder import RunFolder, hashed, run_path
 from medschool.runs.progress import Reporter
 from medschool.runs.sitting import see_through
 from medschool.runs.versions import versions
@@ -71,11 +72,11 @@ def evaluate(
     """
     options, reporter = EvalOptions.checked(locals()), Reporter(progress)
     paper = read_folder(folder)
-    options = options.model_copy(update={"now": options.now or paper.now})
+    options = options.model_copy(update={"now": options.now or _present(paper, options)})
     ids = [paper.ids[index] for index in chosen(paper, options)]
     with ExitStack() as held:
         remembered: Sequence[Case] = ()
-        predicted = None
+        predicted = served = None
         if options.predictions:
             predicted = read_predictions(options.predictions, paper, ids)
             record, kept = held.enter_context(open_logged(database, options.home, options.now))
@@ -90,14 +91,15 @@ def evaluate(
             suited(paper, record, Reporter(False))
             desk.freeze()
             remembered = desk.cases
+            if desk.agent:  # a URL stays the same when its server is given another model
+                served = [desk.agent.settings.get(fact) for fact in ("model", "served")]
             if options.model and not options.knowledge and kept.knowledge.exists():
                 options = options.model_copy(update={"knowledge": kept.knowledge})
         with kept.log.about("eval"):
             items = items_of(paper, record, options, reporter)
         cases = [(case.question, case.sql) for case in remembered]
         settings = settings_of(items, options, memory=cases, predictions=predicted)
-        # "Last year" moves with the clock, so answers from different days are not to be mixed.
-        settings["now"] = settings["now"] or date.today().isoformat()
+        settings["served_model"] = served and hashed(served)
         path = run_path(options.out, entrant.name, f"ehr {paper.path.resolve().name}", settings)
         run = held.enter_context(RunFolder(path, JOB, settings))
         run.record["versions"] = versions("sqlglot", "duckdb")
@@ -105,6 +107,15 @@ def evaluate(
         unlike = unlike_published(paper, items)
         notes = list(_notes(paper, items, remembered, unlike, options))
         return see_through(Sitting(items, entrant, run, reporter, notes, unlike, options.seed), 0)
+
+
+def _present(paper: Folder, options: EvalOptions) -> datetime:
+    """It stands still, or a query would give other rows than the same gold query did earlier."""
+    if paper.now:
+        return paper.now
+    taught = None if options.predictions else options.memory_folder
+    memory_now = read_folder(taught).now if taught else None
+    return memory_now or datetime.combine(date.today(), time(23, 59))
 
 
 def _asking(desk: AuditedDesk, options: EvalOptions) -> Entrant:
@@ -123,7 +134,7 @@ def _predicting(
             return Answer(question, abstained=True)
         try:
             with home.log.about("eval", question):
-                return Answer(question, sql=sql, **vars(database.run(sql, options.limits)))
+                return Answer(question, **vars(database.run(sql, options.limits)))
         except (QueryError, RefusedError) as error:
             return Answer(question, sql=sql, reason=f"Its query failed. {error}")
 
@@ -149,6 +160,11 @@ def _notes(
         yield (
             f"The memory holds {seen:,} of these {len(items):,} questions word for word, "
             "and those say nothing of how it does on new ones."
+        )
+    if long := sum(len(item.gold or ()) == COMPARED_ROWS for item in items):
+        yield (
+            f"The gold result has {COMPARED_ROWS} rows or more for {counted(long, 'question')}. "
+            f"By the task's rule, an answer is right if its first {COMPARED_ROWS} match."
         )
     if unlike:
         yield (

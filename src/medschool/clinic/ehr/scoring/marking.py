@@ -10,7 +10,7 @@ from medschool.clinic.ehr.records import Database, Limits, QueryError
 Compared = list[list[str]]
 Status = Literal["right", "wrong", "abstained", "error"]
 
-_COMPARED_ROWS = 100
+COMPARED_ROWS = 100
 _SHOWN_ROWS = 5
 
 
@@ -39,7 +39,7 @@ class Mark(BaseModel):
 
 def compared(rows: Iterable[Sequence[Any]]) -> Compared:
     """The order of rows doesn't count. Repeated rows and the order of columns do."""
-    return sorted([_cell(cell) for cell in row] for row in rows)[:_COMPARED_ROWS]
+    return sorted([_cell(cell) for cell in row] for row in rows)[:COMPARED_ROWS]
 
 
 def _cell(cell: Any) -> str:

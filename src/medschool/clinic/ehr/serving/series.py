@@ -11,6 +11,7 @@ from sqlglot.errors import SqlglotError
 
 from medschool.clinic.ehr.answers import Answer
 from medschool.clinic.ehr.records import Database
+from medschool.clinic.ehr.serving.measured import IN_UNITS, is_of_one_thing
 from medschool.clinic.ehr.showing import cell_text, is_number
 
 MOST_BARS = 30
@@ -24,10 +25,6 @@ _NO_QUANTITY = re.compile(
 )
 _YEAR = re.compile(r"year|%Y", re.IGNORECASE)
 _UNIT = re.compile(r"(?:\b|_)units?(?:\b|_)|uom", re.IGNORECASE)
-_IN_UNITS = re.compile(r"dos[ea]|value|result|quantity|amount", re.IGNORECASE)
-_WHAT_IS_MEASURED = re.compile(
-    r"drug|medic|label|item|test|concept|loinc|display|description|^code", re.IGNORECASE
-)
 # Their rows may be of different kinds, or the total of others.
 _STACKED = (exp.SetOperation, exp.Rollup, exp.Cube, exp.GroupingSets)
 _PLACES = (exp.Rank, exp.DenseRank, exp.RowNumber, exp.Ntile)
@@ -96,9 +93,15 @@ def series_of(answer: Answer, database: Database) -> list[Series]:
         return []
     names = [cell_text(cell) for cell in label.cells]
     # Doses of two drugs, or results of two tests, are in different units.
-    if not _is_of_one_thing(tree, shown):
-        has_units = _has_units(tree, database)
-        measures = [m for m in measures if m.is_count or not (has_units or m.reads(_IN_UNITS))]
+    same = [o.formula for o in shown if _is_constant(o)]
+    has_units = _has_units(tree, database)
+    measures = [
+        m
+        for m in measures
+        if m.is_count
+        or not (has_units or m.reads(IN_UNITS))
+        or is_of_one_thing(m.formula, tree, same, database.schema)
+    ]
     units = [o.cells[0] for o in shown if o.reads(_UNIT) and _distinct(o.cells) == 1]
     if len(units) == len(measures) == 1 and units[0] and not measures[0].is_count:
         measures = [measures[0]._replace(name=f"{measures[0].name} ({units[0]})")]
@@ -107,31 +110,6 @@ def series_of(answer: Answer, database: Database) -> list[Series]:
         return [Series(label.name, m.name, names, m.cells, *timed, m.is_summary) for m in enough]
     summaries = [m for m in measures if m.is_summary and len(names) <= MOST_BARS]
     return [Series(label.name, m.name, names, m.cells) for m in summaries]
-
-
-def _is_of_one_thing(tree: exp.Expr, shown: Sequence[_Output]) -> bool:
-    """The rows all name one drug or test, or the query keeps only one."""
-    same = (o for o in shown if not o.is_summary and _distinct(o.cells) == 1)
-    if any(o.reads(_WHAT_IS_MEASURED) and o.cells[0] is not None for o in same):
-        return True
-    for test in tree.find_all(exp.EQ, exp.In):
-        values = test.expressions if isinstance(test, exp.In) else [test.expression]
-        column = test.this.find(exp.Column)
-        is_one = len(values) == 1 and isinstance(values[0], exp.Literal)
-        if is_one and column and _WHAT_IS_MEASURED.search(column.name) and _binds(test):
-            return True
-    return False
-
-
-def _binds(test: exp.Expr) -> bool:
-    """It holds for each row, and does not just pick the patients, as "took heparin" does."""
-    if not test.find_ancestor(exp.Where, exp.Join) or test.find_ancestor(exp.Or, exp.Not, exp.Case):
-        return False
-    outer = test.find_ancestor(exp.In, exp.EQ, exp.Exists)
-    if outer is None:
-        return True
-    looked_up = isinstance(outer.this, exp.Column) and _WHAT_IS_MEASURED.search(outer.this.name)
-    return bool(looked_up) and _binds(outer)
 
 
 def _outputs(answer: Answer, tree: exp.Expr) -> list[_Output]:
@@ -150,6 +128,10 @@ def _outputs(answer: Answer, tree: exp.Expr) -> list[_Output]:
         )
         for place, (name, formula) in enumerate(zip(answer.columns, formulas, strict=True))
     ]
+
+
+def _is_constant(output: _Output) -> bool:
+    return not output.is_summary and _distinct(output.cells) == 1 and output.cells[0] is not None
 
 
 def _distinct(cells: Sequence[Any]) -> int:
