@@ -15,16 +15,22 @@ _FLOOR = 1e-3
 class Signs(BaseModel):
     own: list[float]
     """Its likelihood, and how familiar the question's words are with such a query."""
+    vetoed: bool
+    """It is never used. It still calibrates, as the others have too few wrong ones among them."""
     memory: float | None = None
     """The chance that the memory gave its own guess, if it was asked."""
     agrees: bool = False
     """With that guess."""
 
     @property
+    def alone(self) -> list[float]:
+        return [*self.own, self.vetoed]
+
+    @property
     def with_memory(self) -> list[float]:
         chance = self.memory or 0
         odds = log((chance + _FLOOR) / (1 - chance + _FLOOR))
-        return [*self.own, self.agrees, odds * self.agrees, odds * (not self.agrees)]
+        return [*self.alone, self.agrees, odds * self.agrees, odds * (not self.agrees)]
 
 
 class Outcome(BaseModel):
@@ -35,7 +41,7 @@ class Outcome(BaseModel):
     left: bool
     """The memory did not answer it."""
     signs: Signs | None
-    """None if the model gave no query that could be used."""
+    """None if the model gave no query."""
     right: bool
 
 
@@ -49,13 +55,15 @@ class Confidence:
             False: (1 - _NEW_KINDS) * len(outcomes) / max(1, len(outcomes) - new),
         }
         tried = [(o.signs, o.right, weights[o.new_kind], o.left) for o in outcomes if o.signs]
-        self._alone = Calibration([Trial(s.own, right, w) for s, right, w, _ in tried])
+        self._alone = Calibration([Trial(s.alone, right, w) for s, right, w, _ in tried])
         self._after_memory = Calibration(
             [Trial(s.with_memory, right, w) for s, right, w, left in tried if left]
         )
         self.ready = self._after_memory.ready
 
     def chance(self, signs: Signs) -> float:
+        if signs.vetoed:
+            return 0.0
         if signs.memory is None:
-            return self._alone.chance(signs.own)
+            return self._alone.chance(signs.alone)
         return self._after_memory.chance(signs.with_memory)

@@ -14,6 +14,7 @@ from medschool.clinic.ehr.learning.lessons import Lesson
 from medschool.clinic.ehr.learning.notation import LETTERS, are_alike, asked, prompt_of, sql_of
 from medschool.clinic.ehr.learning.phrasebook import NO_QUERY, Phrasebook
 from medschool.clinic.ehr.learning.results import CASES, JOB, LESSONS, MODEL, PHRASEBOOK, Learned
+from medschool.clinic.ehr.memory.mentions import Mention
 from medschool.clinic.ehr.memory.reading import Reader, read_cases
 from medschool.clinic.ehr.memory.recall import Recalled
 from medschool.clinic.ehr.memory.senses import asks_for, gives_of
@@ -76,24 +77,28 @@ class Writer:
         words = self._book.read(reply.text) if reply.finish == "stop" else None
         if not words or not (sql := sql_of(words, mentions, self._dialect)):
             return Attempt(reason=_NO_QUERY)
+        reading = Reading(prompt, terms_of(question, mentions, words), words)
+        verdict = self._familiarity.verdict(reading)
+        veto = _ignored(verdict.unaccounted, question, mentions)
         if not asks_for(question, gives_of(Outline(sql, self._dialect), self._schema)):
-            return Attempt(reason="The tuned model's query gives another kind of answer.")
-        verdict = self._familiarity.verdict(
-            Reading(prompt, terms_of(question, mentions, words), words)
-        )
-        if terms := verdict.unaccounted:
-            named = words_behind([term for term in terms if term[0] != "="], question)
-            named += [mention.text for mention in mentions if f"={mention.text}" in terms]
-            ignored = f"The tuned model's query may ignore “{'”, “'.join(named)}”."
-            return Attempt(reason=ignored if named else _UNSURE)
+            veto = "The tuned model's query gives another kind of answer."
         doubts = [-(token.logprob or 0) for token in reply.logprobs]
         likelihood = [log(doubt + _LEAST_DOUBT) for doubt in (sum(doubts), max(doubts))]
         signs = Signs(
             own=[*likelihood, *verdict.signs],
+            vetoed=bool(veto),
             memory=guess.chance if guess else None,
             agrees=bool(guess and guess.sql and are_alike(sql, guess.sql, self._dialect)),
         )
-        return Attempt(sql, signs)
+        return Attempt(sql, signs, veto or _UNSURE)
+
+
+def _ignored(terms: Sequence[str], question: str, mentions: Sequence[Mention]) -> str | None:
+    if not terms:
+        return None
+    named = words_behind([term for term in terms if term[0] != "="], question)
+    named += [mention.text for mention in mentions if f"={mention.text}" in terms]
+    return f"The tuned model's query may ignore “{'”, “'.join(named)}”." if named else _UNSURE
 
 
 class Pupil:
