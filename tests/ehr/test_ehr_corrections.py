@@ -9,6 +9,7 @@ import pytest
 
 from medschool.clinic.ehr.desk import Desk
 from medschool.clinic.ehr.steps import changed, is_correction
+from medschool.clinic.ehr.steps.corrections.request import is_afterthought
 from medschool.clinic.ehr.values import Values
 from medschool.errors import InputError
 
@@ -122,6 +123,10 @@ APPLIED = [
     (RANKED, "step 3 should be the second", stays(102)),
     (STAY, "step 3 last 2 stays", stays(103, 102)),
     (AGE, "step 2 threshold is 74", stays(103, 104)),
+    (AGE, "step 2 make it 74", stays(103, 104)),
+    (STAY, "stpe 3 shoud be the last", stays(103)),
+    (STAY, "step 3 -> not the first but the last", stays(103)),
+    (STAY, "step 3 should be no, I meant the last", stays(103)),
     (CODE, "step 2 03 or I50", stays(101, 102, 104)),
     (f"{PAIRS} WHERE b.admittime > a.dischtime", "step 3 should be within 30 days", stays(102)),
 ]
@@ -284,6 +289,8 @@ REFUSED = [
     (BAND, 2, "under 60 instead of 39", "has more than"),
     (EITHER, 2, "over 65 instead of 18", "has more than"),
     (DOSE.replace("AVG(dose)", "SUM(dose) / 7"), 3, "the number of rows", "part of a formula"),
+    (DOSE, 2, "patients over 65", "It says"),
+    (TOP, 3, "patients over 65", "It says"),
     (STAY, 1, "removed", "Other steps need it"),
 ]
 
@@ -311,6 +318,65 @@ def test_what_is_not_fully_understood_is_refused(hospital_on, sql, step, words, 
 def test_other_requests_are_refused(hospital_on, correction, message):
     with pytest.raises(InputError, match=message):
         result(hospital_on("sqlite"), DRUGS, correction)
+
+
+@pytest.mark.parametrize(
+    ("sql", "words", "named"),
+    [
+        (STAY, "no, I meant the last stay", "step 3 should be the last stay"),
+        (STAY, "wrong patient, it's 2", "step 2 should be patient 2"),
+        (STAY, "#3 latest", "step 3 should be the last stay"),
+        (AGE, "make it 74", "step 2 should be at least 74"),
+        (WOMEN, "not women but men", "step 3 should be men"),
+        (DOSE, "use the sum instead", "step 3 should be the sum"),
+        (DRUGS, "remove heparin", "step 2 should be furosemide"),
+        (DRUGS, "step 2 take out heparin", "step 2 should be furosemide"),
+        (LAST, "the first rather than the last in step 3", "step 3 should be the first stay"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_the_only_step_that_can_take_the_words_gets_them(hospital_on, sql, words, named):
+    database = hospital_on("sqlite")
+    assert result(database, sql, words) == result(database, sql, named) != Counter()
+
+
+@pytest.mark.parametrize(
+    ("sql", "words", "message"),
+    [
+        (f"{LAST} ORDER BY starttime DESC LIMIT 1", "I meant the first one", "step 3 or 6"),
+        (STAY, "make it 77", "step 2 or 3"),
+        (SINCE, "I meant the discharge time", "step 2 or 3"),
+        (SINCE, "discharged in 2023", "no step"),
+        (AGE, "use urgent instead", "no step"),
+        (DRUGS, "no heparin", "no step"),
+        (DRUGS, "no, not heparin", "Name the step"),
+        (DRUGS, "drug missing", "Name the step"),
+        (DRUGS, "the drug is heparin", "Name one step"),
+        (DRUGS.replace("IN", "NOT IN"), "remove heparin", "could be for step 2"),
+        (STAY, "change 1 to 2", "Name the step"),
+        ("SELECT COUNT(*) FROM patients", "all patients", "Name the step"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_step_is_not_guessed(hospital_on, sql, words, message):
+    with pytest.raises(InputError, match=message):
+        print(result(hospital_on("sqlite"), sql, words))
+
+
+def test_a_question_is_not_taken_for_a_correction():
+    for question in (
+        "On step 3 asthma therapy, how many patients are there?",
+        "In step 2 care how many patients were seen",
+        "No, how many women were admitted?",
+        "No patients over 65 on heparin",
+        "I meant to ask which drug came last",
+        "Should patient 2 get heparin",
+        "no, list the drugs",
+        "top five drugs",
+    ):
+        assert not (is_correction(question) or is_afterthought(question)), question
+    for words in ("no, the last stay", "Sorry, I meant insulin", "can you make it 90 days?"):
+        assert is_afterthought(words), words
 
 
 def test_a_stored_value_that_looks_like_sql_stays_a_value(hospital_db, new_database):

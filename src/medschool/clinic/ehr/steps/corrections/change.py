@@ -12,6 +12,7 @@ from medschool.clinic.ehr.steps.corrections import filters, joins, shown, sortin
 from medschool.clinic.ehr.steps.corrections.checks import check, hint
 from medschool.clinic.ehr.steps.corrections.comparisons import comparison_at, parts_of
 from medschool.clinic.ehr.steps.corrections.draft import Draft
+from medschool.clinic.ehr.steps.corrections.placing import MOST_TRIALS, placed
 from medschool.clinic.ehr.steps.corrections.request import Request, read_request
 from medschool.clinic.ehr.steps.corrections.swaps import respan, swap
 from medschool.clinic.ehr.steps.corrections.words import UnreadError, first_of, meaningful
@@ -29,7 +30,7 @@ _INSTEAD = re.compile(
 )
 _NOTE = re.compile(r" \([^()“”]*\)(?![^“]*”)")
 _ALL = re.compile(r"(?:keep )?(?:all|every|any)(?: of)?\b(.*)", re.IGNORECASE)
-_MOST_TRIALS = 60
+_NOT_BUT = re.compile(r"not (.+?),? but (?:rather )?(.+)", re.IGNORECASE)
 
 Reading = Callable[[], str]
 
@@ -37,6 +38,11 @@ Reading = Callable[[], str]
 def changed(sql: str, correction: str, database: Database, values: Values) -> str:
     """The query with one step changed. Raises `InputError` unless every word is understood."""
     request = read_request(correction)
+    if request.step is None:
+        plan = plan_of(sql, database)
+        drafts = [Draft(plan, step, database, values, trial=True) for step in plan.steps]
+        request = placed(request, drafts, _applied)
+    assert request.step is not None
     new, twins = _one_step(sql, request, database, values)
     if twins and not request.reach:
         steps = listed(list(map(str, sorted([request.step, *twins]))))
@@ -57,7 +63,7 @@ def _one_step(
 ) -> tuple[str, list[int]]:
     """The query, and the steps that still name an ID which this one named."""
     plan = plan_of(sql, database)
-    if not 1 <= request.step <= len(plan.steps):
+    if not request.step or not 1 <= request.step <= len(plan.steps):
         raise InputError(f"There is no step {request.step}. The last is step {len(plan.steps)}.")
     draft = Draft(plan, plan.steps[request.step - 1], database, values)
     try:
@@ -101,6 +107,8 @@ def _readings(draft: Draft, request: Request) -> Iterator[Reading]:
         yield partial(_change, draft, words)
         if words.lower().endswith(" instead"):
             yield partial(_change, draft, words[: -len(" instead")].rstrip(","), True)
+        if contrast := _NOT_BUT.fullmatch(words):
+            yield partial(_instead, draft, contrast[2], contrast[1], True)
         for cut in list(_INSTEAD.finditer(words))[:3]:
             old = words[cut.end() :].removesuffix(")" * ("(" in cut[0]))
             # "Women not on heparin" is no wish for women in place of heparin.
@@ -223,7 +231,7 @@ def _elsewhere(draft: Draft, request: Request) -> str:
     if not request.words:
         return ""
     fits = []
-    for step in draft.plan.steps[:_MOST_TRIALS]:
+    for step in draft.plan.steps[:MOST_TRIALS]:
         with suppress(UnreadError, InputError):
             if step is not draft.step and _applied(draft.at(step), request) != draft.syntax.sql:
                 fits.append(str(step.number))

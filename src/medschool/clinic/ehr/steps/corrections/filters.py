@@ -18,7 +18,7 @@ from medschool.clinic.ehr.steps.corrections.comparisons import (
 )
 from medschool.clinic.ehr.steps.corrections.draft import Draft, unclear
 from medschool.clinic.ehr.steps.corrections.subjects import read_condition
-from medschool.clinic.ehr.steps.corrections.words import UnreadError
+from medschool.clinic.ehr.steps.corrections.words import MisplacedError, UnreadError
 from medschool.clinic.ehr.steps.scopes import TIMES
 from medschool.errors import InputError
 
@@ -50,7 +50,7 @@ def change(draft: Draft, text: str, replaces: bool, swaps: bool) -> str:
         _check_alone(draft, new, lambda other: True)
         times = old.term and {new.term.sort, old.term.sort} <= {*TIMES}
         if not (replaces or (times and "IS" not in new.sign + old.sign)):
-            raise unclear(text, [f"“also {text}”", f"“{text} instead”"])
+            raise MisplacedError(str(unclear(text, [f"“also {text}”", f"“{text} instead”"])))
     elif new.is_closed and old.sign in ORDERINGS:  # the other end of a range would still hold
         _check_alone(draft, new, lambda other: other.sign in ORDERINGS)
     return draft.spliced((span, str(new)))
@@ -100,7 +100,7 @@ def trim(draft: Draft, text: str) -> str:
     """The rest of its list stays, and so does a NOT."""
     old = comparison_at(draft, draft.step.span)
     if not (old.term and len(old.choices) > 1):
-        raise InputError("It has no list to take that from. Remove the step, or change it.")
+        raise MisplacedError("It has no list to take that from. Remove the step, or change it.")
     named = read_condition(draft, text, UNSET, old.term, False)
     if named.is_negative or not (named.choices and set(named.choices) < set(old.choices)):
         raise InputError(f"That is not a part of its list. It is: {draft.step.text}")
@@ -132,7 +132,7 @@ def _check_alone(draft: Draft, new: Comparison, clashes: Callable[[Comparison], 
             if not (other.term and clashes(other)) or (new.term.is_id and not other.choices):
                 continue
             if other.term == new.term or (new.term.is_id and other.term.label == new.term.label):
-                raise InputError(
+                raise MisplacedError(
                     f"Step {step.number} already tests the {new.term.label}. "
                     "Change that step, or remove it first."
                 )

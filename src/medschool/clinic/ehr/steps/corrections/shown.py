@@ -8,7 +8,13 @@ from medschool.clinic.ehr.outline import T
 from medschool.clinic.ehr.steps.corrections.comparisons import tested_at
 from medschool.clinic.ehr.steps.corrections.dates import period_key
 from medschool.clinic.ehr.steps.corrections.draft import NUMBERS, Draft, Term, unclear
-from medschool.clinic.ehr.steps.corrections.words import UnreadError, alike, meaningful, take
+from medschool.clinic.ehr.steps.corrections.words import (
+    MisplacedError,
+    UnreadError,
+    alike,
+    meaningful,
+    take,
+)
 from medschool.clinic.ehr.steps.names import says_nothing
 from medschool.clinic.ehr.steps.scopes import TIMES, Item
 from medschool.errors import InputError
@@ -72,7 +78,9 @@ def change(draft: Draft, text: str, old: str = "") -> str:
             len(draft.scope.items) > 1
             or {"ORDER BY", "LIMIT", "FETCH"} & draft.scope.clauses.keys()
         ):
-            raise InputError("A summary takes one column, and no step before it may sort or pick.")
+            raise MisplacedError(
+                "A summary takes one column, and no step before it may sort or pick."
+            )
         if was_distinct and summary[0] != "COUNT":
             raise InputError("Remove the step that drops repeats first.")
         distinct = (was_distinct or None) if distinct is None else distinct
@@ -213,7 +221,9 @@ def _summary(
     if not term and (name != "COUNT" or distinct):
         raise InputError("Name the column too, as in “the average age” or “different patients”.")
     if term and sorts and (term.is_id or term.sort not in (*sorts, "other")):
-        raise InputError(f"The {term.label} is not a {'number' if 'whole' in sorts else 'time'}.")
+        raise MisplacedError(
+            f"The {term.label} is not a {'number' if 'whole' in sorts else 'time'}."
+        )
     if distinct and name != "COUNT":
         raise InputError("Only a count can leave out repeats.")
     argument = "DISTINCT " * bool(distinct) + (term.sql if term else "*")

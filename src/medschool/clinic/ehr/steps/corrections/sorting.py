@@ -9,7 +9,7 @@ from medschool.clinic.ehr.steps.corrections.comparisons import Comparison, compa
 from medschool.clinic.ehr.steps.corrections.draft import Draft, Term, unclear
 from medschool.clinic.ehr.steps.corrections.request import WHOLE
 from medschool.clinic.ehr.steps.corrections.wishes import PLACE, Key, Wish, read_wish
-from medschool.clinic.ehr.steps.corrections.words import UnreadError
+from medschool.clinic.ehr.steps.corrections.words import MisplacedError, UnreadError
 from medschool.clinic.ehr.steps.scopes import TIMES
 from medschool.errors import InputError
 
@@ -70,7 +70,7 @@ def rank_test(draft: Draft, term: Term, text: str) -> Comparison:
             key = _key_at(ranking, _window_keys(ranking, items[0].span)[0])
             wish = read_wish(ranking, re.sub(r"\branks?\b", "", text.lower()), key, True)
             if wish.key != key:
-                raise InputError(f"The order comes from step {step.number}. Change that step.")
+                raise MisplacedError(f"The order comes from step {step.number}. Change that step.")
             sign = "<=" if wish.count else "="
             return Comparison(term.sql, sign, str(wish.count or wish.place or 1), term)
     raise UnreadError

@@ -14,6 +14,7 @@ from medschool.clinic.ehr.steps.corrections.draft import Draft, Term, unclear
 from medschool.clinic.ehr.steps.corrections.predicates import predicate
 from medschool.clinic.ehr.steps.corrections.words import (
     PEOPLE,
+    MisplacedError,
     UnreadError,
     alike,
     first_of,
@@ -25,6 +26,9 @@ from medschool.errors import InputError
 _LONGEST_OPENING, _LONGEST_ENDING = 12, 3
 _STATED = re.compile(r"\b(?:is|are|only|just)\b", re.IGNORECASE)
 _OF_AGE = re.compile(r"\b(?:over|under|old|older|younger|between|of age)\b|0'?s\b|\d\+", re.I)
+_AGE_GROUP = re.compile(
+    r"(?:only |the )*(?:patients|people) (?:who are )?(?:over|under|above|below) \d+", re.I
+)
 _NEGATED = re.compile(r"\b(?:not|non|without|exclud\w+|leave out)\b", re.IGNORECASE)
 
 
@@ -40,7 +44,10 @@ def read_condition(
         # "Patients over 65" is of their age, whatever number the step tests.
         of_age = term.column and _is_of_people(opening) and not term.is_age
         doubtful = of_age or opening.lower().endswith("from")
-        if term.is_measure and doubtful and not draft.named(opening, (), term):
+        names = (draft.named(words, (), term) for words in (opening, PEOPLE.sub("", opening)))
+        if term.is_measure and doubtful and term not in names:
+            raise UnreadError
+        if term.is_measure and not term.is_age and _AGE_GROUP.fullmatch(text):
             raise UnreadError
         before = old if term == own else UNSET
         new = first_of(
@@ -67,7 +74,8 @@ def read_condition(
         if _is_of_people(opening):
             found = [term for term in found if term.is_age or not term.is_measure]
         if len(found) > 1:
-            raise unclear(rest, [f"the {term.names[0]}" for term in found])
+            doubt = unclear(rest, [f"the {term.names[0]}" for term in found])
+            raise MisplacedError(str(doubt)) if own else doubt
         for term in found:
             if term.is_measure and not (term.is_age and _OF_AGE.search(rest)):
                 raise UnreadError(f"Name the column, as in “{term.label} {rest}”.")

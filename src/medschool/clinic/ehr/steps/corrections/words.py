@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from medschool.clinic.ehr.memory.mentions import Mention, figures, longest_first
+from medschool.errors import InputError
 
 Result = TypeVar("Result")
 
@@ -48,6 +49,10 @@ _QUOTES = re.compile(r"""["“‘'](.*)["”’']""")
 
 class UnreadError(Exception):
     """The words are not ones that this reading knows. Another may know them. It may say why."""
+
+
+class MisplacedError(InputError):
+    """The words are understood, but are not about what this step does."""
 
 
 def first_of(readings: Iterable[Callable[[], Result]]) -> Result:
