@@ -8,7 +8,7 @@ from medschool.clinic.ehr.answers import Answer
 from medschool.clinic.ehr.asking.session import Session
 from medschool.clinic.ehr.asking.terminal import Display
 from medschool.clinic.ehr.audited import checked_question
-from medschool.clinic.ehr.steps import is_correction
+from medschool.clinic.ehr.steps import is_afterthought, is_correction
 from medschool.errors import InputError, MedschoolError
 from medschool.report.numbers import counted
 
@@ -96,7 +96,7 @@ class Conversation:
             if command.lower() not in self._commands:
                 raise InputError(f"There is no command {command}. /help lists them.")
             self._commands[command.lower()](argument.strip())
-        elif is_correction(line):
+        elif is_correction(line) or (self._versions and is_afterthought(line)):
             self._show(self._session.correct(self._last, line))
         else:
             # If it fails, "this is right" must not confirm the answer to the one before.

@@ -4,12 +4,12 @@ from sqlglot.errors import TokenError
 
 from medschool.clinic.ehr.answers import Step
 from medschool.clinic.ehr.records import Database
-from medschool.clinic.ehr.steps.corrections.request import is_correction
+from medschool.clinic.ehr.steps.corrections.request import is_afterthought, is_correction
 from medschool.clinic.ehr.steps.counting import counts_of
 from medschool.clinic.ehr.steps.planner import plan_of
 from medschool.clinic.ehr.values import Values
 
-__all__ = ["changed", "is_correction", "steps_of"]
+__all__ = ["changed", "is_afterthought", "is_correction", "steps_of"]
 
 COUNTING_SECONDS = 0.6
 
