@@ -11,13 +11,15 @@ from mock_server import MockServer
 
 import medschool
 from medschool.clinic.ehr.ehrsql import filled
+from medschool.clinic.ehr.engines.workers import Workers
+from medschool.clinic.ehr.records import UnreachableError
 from medschool.errors import InputError, RefusedError
 
 DRUGS = "SELECT drug, dose FROM prescriptions WHERE hadm_id = 101"
 
 
 def write_paper(folder, cases, version="ward"):
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     data = [{"id": f"q{n}", "question": question} for n, (question, _) in enumerate(cases)]
     (folder / "data.json").write_text(json.dumps({"version": version, "data": data}))
     write_queries(folder / "label.json", [sql for _, sql in cases])
@@ -240,3 +242,17 @@ def test_ehrsqls_gold_queries_score_100_and_give_the_published_answers(public_da
     assert result.rs["10"] == 100
     known = (task / "ids_not_reproduced.json").read_text()
     assert all(key in known for key in result.unlike_published)
+
+
+def test_a_lost_connection_ends_the_run_and_is_no_wrong_answer(scored, monkeypatch):
+    pairs, read = [("SELECT 1", "SELECT 2 - 1")], Workers.read
+
+    def flaky(workers, sql, limits):
+        if "2 - 1" in sql:
+            raise UnreachableError("The connection was lost.")
+        return read(workers, sql, limits)
+
+    with monkeypatch.context() as patch, pytest.raises(UnreachableError):
+        patch.setattr(Workers, "read", flaky)
+        scored(pairs)
+    assert scored(pairs).correct == 1

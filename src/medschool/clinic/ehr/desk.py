@@ -9,7 +9,7 @@ from medschool.clinic.ehr.answers import Answer, Case, Proposal, Proposer, Step
 from medschool.clinic.ehr.memory.growing import Growing
 from medschool.clinic.ehr.memory.recall import Recalled
 from medschool.clinic.ehr.misordered import as_text, misordered
-from medschool.clinic.ehr.records import Database, Limits, QueryError
+from medschool.clinic.ehr.records import Database, Limits, QueryError, UnreachableError
 from medschool.clinic.ehr.steps import changed, steps_of
 from medschool.clinic.ehr.unmatched import unmatched
 from medschool.clinic.ehr.values import Values
@@ -107,6 +107,8 @@ class Desk:
         try:
             reason = None if seen else self._unmatched(query)
             return replace(answer, reason=reason) if reason else self._answered(answer, query)
+        except UnreachableError:
+            raise
         except (QueryError, RefusedError) as error:
             return replace(answer, reason=f"Its query failed. {error}")
 

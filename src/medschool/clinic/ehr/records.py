@@ -89,6 +89,10 @@ class InvalidQueryError(QueryError):
     exit_code = 2
 
 
+class UnreachableError(QueryError):
+    """It says nothing of the query, so it is neither an abstention nor a wrong answer."""
+
+
 class Database(Protocol):
     dialect: Dialect
     schema: Schema

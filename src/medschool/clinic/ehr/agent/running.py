@@ -11,7 +11,7 @@ from medschool.clinic.ehr.knowledge.telling import listed, literal
 from medschool.clinic.ehr.literals import Literal, literals_of
 from medschool.clinic.ehr.misordered import as_text, misordered
 from medschool.clinic.ehr.outline import Outline
-from medschool.clinic.ehr.records import Database, Limits, QueryError, Rows
+from medschool.clinic.ehr.records import Database, Limits, QueryError, Rows, UnreachableError
 from medschool.clinic.ehr.unmatched import Missing, missing_values, unmatched
 from medschool.clinic.ehr.values import Values
 from medschool.errors import RefusedError
@@ -56,6 +56,8 @@ class Runner:
                 raise Fault(self.wording("fault.as_text", column=column), f"{as_text(column)}.")
         except TokenError:
             raise Fault(self.wording("fault.ambiguous")) from None
+        except UnreachableError:
+            raise
         except QueryError as error:
             raise Fault(str(error) if self.show_rows else error.for_model, str(error)) from None
         except RefusedError as error:

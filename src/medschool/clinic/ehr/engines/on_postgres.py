@@ -17,7 +17,7 @@ from medschool.clinic.ehr.engines.failures import failed, invalid, refusal, too_
 from medschool.clinic.ehr.engines.postgres_catalogue import read_catalogue
 from medschool.clinic.ehr.engines.postgres_cells import Reader, readers_of
 from medschool.clinic.ehr.engines.results import Collector
-from medschool.clinic.ehr.records import InvalidQueryError, QueryError
+from medschool.clinic.ehr.records import InvalidQueryError, UnreachableError
 from medschool.errors import InputError, RefusedError
 
 # Set in each transaction, as a pooler may give each another connection.
@@ -98,7 +98,7 @@ class Session:
         except DatabaseError as error:
             raise _explained(error, seconds) from error
         except InterfaceError as error:
-            raise QueryError("The connection to PostgreSQL was lost. Try again.") from error
+            raise UnreachableError("The connection to PostgreSQL was lost. Try again.") from error
         finally:
             connection.into = None
             with suppress(InterfaceError, DatabaseError, OSError):

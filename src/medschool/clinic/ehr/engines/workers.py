@@ -21,13 +21,22 @@ import psutil
 from medschool.clinic.ehr.engines.catalogue import Catalogue
 from medschool.clinic.ehr.engines.failures import too_hungry, too_slow
 from medschool.clinic.ehr.engines.places import Place
-from medschool.clinic.ehr.records import InvalidQueryError, Limits, QueryError, Rows
+from medschool.clinic.ehr.records import (
+    InvalidQueryError,
+    Limits,
+    QueryError,
+    Rows,
+    UnreachableError,
+)
 from medschool.errors import InputError, RefusedError
 
 MOST_AT_ONCE = 4
 _SECONDS_TO_OPEN = 120
 _SECONDS_BETWEEN_LOOKS = 0.02
-_ERRORS = {e.__name__: e for e in (InputError, RefusedError, QueryError, InvalidQueryError)}
+_ERRORS = {
+    e.__name__: e
+    for e in (InputError, RefusedError, QueryError, InvalidQueryError, UnreachableError)
+}
 
 
 class _Worker:
@@ -105,7 +114,7 @@ class Workers:
             with self._lent() as worker:
                 return Rows(**worker.ask(request, limits.seconds), sql=sql)
         except InputError as error:  # it opened before, so the input was right
-            raise QueryError(str(error), "The database can't be reached.") from error
+            raise UnreachableError(str(error), "The database can't be reached.") from error
 
     def close(self) -> None:
         """A query that is running fails."""

@@ -14,7 +14,7 @@ from medschool.clinic.ehr.home.opening import Home, open_logged
 from medschool.clinic.ehr.memory.frames import wording_of
 from medschool.clinic.ehr.opening import open_desk, suited
 from medschool.clinic.ehr.options import MOST_ROWS
-from medschool.clinic.ehr.records import Database, Limits, QueryError
+from medschool.clinic.ehr.records import Database, Limits, QueryError, UnreachableError
 from medschool.clinic.ehr.scoring.marking import COMPARED_ROWS
 from medschool.clinic.ehr.scoring.options import EvalOptions
 from medschool.clinic.ehr.scoring.paper import Item, chosen, items_of, settings_of, unlike_published
@@ -135,6 +135,8 @@ def _predicting(
         try:
             with home.log.about("eval", question):
                 return Answer(question, **vars(database.run(sql, options.limits)))
+        except UnreachableError:
+            raise
         except (QueryError, RefusedError) as error:
             return Answer(question, sql=sql, reason=f"Its query failed. {error}")
 
