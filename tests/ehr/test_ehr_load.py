@@ -328,6 +328,7 @@ def test_options_settle_what_is_ambiguous(loaded):
         pytest.param('a,b\n"1,5","1,234"\n', "line 2, column b.*--decimal", id="quoted comma"),
         pytest.param("a\n2024-01-01 10:00Z\n2024-01-01 10:00\n", "--timezone", id="zone"),
         pytest.param("1,Secret\n2,x\n", "looks like data", id="no header"),
+        pytest.param("Secret,F,Renal\nb,F,Eye\nc,M,Renal\n", "looks like data", id="only words"),
         pytest.param("a,b\n,mg/dL\n1,2\n2,3.5\n", "line 2: this looks like units", id="units"),
         pytest.param("", "is empty", id="empty"),
         pytest.param(gzip.compress(b"a,b\n" + b"1,x\n" * 50_000)[:-8], "damaged", id="cut gzip"),

@@ -120,6 +120,15 @@ class RunFolder:
                 (self.path / name).unlink(missing_ok=True)
 
 
+def run_at(place: str | os.PathLike[str], job: str) -> "StoredRun | None":
+    """None unless it is a folder of that job's. It may as well be a Hub id or a URL."""
+    folder = Path(os.path.expanduser(place))  # noqa: PTH111 - Path's raises on an unknown user
+    try:
+        return StoredRun(folder, job)
+    except InputError:
+        return None
+
+
 class StoredRun:
     """A run folder to read. It is neither locked nor changed, so its job may still be running."""
 

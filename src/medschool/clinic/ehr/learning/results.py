@@ -1,6 +1,5 @@
 """What `ehr learn` did, and what its folder remembers for asking."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from medschool.clinic.ehr.records import Dialect
 from medschool.data.sources import Source
 from medschool.errors import InputError
-from medschool.runs.folder import StoredRun, hashed
+from medschool.runs.folder import hashed, run_at
 
 JOB = "ehr learn"
 MODEL, CASES, LESSONS, PHRASEBOOK = "model", "cases", "lessons.jsonl", "phrasebook.json"
@@ -50,11 +49,9 @@ class Learned(BaseModel):
 
 def find_learned(model: Source) -> Learned | None:
     """None unless MODEL is a folder of this job's."""
-    folder = Path(os.path.expanduser(model))  # noqa: PTH111 - Path's raises on an unknown user
-    try:
-        record = StoredRun(folder, JOB).record
-    except InputError:
+    if not (run := run_at(model, JOB)):
         return None
+    folder, record = run.path, run.record
     try:
         found = {"folder": folder, "identity": hashed(record["settings"])}
         return Learned.model_validate({**record["result"], **found})

@@ -104,7 +104,7 @@ def read_layout(path: Path) -> Delimited:
     named = [cell for cell in header if cell]
     values = [bool(_VALUE.fullmatch(cell)) for cell in named]
     # A wide table has years or days for names, but never in its first column.
-    if values[0] or (any(values) and _is_like_the_next(header, records)):
+    if values[0] or _is_like_the_next(header, records, has_values=any(values)):
         raise InputError(
             f"{path}, line {line}: this looks like data, not a header. Name the columns above it."
         )
@@ -156,13 +156,14 @@ def _regularity(records: list[Record]) -> tuple[bool, float, int]:
     return width > 1, sum(len(cells) == width for _, cells in table) / len(records), width
 
 
-def _is_like_the_next(header: list[str], records: list[Record]) -> bool:
-    """It has values where the last row has them, and words that recur below it."""
+def _is_like_the_next(header: list[str], records: list[Record], *, has_values: bool) -> bool:
+    """Its words recur below it. One alone may be a flag that is named for its value."""
     below = [cells for _, cells in records[1:] if len(cells) == len(header)]
     below = [cells for cells in below if [cell.strip() for cell in cells] != header]
-    return any(name and cells[i] == name for cells in below for i, name in enumerate(header)) or (
-        bool(re.search(r"\d", header[0]))
-    )
+    recurring = {i for cells in below for i, name in enumerate(header) if name and cells[i] == name}
+    if has_values:
+        return bool(recurring or re.search(r"\d", header[0]))
+    return len(recurring) > max(1, len(header) / 2)
 
 
 def _units_line(rows: list[Record]) -> int | None:

@@ -1,6 +1,5 @@
 """What `write learn` did, and what its folder remembers for `write describe`."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from medschool.data.sources import Source
 from medschool.errors import InputError
-from medschool.runs.folder import StoredRun
+from medschool.runs.folder import run_at
 from medschool.stats.intervals import wilson
 
 JOB = "write learn"
@@ -73,11 +72,9 @@ class Learned(BaseModel):
 
 def find_learned(model: Source) -> Learned | None:
     """None unless MODEL is a folder of this job's."""
-    folder = Path(os.path.expanduser(model))  # noqa: PTH111 - Path's raises on an unknown user
-    try:
-        record = StoredRun(folder, JOB).record
-    except InputError:
+    if not (run := run_at(model, JOB)):
         return None
+    folder, record = run.path, run.record
     try:
         return Learned.model_validate({**record["result"], "folder": folder})
     except (KeyError, TypeError, ValidationError):
