@@ -1,4 +1,4 @@
-"""Model-written corrections on the small hospital, against hand-written SQL."""
+"""Model-written corrections on the small hospital, against separately written SQL."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""A correction changes its own clause alone, and to what hand-written SQL gives."""
+"""A correction changes its own clause alone, and to what model-written SQL gives."""
 
 import csv
 import os

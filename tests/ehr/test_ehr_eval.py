@@ -1,4 +1,4 @@
-"""`ehr eval`, against scores worked out by hand. The questions are model-written."""
+"""`ehr eval`, against scores worked out separately. The questions are model-written."""
 
 import json
 import sqlite3
