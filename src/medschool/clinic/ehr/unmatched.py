@@ -19,13 +19,17 @@ class Missing(NamedTuple):
     text: str
     """As the query has it."""
 
+    def reason(self, values: Values) -> str:
+        """For the asker. It may quote the record."""
+        if self.column.kind != "text" or _is_identifier(self.column):
+            return f"The record has no {self.text} in {self.column}."
+        return not_stored(values, self.column, self.text.strip("%"))
+
 
 def unmatched(sql: str, database: Database, values: Values) -> str | None:
     """Why its result can't be trusted, for the asker. It may quote the record."""
-    for column, text in missing_values(sql, database, values):
-        if column.kind != "text" or _is_identifier(column):
-            return f"The record has no {text} in {column}."
-        return not_stored(values, column, text.strip("%"))
+    if missing := next(missing_values(sql, database, values), None):
+        return missing.reason(values)
     if disordered := misordered(sql, database):
         return f"{as_text(disordered)}. Its query must first make them numbers."
     return None

@@ -12,7 +12,7 @@ from medschool.clinic.ehr.literals import Literal, literals_of
 from medschool.clinic.ehr.misordered import as_text, misordered
 from medschool.clinic.ehr.outline import Outline
 from medschool.clinic.ehr.records import Database, Limits, QueryError, Rows, UnreachableError
-from medschool.clinic.ehr.unmatched import Missing, missing_values, unmatched
+from medschool.clinic.ehr.unmatched import Missing, missing_values
 from medschool.clinic.ehr.values import Values
 from medschool.errors import RefusedError
 from medschool.reasoning.wording import Wording
@@ -79,7 +79,7 @@ class Runner:
             missing := list(missing_values(sql, self.database, self.values))
         ):
             return
-        reason = unmatched(sql, self.database, self.values) or ""
+        reason = missing[0].reason(self.values)
         # Told that there is no such patient, a model would try another.
         if any(c.kind != "text" or is_key(c) or names_a_patient(c) for c, _ in missing):
             raise Fault(None, reason, missing)

@@ -16,7 +16,7 @@ class Signs(BaseModel):
     own: list[float]
     """Its likelihood, and how familiar the question's words are with such a query."""
     vetoed: bool
-    """It is never used. It still calibrates, as the others have too few wrong ones among them."""
+    """Its chance is 0. It still calibrates, as the other queries have too few wrong ones."""
     memory: float | None = None
     """The chance that the memory gave its own guess, if it was asked."""
     agrees: bool = False

@@ -38,7 +38,7 @@ def has_terms(literals: Sequence[Literal], links: Sequence[Link], values: Values
         if literal.use == "operand" and literal.number and literal.number not in CONSTANTS:
             return True
         if literal.quoted and (column := literal.column) and column.kind == "text":
-            of_a_term = _OF_A_TERM.intersection(words_in(column.name).lower().split())
+            of_a_term = _OF_A_TERM.intersection(words_in(column.name).split())
             if of_a_term or not 0 < len(values.of(column)) <= _CATEGORIES:
                 return True
     return False

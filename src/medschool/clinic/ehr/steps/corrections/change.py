@@ -133,9 +133,12 @@ def _change(draft: Draft, words: str, replaces: bool = False, old: str = "") -> 
         return shown.change(draft, words, old)
     if kind == "group":
         return shown.regroup(draft, words)
-    readings = [partial(respan, draft, words), partial(joins.change, draft, words, old)]
-    narrows = kind in ("source", "join") and re.search(r"(?i)\b(?:only|just)\b", words)
-    return first_of([*readings * (kind == "join"), *[partial(_add, draft, words)] * bool(narrows)])
+    readings: list[Reading] = []
+    if kind == "join":
+        readings += [partial(respan, draft, words), partial(joins.change, draft, words, old)]
+    if kind in ("source", "join") and re.search(r"(?i)\b(?:only|just)\b", words):
+        readings.append(partial(_add, draft, words))
+    return first_of(readings)
 
 
 def _add(draft: Draft, words: str) -> str:
